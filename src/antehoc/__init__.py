@@ -1,0 +1,51 @@
+"""Pre-registered ML experiments: freeze the plan, run it, and let anyone recompute the verdict."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from antehoc.comparison import compare as compare
+    from antehoc.curves import calibrate as calibrate
+    from antehoc.curves import gate as gate
+    from antehoc.errors import AntehocError as AntehocError
+    from antehoc.errors import InputError as InputError
+    from antehoc.errors import RefusedError as RefusedError
+    from antehoc.errors import require_extra as require_extra
+    from antehoc.estimation import estimate as estimate
+    from antehoc.progress import track as track
+    from antehoc.record.splits import split as split
+    from antehoc.record.splits import text_hash as text_hash
+    from antehoc.results.reading import read_rows as read_rows
+    from antehoc.run.context import Context as Context
+    from antehoc.study import Study as Study
+    from antehoc.verdict.power import power as power
+
+# Names load on first use, so that `--help` and each cell's process pay only for what they touch.
+_HOMES = {
+    "AntehocError": "errors",
+    "Context": "run.context",
+    "InputError": "errors",
+    "RefusedError": "errors",
+    "Study": "study",
+    "calibrate": "curves",
+    "compare": "comparison",
+    "estimate": "estimation",
+    "gate": "curves",
+    "power": "verdict.power",
+    "read_rows": "results.reading",
+    "require_extra": "errors",
+    "split": "record.splits",
+    "text_hash": "record.splits",
+    "track": "progress",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'antehoc' has no attribute {name!r}")
+    return getattr(import_module(f"antehoc.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,63 @@
+"""The `antehoc` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from antehoc.errors import AntehocError
+
+# Command → its module in this package. Modules import the heavy parts only once their command runs.
+COMMANDS = {
+    "compare": "compare",
+    "gate": "gate",
+    "calibrate": "gate",
+    "init": "planning",
+    "check": "planning",
+    "power": "power",
+    "seal": "freezing",
+    "approve": "freezing",
+    "freeze": "freezing",
+    "amend": "freezing",
+    "run": "running",
+    "status": "running",
+    "audit": "running",
+    "report": "report",
+    "unloop": "unloop",
+}
+
+
+def _overview() -> None:
+    """Decide before you look: freeze an experiment's plan, run it, and let anyone recompute the verdict.
+
+    Exit codes: 0 done, whatever the verdict; 1 the answer is no; 2 bad usage or input.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit with its code."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name in [word for word in arguments[:1] if word in COMMANDS] or COMMANDS:
+        app.command(name)(getattr(import_module(f"antehoc.cli.{COMMANDS[name]}"), name))
+    try:
+        app(arguments, prog_name="antehoc")
+    except AntehocError as error:
+        _fail(str(error), error.exit_code, arguments)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2, arguments)
+
+
+def _fail(message: str, code: int, arguments: list[str]) -> None:
+    from antehoc.cli.output import print_json
+
+    print(f"error: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print_json({"error": message})
+    sys.exit(code)

@@ -1,0 +1,54 @@
+"""What antehoc raises. A message names the file, the line or key, the cause and the fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+
+class AntehocError(Exception):
+    """Anything that a user can cause and mend; the command line prints it without a traceback."""
+
+    exit_code = 2
+
+
+class InputError(AntehocError, ValueError):
+    """Bad usage or input: fix it and ask again."""
+
+
+class RefusedError(AntehocError):
+    """The request was understood and the answer is no: a frozen file changed, a digest differs."""
+
+    exit_code = 1
+
+
+def suggest(word: str, names: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest valid one, or else the choice.
+
+    >>> suggest("shifed", ["plain", "shifted"])
+    'did you mean "shifted"?'
+    >>> suggest("x", ["plain", "shifted"])
+    'choose from "plain", "shifted"'
+    """
+    known = {name.casefold(): name for name in names}
+    if near := get_close_matches(word.casefold(), known, n=1):
+        return f'did you mean "{known[near[0]]}"?'
+    return f"choose from {listed(known.values(), most=20)}" if known else "there are none"
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """Quote the first few names and count the rest.
+
+    >>> listed("abcd", most=2)
+    '"a", "b" and 2 more'
+    """
+    quoted = [f'"{name}"' for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Name the install command if a module that comes with an extra is missing."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise InputError(
+            f'this needs {listed(missing)}; in a clone of antehoc, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,1 @@
+"""Show results: in a terminal, as HTML and as Markdown."""
