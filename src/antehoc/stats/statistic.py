@@ -1,0 +1,32 @@
+"""A statistic: aggregates of columns, and the arithmetic that joins them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from antehoc.stats.aggregates import Aggregate
+from antehoc.stats.arrays import Floats
+
+Combine = Callable[[Sequence[Floats]], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    """`combine` takes one array for each aggregate and works on them element by element.
+
+    `linear` gives each aggregate's coefficient if `combine` is affine, and `denominators` compute
+    whatever `combine` divides by.
+    """
+
+    aggregates: tuple[Aggregate, ...]
+    combine: Combine
+    linear: tuple[float, ...] | None = None
+    denominators: tuple[Combine, ...] = ()
+
+    @classmethod
+    def of(cls, aggregate: Aggregate) -> Self:
+        return cls((aggregate,), lambda values: values[0], (1.0,))
+
+    @classmethod
+    def difference(cls, first: Aggregate, second: Aggregate) -> Self:
+        return cls((first, second), lambda values: values[0] - values[1], (1.0, -1.0))
