@@ -1,0 +1,50 @@
+"""Float32 products with frozen weights through oneDNN, which beats PyTorch's default on some CPUs."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+
+class _FrozenProduct(torch.autograd.Function):
+    """`x @ weight.T`, differentiable in `x` to any order. It saves no activation."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
+        ctx.weight = weight
+        return _onednn(x, weight)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return _FrozenProduct.apply(grad, ctx.weight.T), None
+
+
+def _onednn(x: Tensor, weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, None, "none", [], "")
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`torch.nn.functional.linear`, by the faster route where there is one."""
+    suited = weight.is_cpu and x.dtype == weight.dtype == torch.float32 and not weight.requires_grad
+    if not (suited and x.numel() and torch.backends.mkldnn.is_available()):
+        return nn.functional.linear(x, weight, bias)
+    product = _FrozenProduct.apply(x, weight) if x.requires_grad else _onednn(x, weight)
+    return product if bias is None else product + bias
+
+
+class _FastLinear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+class _FastConv1D(Conv1D):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight.T, self.bias)
+
+
+def accelerate(network: nn.Module) -> None:
+    """Send the network's linear layers through `linear`. Weights, hooks and checkpoints are untouched."""
+    faster: dict[type, type[nn.Module]] = {nn.Linear: _FastLinear, Conv1D: _FastConv1D}
+    for module in network.modules():
+        module.__class__ = faster.get(type(module), type(module))
