@@ -1,0 +1,142 @@
+"""The `gate` key of a stage, and the settings of the convergence rule."""
+
+import re
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from antehoc.errors import InputError
+from antehoc.plan.section import PlanError, Section
+
+SCORE_WORDS = frozenset(
+    {"acc", "accuracy", "reward", "f1", "auc", "auroc", "map", "map50", "iou", "miou", "bleu", "psnr"}
+)
+_COST_WORDS = frozenset({"loss", "error", "err", "neg", "negative"})
+
+
+def words(name: str) -> set[str]:
+    """The words in the name of a series or a file.
+
+    >>> sorted(words("metrics/ValLoss_epoch"))
+    ['epoch', 'loss', 'metrics', 'val']
+    """
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).casefold()
+    return {"loss" if word == "losses" else word for word in re.findall(r"[^\W_]+", spaced)}
+
+
+def looks_like_score(metric: str) -> bool:
+    """Whether the name says that higher is better, so that judging it as a loss would invert the answer."""
+    return bool(words(metric) & SCORE_WORDS) and not words(metric) & _COST_WORDS
+
+
+class Cutoffs(Section):
+    passing: float = Field(alias="pass")
+    """A run whose relative decrease reaches this passes."""
+    warning: float
+    """A run whose relative decrease is under this fails."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.warning > self.passing:
+            raise ValueError(f"warning ({self.warning:g}) must not be above pass ({self.passing:g})")
+        return self
+
+    @classmethod
+    def at(cls, passing: float, warning: float) -> Self:
+        return cls.model_validate({"pass": passing, "warning": warning})
+
+
+DEFAULT_CUTOFFS = Cutoffs.at(0.0017, 0.0)
+
+
+class _Settings(Section):
+    block: int = Field(default=3, ge=1)
+    """How many points are averaged at each end of a curve."""
+    rebound: bool = True
+    """Whether to mark down a run that learned and then gave it back."""
+    max_failed: int = Field(default=0, ge=0)
+    """How many runs may fail before the gate holds."""
+    higher_is_better: bool = False
+    """The metric should rise, as an accuracy or a reward does."""
+    signed: bool = False
+    """The metric is a loss that can be negative."""
+
+
+class Rule(_Settings):
+    """All that judging needs besides the curves."""
+
+    cutoffs: Cutoffs = DEFAULT_CUTOFFS
+
+    @classmethod
+    def from_options(cls, **options: Any) -> Self:
+        """A rule from a caller's arguments; `cutoffs` may name a file."""
+        source = options.pop("cutoffs", None) or DEFAULT_CUTOFFS
+        try:
+            if isinstance(source, str | Path):
+                source = read_cutoffs(Path(source), cls(**options).block)
+            return cls(cutoffs=source, **options)
+        except ValidationError as error:
+            raise InputError(_first_problem(error)) from None
+
+
+class Gate(_Settings):
+    """Judges the training curves of an earlier stage. HOLD stops the study."""
+
+    curves: str
+    """The stage whose cells hold the training logs."""
+    metric: str | None = None
+    """The series to judge; `*` matches several. Default: the held-out loss, if one series clearly is it."""
+    cutoffs: Cutoffs | str = DEFAULT_CUTOFFS
+    """`{ pass = …, warning = … }`, or a file from `antehoc calibrate`, which is read at freezing."""
+
+    @field_validator("cutoffs", mode="wrap")
+    @classmethod
+    def _numbers_or_file(cls, given: Any, _: Any) -> Cutoffs | str:
+        # Left to the union, a mistake in the table would also be reported as "not a string".
+        return given if isinstance(given, str) else Cutoffs.model_validate(given)
+
+    @model_validator(mode="after")
+    def _require_direction_of_score(self) -> Self:
+        if self.metric and looks_like_score(self.metric) and "higher_is_better" not in self.model_fields_set:
+            raise PlanError(("metric",), f'"{self.metric}" looks like a score; set higher_is_better')
+        return self
+
+    def resolved(self, folder: Path) -> Self:
+        """This gate with the numbers of its cut-offs file in place of the file's name."""
+        if isinstance(self.cutoffs, Cutoffs):
+            return self
+        return self.model_copy(update={"cutoffs": read_cutoffs(folder / self.cutoffs, self.block)})
+
+    @property
+    def rule(self) -> Rule:
+        """The rule of a resolved gate."""
+        return Rule(**{name: getattr(self, name) for name in Rule.model_fields})
+
+
+def read_cutoffs(path: Path, block: int) -> Cutoffs:
+    """Read what `calibrate` wrote, for use with blocks of `block` points."""
+    from antehoc.sheets import read_json
+
+    if path.is_dir():
+        path /= "cutoffs.json"
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such cut-offs file; `antehoc calibrate` writes one")
+    document = read_json(path)
+    if not isinstance(document, dict) or not {"pass", "warning"} <= document.keys():
+        raise InputError(f'{path}: cut-offs need the keys "pass" and "warning"; run `antehoc calibrate`')
+    if document.get("block", block) != block:
+        raise InputError(
+            f"{path}: these cut-offs are for block {document['block']}, not {block}; "
+            "use that block or calibrate again"
+        )
+    try:
+        return Cutoffs.at(document["pass"], document["warning"])
+    except ValidationError as error:
+        raise InputError(f"{path}: {_first_problem(error)}") from None
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ")
+    return ": ".join([*map(str, problem["loc"]), message[0].lower() + message[1:]])
