@@ -1,0 +1,186 @@
+"""The shape of a contrast: row-wise arithmetic inside aggregates, and plain arithmetic around them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from antehoc.errors import suggest
+from antehoc.expression.tree import (
+    COMPARISONS,
+    CONNECTIVES,
+    Apply,
+    Constant,
+    Name,
+    Node,
+    names,
+    rewrite,
+    walk,
+)
+
+# Function → how it is written, which also gives its number of arguments.
+_AGGREGATE_FORMS = {
+    "mean": "mean(x)",
+    "median": "median(x)",
+    "iqm": "iqm(x)",
+    "var": "var(x)",
+    "quantile": "quantile(x, 0.9)",
+    "corr": "corr(x, y)",
+    "worst": "worst(x, group)",
+}
+_FORMS = _AGGREGATE_FORMS | {
+    "log": "log(x)",
+    "exp": "exp(x)",
+    "sqrt": "sqrt(x)",
+    "abs": "abs(x)",
+    "min": "min(x, y)",
+    "max": "max(x, y)",
+    "defined": "defined(x)",
+}
+AGGREGATES = frozenset(_AGGREGATE_FORMS)
+FUNCTIONS = frozenset({"log", "exp", "sqrt", "abs", "min", "max"})
+TESTS = COMPARISONS | CONNECTIVES | {"in"}
+_OPERATORS = TESTS | {"+", "-", "*", "/", "**", "neg"}
+
+
+def check_calls(node: Node, allowed: frozenset[str]) -> None:
+    """Refuse a function that is unknown here, or is given the wrong number of arguments."""
+    for call in walk(node):
+        if not isinstance(call, Apply) or call.operator in _OPERATORS:
+            continue
+        name, count = call.operator, len(call.arguments)
+        if name not in allowed:
+            word = replace(call.span, end=call.span.start + len(name))
+            if name in AGGREGATES:
+                raise word.fault(f"{name} belongs in a contrast", "give it a [contrast.NAME] of its own")
+            raise word.fault(f'there is no function "{name}"', suggest(name, sorted(allowed)))
+        needed = _FORMS[name].count(",") + 1
+        if count < needed or (count > needed and name not in ("min", "max")):
+            raise call.span.fault(f"{name} has the wrong number of arguments", f"write {_FORMS[name]}")
+
+
+def check_formula(formula: Node, has_arms: bool) -> None:
+    """Refuse anything that stands on the wrong side of an aggregate."""
+    check_calls(formula, AGGREGATES | FUNCTIONS)
+    for node in walk(formula, stop=AGGREGATES):
+        match node:
+            case Name(owner=str()):
+                raise node.span.fault("a column needs an aggregate", f"write mean({node.span.text})")
+            case Constant(value=str()):
+                raise node.span.fault("a contrast is a number, not text")
+            case Apply(operator) if operator in TESTS:
+                raise node.span.fault("a comparison belongs inside an aggregate, or in a verdict's rule")
+            case Apply(operator) if operator in AGGREGATES:
+                _check_aggregate(node, has_arms)
+    if not aggregates(formula):
+        raise formula.span.fault("a contrast needs an aggregate", "such as mean(new.score) - mean(old.score)")
+
+
+def _check_aggregate(call: Apply, has_arms: bool) -> None:
+    for inner in (found for argument in call.arguments for found in aggregates(argument)):
+        raise inner.span.fault(f"{inner.operator} cannot stand inside {call.operator}")
+    if not (read := names(call)):
+        raise call.span.fault(f"{call.operator} reads no column", "an odd name goes in `backticks`")
+    if has_arms and not arms(call):
+        raise read[0].span.fault(
+            "the table has arms, so a column needs one", f"write ARM.{read[0].span.text}"
+        )
+    for name in read:
+        if name.owner is not None and not has_arms:
+            raise name.owner_span.fault("the table has no arms", "name their column with `arm`")
+    match call.operator, call.arguments[-1]:
+        case "quantile", Constant(value=float(share)) if 0 <= share <= 1:
+            pass
+        case "quantile", share_node:
+            raise share_node.span.fault("a quantile is a number from 0 to 1")
+        case "worst", by if not isinstance(by, Name):
+            raise by.span.fault("the groups are named by one column")
+
+
+def aggregates(formula: Node) -> list[Apply]:
+    """The distinct aggregates, from left to right."""
+    found = (node for node in walk(formula, stop=AGGREGATES) if isinstance(node, Apply))
+    return list(dict.fromkeys(node for node in found if node.operator in AGGREGATES))
+
+
+def operands(aggregate: Apply) -> tuple[Node, ...]:
+    """The arguments that hold a number for each unit: not a quantile's share, nor `worst`'s groups."""
+    return aggregate.arguments if aggregate.operator == "corr" else aggregate.arguments[:1]
+
+
+def arms(node: Node) -> list[str]:
+    return list(dict.fromkeys(name.owner for name in names(node) if name.owner is not None))
+
+
+def without_arms(node: Node) -> Node:
+    return rewrite(node, lambda part: replace(part, owner=None) if isinstance(part, Name) else None)
+
+
+def text_names(node: Node) -> list[Name]:
+    """Names that may stand for text: those tested for equality with anything but a number, and groups."""
+    found: list[Node] = []
+    for call in (part for part in walk(node) if isinstance(part, Apply)):
+        if call.operator == "worst":
+            found.append(call.arguments[-1])
+        elif call.operator in TESTS:
+            found.extend(call.arguments)
+    return [part for part in found if isinstance(part, Name)]
+
+
+@dataclass(frozen=True)
+class Linear:
+    """`offset + Σ coefficient × aggregate`."""
+
+    coefficients: dict[Apply, float]
+    offset: float = 0.0
+
+    @property
+    def of_means(self) -> bool:
+        return all(aggregate.operator == "mean" for aggregate in self.coefficients)
+
+    def times(self, factor: float) -> "Linear":
+        return Linear({key: factor * value for key, value in self.coefficients.items()}, factor * self.offset)
+
+    def plus(self, other: "Linear") -> "Linear":
+        keys: Iterable[Apply] = self.coefficients | other.coefficients
+        summed = {key: self.coefficients.get(key, 0.0) + other.coefficients.get(key, 0.0) for key in keys}
+        return Linear(summed, self.offset + other.offset)
+
+
+def linear(node: Node) -> Linear | None:
+    """The formula as a weighted sum of aggregates, if it is one."""
+    if isinstance(node, Constant):
+        return Linear({}, float(node.value))
+    if isinstance(node, Name):
+        return None
+    if node.operator in AGGREGATES:
+        return Linear({node: 1.0})
+    match node.operator, [linear(argument) for argument in node.arguments]:
+        case "neg", [Linear() as only]:
+            return only.times(-1)
+        case "+", [Linear() as left, Linear() as right]:
+            return left.plus(right)
+        case "-", [Linear() as left, Linear() as right]:
+            return left.plus(right.times(-1))
+        case "*", [Linear() as left, Linear() as right] if not (left.coefficients and right.coefficients):
+            return left.times(right.offset) if left.coefficients else right.times(left.offset)
+        case "/", [Linear() as left, Linear() as right] if right.offset and not right.coefficients:
+            return left.times(1 / right.offset)
+    return None
+
+
+def no_effect(formula: Node) -> float | None:
+    """The formula's value when all its arms score alike, if that is a constant: 0 or 1, as a rule.
+
+    >>> from antehoc.expression.parser import parse
+    >>> no_effect(parse("mean(b.x) - mean(a.x)")), no_effect(parse("mean(b.x) / mean(a.x)"))
+    (0.0, 1.0)
+    """
+    from antehoc.expression.arithmetic import calculate
+
+    def probed(start: float) -> float:
+        alike = without_arms(formula)
+        leaves = dict.fromkeys([*aggregates(alike), *names(alike, stop=AGGREGATES)])
+        return float(calculate(alike, {leaf: start / (1 + at) for at, leaf in enumerate(leaves)}))
+
+    one, other = probed(0.37), probed(0.81)
+    return round(one, 9) + 0.0 if math.isclose(one, other, abs_tol=1e-12) else None

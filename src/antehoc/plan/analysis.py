@@ -1,0 +1,278 @@
+"""The part of a plan that turns tables into verdicts."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+
+from antehoc.errors import listed, suggest
+from antehoc.expression.formula import AGGREGATES, check_formula, text_names
+from antehoc.expression.parser import parse
+from antehoc.expression.tree import Name, Node, names, rewrite
+from antehoc.plan.conditions import check_references
+from antehoc.plan.fields import Filter, Level, blaming
+from antehoc.plan.presets import expand
+from antehoc.plan.rehearsal import Rehearsal
+from antehoc.plan.section import PlanError, Section
+from antehoc.plan.table import Table
+from antehoc.plan.verdict import Verdict
+from antehoc.stats.request import FAST_DRAWS, Draws, Method
+
+LONE_TABLE = "results"
+SEALS_INTACT = "seals_intact"
+
+
+class Inference(Section):
+    interval: Method = "calibrated"
+    """How intervals are built. `calibrated` holds its error rate on few units; the bootstraps do not."""
+    level: Level = 0.95
+    """The intervals' confidence level."""
+    resamples: Annotated[int, Field(strict=True, ge=100, le=1_000_000)] = 10_000
+    """How many bootstrap resamples to draw."""
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)] = 0
+    """The seed of the resamples."""
+    draws: Draws = FAST_DRAWS
+    """How resamples are drawn. `numpy` is `default_rng(seed).integers(0, n, size=(resamples, n))`."""
+
+
+class Contrast(Section):
+    value: str
+    """An expression over aggregates of `arm.column`, such as `mean(new.correct) - mean(old.correct)`."""
+    table: str | None = None
+    """The results table that it reads, if the plan has several."""
+    where: Filter = None
+    """Read only the rows that meet this condition."""
+    interval: Method | None = None
+    """Overrides `inference.interval`."""
+    level: Level | None = None
+    """Overrides `inference.level`."""
+    about: str | None = None
+    """Words for the report."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Everything that must be known before a condition can be read, however indirectly."""
+
+    tables: frozenset[str]
+    contrasts: frozenset[str]
+    verdicts: frozenset[str]
+    facts: frozenset[str]
+
+
+def _name_a_lone_table(given: Any) -> Any:
+    if isinstance(given, dict) and not all(isinstance(value, dict | Table) for value in given.values()):
+        return {LONE_TABLE: given}
+    return given
+
+
+class Analysis(Section):
+    results: Annotated[
+        dict[str, Table],
+        BeforeValidator(_name_a_lone_table, json_schema_input_type=Table | dict[str, Table]),
+    ] = Field(default_factory=dict)
+    """The result tables: one `[results]`, or several `[results.NAME]`."""
+    contrast: dict[str, Contrast] = Field(default_factory=dict)
+    """The quantities to estimate. One that no verdict reads is descriptive."""
+    verdict: dict[str, Verdict] = Field(default_factory=dict)
+    """How each outcome will be read."""
+    inference: Inference = Field(default_factory=Inference)
+    """How intervals are computed."""
+    family: Literal["simultaneous", "separate"] | None = None
+    """With several verdicts: whether their intervals are widened to hold together, or each stands alone."""
+    rehearsal: Rehearsal | None = None
+    """What to assume when the verdicts are tried on simulated tables."""
+
+    _formulas: dict[str, Node] = PrivateAttr(default_factory=dict)
+
+    def formula(self, contrast: str) -> Node:
+        """A contrast's tree, with any other contrast that it names written out."""
+        return self._formulas[contrast]
+
+    def table_name(self, contrast: str) -> str:
+        return str(self.contrast[contrast].table)
+
+    def judged(self, verdict: str) -> list[str]:
+        """The contrasts that a verdict's own rules read."""
+        return self._contrasts_in(rule.when for rule in self.verdict[verdict].rules if rule.when)
+
+    def confirmatory(self) -> list[str]:
+        """The contrasts on which some verdict's claim rests. Preconditions make no claim."""
+        return list(dict.fromkeys(name for verdict in self.verdict for name in self.judged(verdict)))
+
+    def descriptive(self) -> list[str]:
+        """The contrasts that no verdict reads."""
+        read = self._contrasts_in(
+            when for each in self.verdict.values() for when in each.conditions().values()
+        )
+        return [name for name in self.contrast if name not in read]
+
+    def verdict_order(self) -> list[str]:
+        """The verdicts, each after those that it reads."""
+        return _in_order("verdict", {name: self._verdicts_read(name) for name in self.verdict})
+
+    def check_when(self, when: str) -> None:
+        """Raise an `InputError` if a condition misspells a contrast, a figure, a verdict or a label."""
+        check_references(parse(when), self._formulas, self.verdict)
+
+    def needs(self, *whens: str) -> Needs:
+        """What these conditions depend on. A verdict's name is a condition too, for this purpose."""
+        read, verdicts = [name for when in whens for name in names(parse(when))], set()
+        for name in read:  # grows as verdicts are found
+            if name.owner is None and name.name in self.verdict and name.name not in verdicts:
+                verdicts.add(name.name)
+                read.extend(self._names_in(name.name))
+        contrasts = {name.owner or name.name for name in read if name.owner or name.name not in verdicts}
+        contrasts &= set(self.contrast)
+        read.extend(name for each in contrasts for name in names(self.formula(each), stop=AGGREGATES))
+        facts = {name.name for name in read if name.owner is None} - verdicts - contrasts - {SEALS_INTACT}
+        tables = map(self.table_name, contrasts)
+        return Needs(frozenset(tables), frozenset(contrasts), frozenset(verdicts), frozenset(facts))
+
+    def check_facts(self, known: Collection[str]) -> None:
+        """Raise a `PlanError` at the first fact that is read but is not among `known`."""
+        valid = [*known, *self.contrast, *self.verdict, SEALS_INTACT]
+        places: list[tuple[tuple[str | int, ...], str]] = [
+            *((("contrast", name, "value"), contrast.value) for name, contrast in self.contrast.items()),
+            *(
+                (("verdict", name, *key), when)
+                for name, verdict in self.verdict.items()
+                for key, when in verdict.conditions().items()
+            ),
+        ]
+        for key, source in places:
+            for name in names(parse(source), stop=AGGREGATES):
+                if name.owner is None and name.name not in valid:
+                    fault = name.span.fault(
+                        f'nothing reports a fact "{name.name}"', suggest(name.name, valid)
+                    )
+                    raise PlanError(key, str(fault))
+
+    def check_arms(self, table: str, known: Collection[str]) -> None:
+        """Raise a `PlanError` at the first arm that is read but is neither among `known` nor optional."""
+        valid = [*known, *self.results[table].optional_arms]
+        for contrast in self._contrasts_on(table):
+            for name in names(parse(self.contrast[contrast].value)):
+                if name.owner is not None and name.owner not in valid:
+                    fault = name.owner_span.fault(
+                        f'there is no arm "{name.owner}"', suggest(name.owner, valid)
+                    )
+                    raise PlanError(("contrast", contrast, "value"), str(fault))
+
+    def label_columns(self, table: str) -> set[str]:
+        """The columns, by their names before `rename`, that the analysis may read as text."""
+        design, contrasts = self.results[table], self._contrasts_on(table)
+        filters = [design.where, *(self.contrast[name].where for name in contrasts)]
+        read = [name for where in filters if where for name in names(parse(where))]
+        read.extend(name for contrast in contrasts for name in text_names(self.formula(contrast)))
+        original = {new: old for old, new in design.rename.items()}
+        columns = [*design.id_columns, *design.keep, *(name.name for name in read)]
+        return {original.get(column, column) for column in columns}
+
+    def _contrasts_on(self, table: str) -> list[str]:
+        return [name for name in self.contrast if self.table_name(name) == table]
+
+    def _contrasts_in(self, whens: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(name.owner for when in whens for name in names(parse(when)) if name.owner))
+
+    def _names_in(self, verdict: str) -> list[Name]:
+        return [name for when in self.verdict[verdict].conditions().values() for name in names(parse(when))]
+
+    def _verdicts_read(self, verdict: str) -> list[str]:
+        return [name.name for name in self._names_in(verdict) if not name.owner and name.name in self.verdict]
+
+    @model_validator(mode="after")
+    def _expand_analysis(self) -> Self:
+        for name, contrast in self.contrast.items():
+            self.contrast[name] = contrast.model_copy(update={"table": self._choose_table(name)})
+        self._read_formulas()
+        for name, verdict in self.verdict.items():
+            with blaming("verdict", name):
+                self.verdict[name] = self._expanded(verdict)
+        for name, verdict in self.verdict.items():
+            for key, when in verdict.conditions().items():
+                with blaming("verdict", name, *key):
+                    self.check_when(when)
+        self.verdict_order()
+        self._check_family()
+        if self.rehearsal and self.rehearsal.on is not None:
+            self._check_contrast(self.rehearsal.on, ("rehearsal", "on"))
+        return self
+
+    def _choose_table(self, contrast: str) -> str:
+        key, given = ("contrast", contrast, "table"), self.contrast[contrast].table
+        if not self.results:
+            raise PlanError(("results",), "a contrast needs a [results] table to read")
+        if given is None and len(self.results) > 1:
+            raise PlanError(key, f"say which table it reads: {listed(self.results, most=20)}")
+        name = next(iter(self.results)) if given is None else given
+        if name not in self.results:
+            raise PlanError(key, f'there is no table "{name}"; {suggest(name, self.results)}')
+        table = self.results[name]
+        if not table.unit and (table.id_columns or not table.exact):
+            raise PlanError(
+                ("results", name, "unit"), "name the column that identifies a unit, such as an item"
+            )
+        return name
+
+    def _read_formulas(self) -> None:
+        trees = {}
+        for name, contrast in self.contrast.items():
+            with blaming("contrast", name, "value"):
+                trees[name] = parse(contrast.value)
+        named = {
+            name: [part.name for part in names(tree, AGGREGATES) if not part.owner and part.name in trees]
+            for name, tree in trees.items()
+        }
+        for name in _in_order("contrast", named):
+            with blaming("contrast", name, "value"):
+                self._formulas[name] = rewrite(trees[name], lambda node, at=name: self._written_out(node, at))  # type: ignore[misc]
+                check_formula(self._formulas[name], has_arms=bool(self.results[self.table_name(name)].arm))
+
+    def _written_out(self, node: Node, within: str) -> Node | None:
+        if getattr(node, "operator", None) in AGGREGATES:
+            return node
+        if not isinstance(node, Name) or (node.owner or node.name) not in self.contrast:
+            return None
+        if node.owner is not None:
+            raise node.span.fault(
+                "a contrast reads another by its name alone", f"write {node.owner_span.text}"
+            )
+        reader, read = self.contrast[within], self.contrast[node.name]
+        if (reader.table, reader.where) != (read.table, read.where):
+            raise node.span.fault(f'"{node.name}" reads other rows', "give both the same table and where")
+        return self._formulas[node.name]
+
+    def _expanded(self, verdict: Verdict) -> Verdict:
+        if verdict.on is not None:
+            self._check_contrast(verdict.on, ("on",))
+            verdict = expand(verdict, self.formula(verdict.on))
+        elif verdict.preset or verdict.margin is not None:
+            raise PlanError(
+                ("on",), f"name the contrast to judge: {listed(self.contrast) or 'there is none'}"
+            )
+        verdict.check_labels()
+        return verdict
+
+    def _check_contrast(self, name: str, key: tuple[str, ...]) -> None:
+        if name not in self.contrast:
+            raise PlanError(key, f'there is no contrast "{name}"; {suggest(name, self.contrast)}')
+
+    def _check_family(self) -> None:
+        claims = [name for name in self.verdict if self.judged(name)]
+        if len(claims) > 1 and self.family is None:
+            raise PlanError(
+                ("family",),
+                f"{listed(claims)} each make a claim, and so each has its chance to be wrong. At the top of "
+                'the plan, write family = "simultaneous" to widen their intervals, or "separate"',
+            )
+
+
+def _in_order(kind: str, reads: dict[str, list[str]]) -> list[str]:
+    try:
+        return list(TopologicalSorter(reads).static_order())
+    except CycleError as error:
+        loop = error.args[1][::-1]
+        raise PlanError((kind, loop[0]), f"it depends on itself: {' reads '.join(loop)}") from None

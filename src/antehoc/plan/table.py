@@ -1,0 +1,89 @@
+"""`[results]`: where a table's rows come from, and how they make up units."""
+
+import math
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from antehoc.plan.fields import Filter, Names
+from antehoc.plan.section import PlanError, Section
+
+
+class Table(Section):
+    stages: Names = Field(default=(), alias="from")
+    """The stage, or stages, whose cells give the rows."""
+    rows: str = "results"
+    """Which of the stage's row files to read."""
+    files: Names = ()
+    """Patterns for result files that come from elsewhere. `{name}` captures a column from the path."""
+    arm: str | None = None
+    """The column that names the systems being compared."""
+    unit: Names = ()
+    """The column that identifies what is resampled. Two columns are crossed factors, such as item and seed."""
+    average_over: Names = ()
+    """Columns averaged away inside a unit, in this order. The claim is conditional on them."""
+    cluster: str | None = None
+    """A column that groups units which must be resampled together."""
+    strata: str | None = None
+    """A column within whose groups units are resampled. Unit ids are local to their stratum."""
+    strata_weight: Literal["equal", "size"] | None = None
+    """Whether every stratum counts the same, or by its number of units."""
+    missing: Literal["refuse", "drop"] | float = "refuse"
+    """What to do about a missing unit or score: refuse, drop the unit from all arms, or use this number."""
+    optional_arms: Names = ()
+    """Arms that may be absent altogether. Their contrasts are then undefined."""
+    exact: bool = False
+    """The rows enumerate a whole population, so there is no sampling error."""
+    weight: str | None = None
+    """The column that weighs the rows of an exact table."""
+    where: Filter = None
+    """Keep only the rows that meet this condition. It reads the columns' names after `rename`."""
+    rename: dict[str, str] = Field(default_factory=dict)
+    """New names for columns, as `old = "new"`."""
+    keep: Names = ()
+    """Further text columns to keep in the record."""
+
+    @property
+    def id_columns(self) -> list[str]:
+        """Every column that says which row is which."""
+        return [column for _, column in self._roles()]
+
+    def _roles(self) -> list[tuple[str, str]]:
+        single = [("arm", self.arm), ("strata", self.strata), ("cluster", self.cluster)]
+        return [
+            *((key, column) for key, column in single if column is not None),
+            *(("unit", column) for column in self.unit),
+            *(("average_over", column) for column in self.average_over),
+        ]
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _one_message_for_missing(cls, given: Any) -> Any:
+        if given in ("refuse", "drop") or (type(given) in (int, float) and math.isfinite(given)):
+            return given
+        raise ValueError('write "refuse", "drop", or the score to use, such as 0')
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        if len(self.unit) > 2:
+            raise PlanError(
+                ("unit",), "give one column, or two that are crossed; see average_over and strata"
+            )
+        taken: dict[str, str] = {}
+        for key, column in self._roles():
+            if column in taken:
+                raise PlanError((key,), f'the column "{column}" is already named by {taken[column]}')
+            taken[column] = key
+        if self.strata and not self.strata_weight:
+            raise PlanError(("strata_weight",), 'say how the strata count: "equal", or by their "size"')
+        if self.strata_weight and not self.strata:
+            raise PlanError(("strata",), "strata_weight needs the column that holds the strata")
+        if self.weight and not self.exact:
+            raise PlanError(("weight",), "only an enumerated population has weights; set exact = true")
+        if self.weight and (self.average_over or self.strata):
+            raise PlanError(("weight",), "weights already say how rows count; drop average_over and strata")
+        if self.optional_arms and not self.arm:
+            raise PlanError(("arm",), "optional_arms needs the column that names the arms")
+        if len(set(self.rename.values())) < len(self.rename):
+            raise PlanError(("rename",), "two columns are given the same name")
+        return self

@@ -1,0 +1,79 @@
+"""What `decide` finds. All of it is plain data, and a number is finite or None."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A contrast's value and interval. If `cause` is set it is undefined, though it may have a value."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    """Units; for crossed factors, those of the first."""
+    cause: str | None = None
+    interval: str = "calibrated"
+    """The method asked for, or "exact"."""
+    level: float = 0.95
+    """After any widening for a simultaneous family."""
+    construction: str | None = None
+    not_worse: float | None = None
+    worst_leave_one_out: float | None = None
+    top_share: float | None = None
+    aggregates: dict[str, float | None] = field(default_factory=dict)
+    """The value of each aggregate, by its text."""
+    means: dict[str, float | None] = field(default_factory=dict)
+    """By arm, the mean of the first score that the contrast reads from it."""
+    missing: dict[str, int] = field(default_factory=dict)
+    """By arm, the units that lacked a row or a score, and were dropped or filled in. Empty if none did."""
+    dropped: int = 0
+    effects: dict[str, dict[str, float | None]] = field(default_factory=dict)
+    """The value within each seed, or other level of an averaged or crossed column: column → level → value."""
+    draws_hash: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One precondition or rule as it was read. `held` is None if it reached an undefined value."""
+
+    when: str | None
+    held: bool | None
+    label: str | None
+    """None for a precondition."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A verdict's label, and how it was reached."""
+
+    label: str
+    reading: str
+    next: str | None = None
+    qualifier: str | None = None
+    cause: str | None = None
+    """Set if a rule reached an undefined value."""
+    trace: tuple[Step, ...] = ()
+    worst_filling: tuple[str, ...] | None = None
+    """If units were dropped: the other labels that come out once their gaps get the extreme scores."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    contrasts: dict[str, Estimate]
+    verdicts: dict[str, Decision]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self, dict_factory=_with_lists)
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> "Outcome":
+        """The inverse of `to_json`. Raises a `ValueError` if the document has another shape."""
+        from pydantic import TypeAdapter
+
+        return TypeAdapter(cls).validate_python(document)
+
+
+def _with_lists(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in pairs}
