@@ -1,0 +1,106 @@
+"""Keys, values and attention, arranged for generating one token at a time in a shrinking batch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import (
+    AttentionInterface,
+    AttentionMaskInterface,
+    DynamicCache,
+    DynamicLayer,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+_BLOCK = 32
+_NAME = "antehoc_stepwise_sdpa"
+
+
+class RowCache(DynamicCache):
+    """The model's usual cache, with each plain attention layer written in place."""
+
+    def __init__(self, config: PreTrainedConfig) -> None:
+        super().__init__(config=config)
+        if config._attn_implementation == _NAME:
+            self.layers = [_BlockLayer() if type(layer) is DynamicLayer else layer for layer in self.layers]
+
+
+class _BlockLayer(DynamicLayer):
+    """Grows a block at a time. Attention gets the whole buffer, as a slice of it would have to be copied."""
+
+    keys: Tensor  # (rows, heads, capacity, head size)
+    values: Tensor
+    filled = 0
+
+    def update(self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
+        if not self.is_initialized:
+            self.lazy_initialization(key_states, value_states)
+            self.keys, self.values = key_states[:, :, :0], value_states[:, :, :0]
+        capacity, _ = self.get_mask_sizes(key_states.shape[2])
+        if extra := capacity - self.keys.shape[2]:
+            self.keys, self.values = _widened(self.keys, extra), _widened(self.values, extra)
+        start, self.filled = self.filled, self.filled + key_states.shape[2]
+        self.keys[:, :, start : self.filled] = key_states
+        self.values[:, :, start : self.filled] = value_states
+        return self.keys, self.values
+
+    def get_mask_sizes(self, query_length: int) -> tuple[int, int]:
+        return -(-(self.filled + query_length) // _BLOCK) * _BLOCK, 0
+
+    def get_seq_length(self) -> int:
+        return self.filled
+
+    def reorder_cache(self, beam_idx: Tensor) -> None:
+        if not self.is_initialized:
+            return
+        rows = len(beam_idx)
+        moved = (beam_idx != torch.arange(rows, device=beam_idx.device)).nonzero()[:, 0]
+        for states in (self.keys, self.values):
+            states.index_copy_(0, moved, states.index_select(0, beam_idx[moved]))
+        self.keys, self.values = self.keys[:rows], self.values[:rows]
+
+
+def _widened(states: Tensor, extra: int) -> Tensor:
+    rows, heads, _, size = states.shape
+    return torch.cat([states, states.new_zeros(rows, heads, extra, size)], dim=2)
+
+
+@contextmanager
+def stepwise_attention(model: PreTrainedModel) -> Iterator[None]:
+    """Within this, a model that uses PyTorch's attention uses `_attend`. Any other is left as it is."""
+    config = model.config.get_text_config()
+    if config._attn_implementation != "sdpa" or not model.is_backend_compatible():
+        yield
+        return
+    AttentionInterface.register(_NAME, _attend)
+    AttentionMaskInterface.register(_NAME, _mask)
+    config._attn_implementation = _NAME
+    try:
+        yield
+    finally:
+        config._attn_implementation = "sdpa"
+
+
+def _mask(*arguments: Any, **options: Any) -> Tensor | None:
+    # The buffer's unwritten end must be masked even when no row is padded.
+    return sdpa_mask(*arguments, **options | {"allow_is_causal_skip": False})
+
+
+def _attend(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **options: Any
+) -> tuple[Tensor, None]:
+    """On a CPU, a few queries a row are faster by two plain products than by the fused kernel."""
+    rows, heads, queries, size = query.shape
+    unusual = options.get("position_bias") is not None or queries > _BLOCK or not query.is_cpu
+    if mask is None or mask.dtype != torch.bool or unusual:
+        return sdpa_attention_forward(module, query, key, value, mask, **options)
+    # Query heads that share a key head become its queries, so that keys and values are read once.
+    grouped = query.reshape(rows, key.shape[1], -1, size) * (options.get("scaling") or size**-0.5)
+    scores = grouped @ key.mT
+    scores.view(rows, heads, queries, -1).masked_fill_(~mask, torch.finfo(query.dtype).min)
+    return (scores.softmax(-1) @ value).view(rows, heads, queries, -1).transpose(1, 2).contiguous(), None

@@ -1,0 +1,94 @@
+"""How the next token is chosen from the logits."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from antehoc import InputError
+
+_LIKELY_NUCLEUS = 256
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """Decoding settings, named as in `transformers`. The defaults are greedy, with no penalty."""
+
+    max_new_tokens: int = 320
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    presence_penalty: float = 0.0
+    """Subtracted from the logit of every token generated so far; the prompt does not count."""
+    repetition_penalty: float = 1.0
+    """Divides the positive logits, and multiplies the negative ones, of tokens seen so far, prompt included."""
+    no_repeat_ngram_size: int = 0
+    """No run of this many tokens may occur twice, prompt included."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        allowed = {
+            "max_new_tokens": (self.max_new_tokens >= 1, "at least 1"),
+            "temperature": (0 <= self.temperature < math.inf, "0 (greedy) or more"),
+            "top_p": (0 < self.top_p <= 1, "above 0 and at most 1"),
+            "top_k": (self.top_k >= 0, "0 (off) or more"),
+            "presence_penalty": (math.isfinite(self.presence_penalty), "a finite number"),
+            "repetition_penalty": (0 < self.repetition_penalty < math.inf, "above 0"),
+            "no_repeat_ngram_size": (self.no_repeat_ngram_size >= 0, "0 (off) or more"),
+            "seed": (self.seed >= 0, "0 or more"),
+        }
+        for name, (fits, wanted) in allowed.items():
+            if not fits:
+                raise InputError(f"{name} is {getattr(self, name)}; it must be {wanted}")
+
+
+def choose(logits: Tensor, history: Tensor, generated: int, draws: Tensor, decoding: Decoding) -> Tensor:
+    """One token a row.
+
+    `history` is (rows, columns), padded on the left with −1; its last `generated` columns follow the prompt.
+    `draws` holds one uniform number a row.
+    """
+    logits = logits.float()
+    if decoding.repetition_penalty != 1:
+        seen = history.where(history >= 0, history[:, -1:])
+        old, penalty = logits.gather(1, seen), decoding.repetition_penalty
+        logits = logits.scatter(1, seen, torch.where(old > 0, old / penalty, old * penalty))
+    if decoding.presence_penalty and generated:
+        seen = history[:, -generated:]
+        logits = logits.scatter(1, seen, logits.gather(1, seen) - decoding.presence_penalty)
+    if 0 < decoding.no_repeat_ngram_size <= history.shape[1]:
+        logits = logits.index_put(
+            _repeats(history, decoding.no_repeat_ngram_size), logits.new_tensor(-math.inf)
+        )
+    if decoding.temperature == 0:
+        return logits.max(1).indices
+    probabilities, tokens = _candidates(logits / decoding.temperature, decoding)
+    cumulative = probabilities.cumsum(1)
+    places = (cumulative < draws.clamp(min=1e-12)[:, None] * cumulative[:, -1:]).sum(1, keepdim=True)
+    return tokens.gather(1, places)[:, 0]
+
+
+def _repeats(history: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """The (row, token) pairs that would complete a run of `size` tokens a second time."""
+    runs = history.unfold(1, size, 1)  # (rows, starts, size)
+    tail = history[:, None, history.shape[1] - size + 1 :]
+    rows, starts = ((runs[..., :-1] == tail).all(2) & (runs[..., 0] >= 0)).nonzero(as_tuple=True)
+    return rows, runs[rows, starts, -1]
+
+
+def _candidates(logits: Tensor, decoding: Decoding) -> tuple[Tensor, Tensor]:
+    """Unnormalised probabilities after top-k and top-p, and the tokens that they belong to."""
+    vocab = logits.shape[1]
+    if decoding.top_k:
+        top, tokens = logits.topk(min(decoding.top_k, vocab))
+        probabilities = top.softmax(1)
+    elif decoding.top_p == 1:
+        return logits.softmax(1), torch.arange(vocab, device=logits.device).expand_as(logits)
+    else:
+        # Sorting the vocabulary costs more than a small model's forward pass, and is seldom needed.
+        everything = logits.softmax(1)
+        probabilities, tokens = everything.topk(min(_LIKELY_NUCLEUS, vocab))
+        if probabilities.sum(1).min() < decoding.top_p:
+            probabilities, tokens = everything.sort(descending=True)
+    return probabilities * (probabilities.cumsum(1) - probabilities < decoding.top_p), tokens

@@ -1,0 +1,1 @@
+"""A weight edit that stops a language model looping."""
