@@ -1,0 +1,1 @@
+"""Reading per-item results, and pairing their rows into units."""

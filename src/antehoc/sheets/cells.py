@@ -1,0 +1,168 @@
+"""Turning columns of text into numbers and truth values, where only one reading is possible.
+
+A column that is ambiguous, or has one cell that is no number, stays text. It may never be used, so
+the complaint (`why_not_numbers`) waits until someone asks for its numbers.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+
+from antehoc.sheets.names import names_an_id, plain
+
+_BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
+_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0", "wahr": "1", "falsch": "0"}
+_PROBE = 1000  # cells that show whether a long column is worth parsing
+
+
+def _notation(decimal: str, group: str) -> str:
+    whole = rf"[1-9][0-9]{{0,2}}(?:[{group} '\u00a0\u202f][0-9]{{3}})+|[0-9]+"
+    digits = rf"(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
+    return rf"^[+-]?(?:(?:{digits})(?:e[+-]?[0-9]+)?|nan|inf|infinity)$"
+
+
+_NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}  # by decimal mark
+_ANY_NUMBER = "|".join(_NOTATIONS.values())
+_EITHER_MARK = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # 1.234 and 1,234
+_ID_DIGITS = r"^(?:0[0-9]+|[0-9]{19,})$"  # a number would lose its zeros or last digits
+
+
+@dataclass(frozen=True)
+class Sheet:
+    frame: pl.DataFrame
+    percents: frozenset[str] = frozenset()
+    """Columns that were written as `85%`, and now hold 0.85."""
+    bare: bool = False
+    """The file named no columns (`{id: score}`, or a list of scores), so "id" and "score" are ours."""
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number or a truth value."""
+    text = cell.strip().lower().replace("−", "-").removesuffix("%").rstrip()
+    return text in _TRUTHS or re.match(_ANY_NUMBER, text) is not None
+
+
+def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bool = False) -> Sheet:
+    """Type each text column. Those in `ids`, or named like ids, become whole numbers or stay text."""
+    id_names = {plain(name) for name in ids}
+    texts = [column for column in frame if column.dtype == pl.String]
+    labels = {c.name for c in texts if plain(c.name) in id_names or names_an_id(c.name)}
+    measures = [column for column in texts if column.name not in labels and _holds_values(column)]
+    mark = _decimal_mark(measures, semicolons)
+    numbers = [_numbers(column, mark) for column in measures]
+    percents = frozenset(
+        text.name
+        for text, typed in zip(measures, numbers, strict=True)
+        if typed.dtype.is_float() and text.str.ends_with("%").any()
+    )
+    return Sheet(frame.with_columns(*numbers, *(_ids(frame[name]) for name in labels)), percents)
+
+
+def mostly_values(column: pl.Series) -> bool:
+    """Whether a text column was meant to hold numbers."""
+    cells = _tidied(column.drop_nulls().head(_PROBE)).drop_nulls()
+    return 2 * _readable(cells).sum() >= max(1, len(cells))
+
+
+def why_not_numbers(column: pl.Series) -> str:
+    """The cause, and its fix, for which a column stayed text."""
+    text = column.cast(pl.String)
+    cells = _tidied(text)
+    percent = cells.str.ends_with("%")
+    ambiguous = "could mean a fraction or thousands; save numbers with a decimal point and no grouping"
+    faults = [
+        (~_readable(cells), "is not a number; correct it, or leave the cell empty"),
+        (~percent & bool(percent.any()), "has no % sign, though other cells do; write them all one way"),
+        (cells.str.contains(_ID_DIGITS), "looks like an id; write a number without leading zeros"),
+        (cells.str.contains(_EITHER_MARK), ambiguous),
+        (cells.str.contains(","), "has a comma, though other cells have a point; write them all one way"),
+    ]
+    for found, cause in faults:
+        if found.any():
+            row = found.arg_true()[0]
+            return f'column "{column.name}", data row {row + 1}: "{text[row][:60]}" {cause}'
+    return f'column "{column.name}" holds ids or no numbers; name a column of scores'
+
+
+def _tidied(column: pl.Series) -> pl.Series:
+    cells = column.str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
+    return cells.set(cells.is_in(_BLANKS).fill_null(False), None)
+
+
+def _unsigned(cells: pl.Series) -> pl.Series:
+    """Without percent signs."""
+    return cells.str.strip_suffix("%").str.strip_chars_end()
+
+
+def _readable(cells: pl.Series) -> pl.Series:
+    return _unsigned(cells).str.contains(_ANY_NUMBER) | cells.is_in(list(_TRUTHS))
+
+
+def _holds_values(column: pl.Series) -> bool:
+    return bool(_readable(_tidied(column.drop_nulls().head(_PROBE))).all())
+
+
+def _marks_that_fit(cells: pl.Series) -> list[str]:
+    return [mark for mark, notation in _NOTATIONS.items() if cells.str.contains(notation).all()]
+
+
+def _decimal_mark(columns: list[pl.Series], semicolons: bool) -> str | None:
+    """The mark that the file's unambiguous columns use, if they agree."""
+    fits = [_marks_that_fit(_unsigned(_tidied(column.drop_nulls().head(_PROBE)))) for column in columns]
+    seen = {marks[0] for marks in fits if len(marks) == 1}
+    if not seen:
+        return "," if semicolons else "."
+    return seen.pop() if len(seen) == 1 else None
+
+
+def _numbers(column: pl.Series, file_mark: str | None) -> pl.Series:
+    if file_mark == "." and (numbers := _cast(column)) is not None:
+        return numbers
+    cells = _tidied(column)
+    if cells.null_count() < len(cells) and cells.is_in(list(_TRUTHS)).all():
+        return cells.replace(_TRUTHS) == "1"
+    cells = cells.replace(_TRUTHS)
+    percent = cells.str.ends_with("%")
+    cells = _unsigned(cells)
+    mark = _column_mark(cells, file_mark)
+    if mark is None or (percent.any() and not percent.all()):
+        return column
+    cells = cells.str.replace_all(rf"[^{mark}0-9a-z+-]", "").str.replace(",", ".", literal=True)
+    if percent.any():
+        # Shifting the exponent gives the very float that "0.07" gives; 7 / 100 need not.
+        return (cells + "e-2").cast(pl.Float64, strict=False).fill_null(cells.cast(pl.Float64) / 100)
+    numbers = _cast(cells)
+    return column if numbers is None else numbers
+
+
+def _column_mark(cells: pl.Series, file_mark: str | None) -> str | None:
+    marks = _marks_that_fit(cells)
+    if len(marks) < 2:
+        return marks[0] if marks else None
+    used = [mark for mark in marks if cells.str.contains(mark, literal=True).any()]
+    if not used:
+        return "."
+    return file_mark if used == [file_mark] else None
+
+
+def _cast(cells: pl.Series) -> pl.Series | None:
+    """Numbers as programs write them, or None if any cell is something else."""
+    floats = cells.cast(pl.Float64, strict=False)
+    if floats.null_count() > cells.null_count():
+        return None
+    if not (floats == floats.floor()).all():
+        return floats
+    if cells.str.contains(_ID_DIGITS).any():
+        return None
+    whole = cells.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == cells.null_count() else floats
+
+
+def _ids(column: pl.Series) -> pl.Series:
+    # pandas writes 7.0 for 7 once a column has had a gap.
+    digits = column.str.strip_suffix(".0") if column.str.ends_with(".0").all() else column
+    if digits.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all():
+        return digits.cast(pl.Int64)
+    return column

@@ -1,0 +1,94 @@
+"""Choosing the reader for a table file by its suffix."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from antehoc.errors import InputError
+from antehoc.sheets.cells import Sheet, type_cells
+from antehoc.sheets.delimited import read_delimited
+from antehoc.sheets.documents import parse_document, read_json_lines
+from antehoc.sheets.limits import check_shape, checked_size, format_of, read_bytes
+from antehoc.sheets.records import from_records, refuse_repeated_keys, tabulate
+
+DELIMITED = (".csv", ".tsv", ".tab")
+JSON_LINES = (".jsonl", ".ndjson")
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm")
+
+
+def is_sheet(path: Path) -> bool:
+    """Whether a file's name says that it holds a table."""
+    return format_of(path) in (*DELIMITED, *JSON_LINES, *PARQUET, *WORKBOOKS, ".json")
+
+
+def read_sheet(path: Path, *, ids: Collection[str] = (), live: bool = False) -> pl.DataFrame:
+    """The table in a CSV, TSV, Excel, Parquet, JSON or JSON Lines file; text formats may be gzipped.
+
+    Args:
+        path: The file.
+        ids: Columns to keep as they are written ("1.10" is not 1.1), besides those named like ids.
+        live: Leave out a last line that is still being written.
+    """
+    return load_sheet(path, ids=ids, live=live).frame
+
+
+def load_sheet(path: Path, *, ids: Collection[str] = (), live: bool = False) -> Sheet:
+    """As `read_sheet`, with what is known of how the table was written."""
+    suffix = format_of(path)
+    if suffix in (*DELIMITED, ".txt"):
+        return read_delimited(path, ids, live)
+    if suffix in JSON_LINES:
+        return from_records(path, read_json_lines(path, live=live), ids)
+    if suffix == ".json":
+        content = read_bytes(path)
+        return document_sheet(path, content, parse_document(path, content), ids)
+    if suffix in PARQUET:
+        return frame_sheet(_read_parquet(path), ids)
+    if suffix in WORKBOOKS:
+        from antehoc.sheets.workbooks import read_workbook
+
+        return read_workbook(path, ids)
+    checked_size(path)
+    raise InputError(
+        f"{path}: the suffix names no known format; save it as .csv, .tsv, .xlsx, .parquet, .json or .jsonl"
+    )
+
+
+def document_sheet(path: Path, content: bytes, document: Any, ids: Collection[str]) -> Sheet:
+    """The table in a JSON document that was parsed from `content`."""
+    if isinstance(document, dict):
+        refuse_repeated_keys(path, content)
+    return tabulate(path, document, ids)
+
+
+def frame_sheet(frame: pl.DataFrame, ids: Collection[str] = ()) -> Sheet:
+    """Bring a typed frame down to the kinds of column that the other formats give."""
+    return type_cells(pl.DataFrame([flat for column in frame for flat in _simple_columns(column)]), ids)
+
+
+def _simple_columns(column: pl.Series) -> list[pl.Series]:
+    kind = column.dtype
+    if kind == pl.Struct:
+        fields = (field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest())
+        return [flat for field in fields for flat in _simple_columns(field)]
+    if kind.is_nested() or kind in (pl.Binary, pl.Object):
+        return []
+    if kind == pl.Duration:
+        return [column.dt.total_microseconds() / 1e6]
+    if kind.is_float() or kind.is_decimal() or kind == pl.Null:
+        return [column.cast(pl.Float64)]
+    return [column if kind.is_integer() or kind == pl.Boolean else column.cast(pl.String)]
+
+
+def _read_parquet(path: Path) -> pl.DataFrame:
+    checked_size(path)
+    try:
+        table = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        check_shape(path, table.select(pl.len()).collect().item(), len(table.collect_schema()))
+        return table.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path}: not a whole Parquet file ({cause}); copy it again") from None
