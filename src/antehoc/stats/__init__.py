@@ -2,10 +2,35 @@
 
 from antehoc.stats.aggregates import Aggregate, Corr, Iqm, Mean, Quantile, Var, Worst
 from antehoc.stats.design import Design
+from antehoc.stats.draws import draws_hash
+from antehoc.stats.inference import intervals, point_value, simultaneous_level
+from antehoc.stats.influence import Robustness, robustness, unit_values
+from antehoc.stats.jackknife import student_quantile
 from antehoc.stats.request import FAST_DRAWS, Draws, Interval, Method, Request, Resampling
 from antehoc.stats.statistic import Statistic
 
 __all__ = [
-    "FAST_DRAWS", "Aggregate", "Corr", "Design", "Draws", "Interval", "Iqm", "Mean", "Method", "Quantile",
-    "Request", "Resampling", "Statistic", "Var", "Worst",
-]  # fmt: skip
+    "FAST_DRAWS",
+    "Aggregate",
+    "Corr",
+    "Design",
+    "Draws",
+    "Interval",
+    "Iqm",
+    "Mean",
+    "Method",
+    "Quantile",
+    "Request",
+    "Resampling",
+    "Robustness",
+    "Statistic",
+    "Var",
+    "Worst",
+    "draws_hash",
+    "intervals",
+    "point_value",
+    "robustness",
+    "simultaneous_level",
+    "student_quantile",
+    "unit_values",
+]

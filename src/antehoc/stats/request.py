@@ -1,12 +1,14 @@
 """What is asked of this package, and what it answers."""
 
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Final, Literal, get_args
 
+from antehoc.errors import InputError, suggest
 from antehoc.stats.statistic import Statistic
 
 Method = Literal["calibrated", "bca", "percentile"]
 Draws = Literal["splitmix-1", "numpy"]
+Ends = tuple[float, float]
 
 FAST_DRAWS: Final = "splitmix-1"
 
@@ -19,6 +21,14 @@ class Request:
     method: Method = "calibrated"
     level: float = 0.95
 
+    def __post_init__(self) -> None:
+        if self.method not in get_args(Method):
+            raise InputError(
+                f'there is no interval "{self.method}"; {suggest(self.method, get_args(Method))}'
+            )
+        if not 0 < self.level < 1 - 1e-12:
+            raise InputError(f"a level lies between 0 and 1, as 0.95 does; {self.level:g} does not")
+
 
 @dataclass(frozen=True)
 class Resampling:
@@ -27,6 +37,12 @@ class Resampling:
     resamples: int = 10_000
     seed: int = 0
     draws: Draws = FAST_DRAWS
+
+    def __post_init__(self) -> None:
+        if self.draws not in get_args(Draws):
+            raise InputError(f'there are no draws "{self.draws}"; {suggest(self.draws, get_args(Draws))}')
+        if self.resamples < 1 or self.seed < 0:
+            raise InputError("resamples must be 1 or more, and the seed 0 or more")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from antehoc.stats.aggregates import Aggregate
+from antehoc.stats.aggregates import Aggregate, Mean
 from antehoc.stats.arrays import Floats
 
 Combine = Callable[[Sequence[Floats]], Floats]
@@ -22,6 +22,14 @@ class Statistic:
     combine: Combine
     linear: tuple[float, ...] | None = None
     denominators: tuple[Combine, ...] = ()
+
+    @property
+    def terms(self) -> list[tuple[float, Mean]] | None:
+        """Each mean with its coefficient, if the statistic is a sum of such terms and a constant."""
+        means = [aggregate for aggregate in self.aggregates if isinstance(aggregate, Mean)]
+        if self.linear is None or len(means) < len(self.aggregates):
+            return None
+        return list(zip(self.linear, means, strict=True))
 
     @classmethod
     def of(cls, aggregate: Aggregate) -> Self:

@@ -1,0 +1,141 @@
+"""The default interval. docs/intervals.md shows the simulation that it answers to.
+
+Means need no resamples: right/wrong scores get a score interval, and others the guarded t interval.
+Any other statistic gets the hull of that t interval and a percentile interval stretched to the
+degrees of freedom at hand. Records are audited against this: a change to it needs a new name.
+"""
+
+from collections.abc import Callable
+from math import ceil, log, sqrt
+
+import numpy as np
+
+from antehoc.stats import score
+from antehoc.stats.aggregates import Corr, Mean, Quantile, Var, Worst
+from antehoc.stats.arrays import Floats
+from antehoc.stats.bootstrap import percentile
+from antehoc.stats.draws import Resamples
+from antehoc.stats.jackknife import NORMAL, student_quantile
+from antehoc.stats.request import Ends, UndefinedError
+from antehoc.stats.sample import Sample
+from antehoc.stats.student import Spread, unseen_share
+
+_Terms = list[tuple[float, Mean]]
+_RANGES: dict[type, Ends] = {Corr: (-1.0, 1.0), Var: (0.0, np.inf)}
+
+
+def calibrated(sample: Sample, resamples: Callable[[], Resamples], level: float) -> tuple[Ends, str]:
+    """The interval, measured from the sample's offset, and the name of its construction."""
+    terms = sample.statistic.terms
+    if terms is None or sample.column is None:
+        return _resampled(sample, resamples(), level), "stretched percentile and jackknife t"
+    if step := _right_wrong_step(terms):
+        return _right_wrong(sample, sample.column / step, step, level), "score interval"
+    spread = Spread.of(sample, level)
+    if spread.error:
+        return spread.around(sample.estimate), "jackknife t"
+    return _without_variation(sample, terms, level), "bound on unseen units"
+
+
+def _right_wrong_step(terms: _Terms) -> float | None:
+    """What one won unit is worth, if this is one column or one difference of right/wrong scores."""
+    weights = [weight for weight, _ in terms]
+    if len(terms) > 2 or (len(terms) == 2 and sum(weights) != 0):
+        return None
+    for right in (1, 100):
+        sizes = (np.abs(mean.x) if len(terms) == 1 else mean.x for _, mean in terms)
+        if all(np.all((x == 0) | (x == right)) for x in sizes):
+            return weights[0] * right
+    return None
+
+
+def _right_wrong(sample: Sample, outcomes: Floats, step: float, level: float) -> Ends:
+    """`outcomes` is 1, 0 or −1 for each row. Rows that are not independent count as fewer."""
+    layout = sample.layout
+    wins, losses = (layout.share_of(rows) for rows in (outcomes > 0, outcomes < 0))
+    spread = None if layout.plain else Spread.of(sample, level)
+    n = float(layout.blocks)
+    if spread and spread.error:
+        n = min(layout.rows, (wins + losses - (wins - losses) ** 2) / (spread.error / step) ** 2)
+    z = NORMAL.inv_cdf((1 + level) / 2)
+    first, *others = sample.statistic.aggregates
+    signed = bool(others or losses) or (isinstance(first, Mean) and first.signed)
+    ends = score.paired(wins, losses, n, z) if signed else score.single(wins, n, z)
+    if spread:
+        reach = spread.critical * spread.error / abs(step)
+        low, high = _hull(ends, (wins - losses - reach, wins - losses + reach))
+        ends = max(low, -1.0 if signed else 0.0), min(high, 1.0)
+    low, high = sorted(sample.constant - sample.offset + step * end for end in ends)
+    return low, high
+
+
+def _without_variation(sample: Sample, terms: _Terms, level: float) -> Ends:
+    """The scores vary and their difference does not. Units not yet seen might still differ.
+
+    They could reverse a constant gain, as in the sign test. Between identical arms, they could
+    differ by as much as the scores do.
+    """
+    score_range = max(abs(weight) * float(np.ptp(mean.x)) for weight, mean in terms)
+    if len(terms) == 1 or score_range <= sample.noise or not sample.noise:
+        raise UndefinedError(_no_variation(sample))
+    gain = abs(sample.value - sample.constant)
+    reach = (2 * gain if gain > sample.noise else score_range) * unseen_share(sample.layout.blocks, level)
+    return sample.estimate - reach, sample.estimate + reach
+
+
+def _no_variation(sample: Sample) -> str:
+    where = " within a stratum" if sample.layout.strata > 1 else ""
+    return f"every {sample.layout.noun}{where} gives the same value, so the data show no spread to go by"
+
+
+def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
+    aggregates = sample.statistic.aggregates
+    quantiles = [each for each in aggregates if isinstance(each, Quantile)]
+    worsts = [each for each in aggregates if isinstance(each, Worst)]
+    for quantile in quantiles:
+        _require_units_beyond(quantile.q, sample, level)
+    low, high = percentile(sample, resamples, level)
+    if high - low <= sample.noise:
+        return low, low
+    spread = Spread.of(sample, level)
+    stretch = max([spread.stretch, *(_smallest_group_stretch(worst, sample, level) for worst in worsts)])
+    below, above = max(0.0, sample.estimate - low) * stretch, max(0.0, high - sample.estimate) * stretch
+    if worsts:  # a minimum is biased downwards, and its resamples again: the truth lies the other way
+        below = above = max(below, above)
+    ends = sample.estimate - below, sample.estimate + above
+    if not quantiles:  # a quantile's jackknife rests on two scores, however many there are
+        ends = _hull(ends, spread.around(sample.estimate))
+    return _within_range(ends, sample)
+
+
+def _require_units_beyond(q: float, sample: Sample, level: float) -> None:
+    """Resamples never leave the range of the scores, so the true quantile must very likely lie inside it."""
+    inner = max(q, 1 - q)
+    if inner == 1:
+        raise UndefinedError("no sample can bound a minimum or a maximum from outside")
+    needed = ceil(log((1 - level) / 2) / log(inner))
+    if sample.layout.blocks < needed:
+        raise UndefinedError(f"bounding the {q:g} quantile takes at least {needed} {sample.layout.noun}s")
+
+
+def _smallest_group_stretch(worst: Worst, sample: Sample, level: float) -> float:
+    block = sample.layout.block
+    n = min(len(np.unique(block[worst.by == group])) for group in worst.groups)
+    if n < 2:
+        raise UndefinedError(f"a group of worst() has a single {sample.layout.noun}")
+    p = (1 + level) / 2
+    return student_quantile(p, n - 1) / NORMAL.inv_cdf(p) * sqrt(n / (n - 1))
+
+
+def _within_range(ends: Ends, sample: Sample) -> Ends:
+    """Keep a lone correlation or variance to the values that it can take."""
+    statistic = sample.statistic
+    possible = _RANGES.get(type(statistic.aggregates[0]))
+    if possible is None or statistic.linear is None or len(statistic.aggregates) > 1:
+        return ends
+    lowest, highest = sorted(statistic.combine([np.array(possible)]).tolist())
+    return max(ends[0], lowest), min(ends[1], highest)
+
+
+def _hull(first: Ends, second: Ends) -> Ends:
+    return min(first[0], second[0]), max(first[1], second[1])

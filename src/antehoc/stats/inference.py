@@ -1,0 +1,119 @@
+"""From requests to intervals. Whatever the data cannot support ends here, as a cause."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from math import isfinite
+
+import numpy as np
+
+from antehoc.stats.aggregates import Ranked
+from antehoc.stats.bootstrap import bca, percentile
+from antehoc.stats.calibrated import calibrated
+from antehoc.stats.design import Design, Layout
+from antehoc.stats.draws import Resamples
+from antehoc.stats.request import Ends, Interval, Request, Resampling, UndefinedError
+from antehoc.stats.sample import Sample
+from antehoc.stats.statistic import Statistic
+
+
+@np.errstate(all="ignore")
+def intervals(requests: Sequence[Request], design: Design, resampling: Resampling) -> list[Interval]:
+    """One interval for each request, all from the same resamples.
+
+    >>> from antehoc.stats import Mean
+    >>> old, new = np.array([10.0, 20, 30, 40, 50]), np.array([11, 21.5, 30.5, 41, 51.2])
+    >>> request = Request(Statistic.difference(Mean(new), Mean(old)))
+    >>> [gain] = intervals([request], Design(rows=5), Resampling())
+    >>> f"{gain.value:.2f} [{gain.low:.2f}, {gain.high:.2f}]"
+    '1.04 [0.52, 1.49]'
+    """
+    samples = [_sample(request.statistic, design) for request in requests]
+    defined = [(s, request) for s, request in zip(samples, requests, strict=True) if isinstance(s, Sample)]
+    resamples = cache(lambda: _shared_resamples(defined, design.layout, resampling))
+    return [
+        _interval(sample, request, design, resamples)
+        if isinstance(sample, Sample)
+        else Interval(None, None, None, design.n, cause=sample)
+        for sample, request in zip(samples, requests, strict=True)
+    ]
+
+
+@np.errstate(all="ignore")
+def point_value(statistic: Statistic, design: Design) -> float | None:
+    sample = _sample(statistic, design)
+    return sample.value if isinstance(sample, Sample) else None
+
+
+def simultaneous_level(level: float, count: int) -> float:
+    """The level at which `count` intervals all hold together, however they depend on each other.
+
+    >>> simultaneous_level(0.95, 2)
+    0.975
+    """
+    return level if count <= 1 else 1 - (1 - level) / count
+
+
+def _sample(statistic: Statistic, design: Design) -> Sample | str:
+    try:
+        return Sample(statistic, design)
+    except UndefinedError as error:
+        return str(error)
+
+
+def _shared_resamples(
+    asked: list[tuple[Sample, Request]], layout: Layout, resampling: Resampling
+) -> Resamples:
+    resampled = [s for s, request in asked if request.method != "calibrated" or s.column is None]
+    sums = [sample.summed_columns for sample in resampled]
+    if not layout.plain or any(columns is None for columns in sums):
+        return Resamples.of(layout, resampling)
+    return Resamples.of(
+        layout, resampling, [row for columns in sums if columns is not None for row in columns]
+    )
+
+
+def _interval(
+    sample: Sample, request: Request, design: Design, resamples: Callable[[], Resamples]
+) -> Interval:
+    value = sample.value
+    if design.exact:
+        return Interval(value, value, value, design.n, construction="exact")
+    try:
+        _require_variation(sample.layout)
+        (low, high), construction = _ends(sample, request, resamples)
+        _require_width(sample, low, high)
+    except UndefinedError as error:
+        return Interval(value, None, None, design.n, cause=str(error))
+    return Interval(value, sample.offset + low, sample.offset + high, design.n, construction=construction)
+
+
+def _ends(sample: Sample, request: Request, resamples: Callable[[], Resamples]) -> tuple[Ends, str]:
+    if request.method == "calibrated":
+        return calibrated(sample, resamples, request.level)
+    if sample.layout.blocks == 2:
+        raise UndefinedError(f"resampling two {sample.layout.noun}s only gives those two back")
+    if request.method == "bca":
+        return bca(sample, resamples(), request.level), "BCa"
+    return percentile(sample, resamples(), request.level), "percentile"
+
+
+def _require_variation(layout: Layout) -> None:
+    if layout.blocks == 1:
+        raise UndefinedError(f"one {layout.noun} cannot show how {layout.noun}s vary")
+    if lone := np.count_nonzero(layout.stratum_blocks == 1):
+        raise UndefinedError(
+            f"{lone} of the {layout.strata} strata hold one {layout.noun}, which cannot show how they vary"
+        )
+    if layout.seed is not None and layout.seeds == 1:
+        raise UndefinedError("the second unit column has one value, which cannot show how its values vary")
+
+
+def _require_width(sample: Sample, low: float, high: float) -> None:
+    if not (isfinite(sample.offset + low) and isfinite(sample.offset + high)):
+        raise UndefinedError("the interval overflows; rescale the scores")
+    if high - low > sample.noise and sample.offset + high > sample.offset + low:
+        return
+    cause = "the resamples give one value, and an interval of no width would be false certainty"
+    if any(isinstance(aggregate, Ranked) for aggregate in sample.statistic.aggregates):
+        cause += "; with scores this tied, compare means"
+    raise UndefinedError(cause)

@@ -1,0 +1,63 @@
+"""How much a gain depends on single units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from antehoc.stats.arrays import Floats
+from antehoc.stats.design import Design
+from antehoc.stats.request import UndefinedError
+from antehoc.stats.sample import Sample
+from antehoc.stats.statistic import Statistic
+
+_TIE = 1e-8  # a unit that loses no more than this is not worse
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """Each figure is None where it is undefined. Only a difference of means has a gain for each unit."""
+
+    not_worse: float | None = None
+    worst_leave_one_out: float | None = None
+    top_share: float | None = None
+
+
+@np.errstate(all="ignore")
+def robustness(statistic: Statistic, design: Design, higher_is_better: bool = True) -> Robustness:
+    """The figures are about the gain, which is minus the statistic if lower is better.
+
+    >>> from antehoc.stats import Mean
+    >>> robustness(Statistic.of(Mean(np.array([3.0, 1, 0, -2]))), Design(rows=4))
+    Robustness(not_worse=0.75, worst_leave_one_out=-0.3333333333333333, top_share=0.75)
+    """
+    sign = 1 if higher_is_better else -1
+    try:
+        sample = Sample(statistic, design.by_unit)
+    except UndefinedError:
+        return Robustness()
+    lowest = float((sign * (sample.offset + sample.without_blocks())).min())
+    worst = lowest if np.isfinite(lowest) else None
+    values = _unit_values(sample)
+    if values is None:
+        return Robustness(worst_leave_one_out=worst)
+    gains = sign * values
+    total = np.maximum(gains, 0).sum()
+    top_share = float(gains.max() / total) if total > 0 else None
+    return Robustness(int(np.count_nonzero(gains >= -_TIE)) / len(gains), worst, top_share)
+
+
+@np.errstate(all="ignore")
+def unit_values(statistic: Statistic, design: Design) -> Floats | None:
+    """A difference of means, unit by unit; None for any other statistic."""
+    try:
+        return _unit_values(Sample(statistic, design.by_unit))
+    except UndefinedError:
+        return None
+
+
+def _unit_values(sample: Sample) -> Floats | None:
+    if sample.column is None:
+        return None
+    if sample.layout.in_order:
+        return sample.constant + sample.column
+    return sample.constant + np.bincount(sample.layout.block, sample.column) / sample.layout.block_rows

@@ -1,0 +1,128 @@
+"""How far each block and each seed moves the statistic, and the spread that this implies."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from antehoc.stats.arrays import Codes, Floats, magnitude
+from antehoc.stats.request import UndefinedError
+from antehoc.stats.sample import Sample
+
+NORMAL = NormalDist()
+
+
+@lru_cache(maxsize=1024)
+def student_quantile(p: float, df: float) -> float:
+    """Student's t, without the second that importing `scipy.stats` costs.
+
+    >>> round(student_quantile(0.975, 4), 6)
+    2.776445
+    """
+    from scipy.special import stdtr, stdtrit
+
+    # Some SciPy releases invert only to 1e-8. One secant step makes all of them agree.
+    rough = float(stdtrit(df, p))
+    step = 1e-5 * max(1.0, abs(rough))
+    below, at, above = stdtr(df, [rough - step, rough, rough + step])
+    return rough - float((at - p) * 2 * step / (above - below)) if above > below else rough
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """One source of variance, blocks or seeds. Sums are by stratum, of influences divided by a scale."""
+
+    levels: Codes
+    squares: Floats
+    cubes: Floats
+    largest: float
+
+    @property
+    def variances(self) -> Floats:
+        return self.squares * self.levels / (self.levels - 1)
+
+    @property
+    def variance(self) -> float:
+        return float(self.variances.sum())
+
+    @property
+    def df(self) -> float:
+        """Satterthwaite's degrees of freedom across the strata."""
+        if len(self.levels) == 1 or not self.variance:
+            return float((self.levels - 1).sum())
+        return 1 / float(((self.variances / self.variance) ** 2 / (self.levels - 1)).sum())
+
+    @property
+    def shortfall(self) -> float:
+        """The bootstrap divides by n where n − 1 is due: this is the ratio of the two variances."""
+        if not self.variance:
+            return float(self.levels.sum() / (self.levels - 1).sum())
+        return self.variance / float(self.squares.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Jackknife:
+    """The factors, with the most levels first, in units of `scale`. A scale of 0 means no variation."""
+
+    factors: list[Factor]
+    scale: float
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Jackknife":
+        layout = sample.layout
+        left_out = [(sample.without_blocks(), layout.stratum_blocks)]
+        if layout.seed is not None:
+            left_out.append((sample.without_seeds(), np.array([layout.seeds])))
+        if not all(np.isfinite(values).all() for values, _ in left_out):
+            what = layout.noun if layout.seed is None else f"{layout.noun} or seed"
+            raise UndefinedError(f"it rests on a single {what}, and is undefined without it")
+        influences = [(_influence(values, levels), levels) for values, levels in left_out]
+        scale = max(magnitude(influence) for influence, _ in influences)
+        if scale <= sample.noise:
+            scale = 0.0
+        factors = [_factor(influence / (scale or np.inf), levels) for influence, levels in influences]
+        return cls(sorted(factors, key=lambda factor: -factor.levels.sum()), scale)
+
+    @property
+    def skewness(self) -> float:
+        """Of the statistic, not of the scores. BCa's acceleration is a sixth of it."""
+        squares = sum(float(factor.squares.sum()) for factor in self.factors)
+        cubes = sum(float(factor.cubes.sum()) for factor in self.factors)
+        return cubes / sqrt(squares) ** 3 if squares else 0.0
+
+
+def interaction_variance(sample: Sample, scale: float) -> float:
+    """What the noise of single cells adds to the variance; both crossed factors count it.
+
+    In units of `scale`. It is taken as 0, which errs wide, unless every block has every seed equally.
+    """
+    layout = sample.layout
+    cells = sample.without_cells()
+    if cells is None or not scale or not layout.balanced:
+        return 0.0
+    residuals = (cells - cells.mean(axis=0)) / scale
+    by_stratum = np.add.reduceat(residuals, layout.starts, axis=1) / layout.stratum_blocks
+    residuals -= layout.spread(by_stratum)
+    count = layout.stratum_blocks * layout.seeds
+    freedom = (layout.stratum_blocks - 1) * (layout.seeds - 1)
+    squares = np.add.reduceat((residuals * residuals).sum(axis=0), layout.starts)
+    variance = float((squares * (count - 1) ** 2 / (count * freedom)).sum())
+    return variance if np.isfinite(variance) else 0.0
+
+
+def _influence(left_out: Floats, levels: Codes) -> Floats:
+    """For a plain mean, (x − mean) / n."""
+    left_out = left_out - left_out[0]
+    if len(levels) == 1:
+        return (left_out.mean() - left_out) * (1 - 1 / levels[0])
+    centres = np.add.reduceat(left_out, np.cumsum(levels) - levels) / levels
+    return (np.repeat(centres, levels) - left_out) * np.repeat(1 - 1 / levels, levels)
+
+
+def _factor(influence: Floats, levels: Codes) -> Factor:
+    starts = np.cumsum(levels) - levels
+    squares = influence * influence
+    sums = np.add.reduceat(squares, starts), np.add.reduceat(squares * influence, starts)
+    return Factor(levels, *sums, magnitude(influence))

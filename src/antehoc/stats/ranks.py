@@ -1,0 +1,149 @@
+"""Ranked aggregates on the sample, with a block or seed left out, and on resamples.
+
+The scores are sorted once. After that a resample is only a set of weights on the sorted rows.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
+
+import numpy as np
+
+from antehoc.stats.aggregates import Ranked
+from antehoc.stats.arrays import Codes, Floats
+from antehoc.stats.design import Layout
+from antehoc.stats.draws import Resamples, step_for
+
+_Counts = tuple[Floats, Floats | None]  # of blocks and of seeds, each (resamples, levels)
+
+
+class Ranks:
+    """Each method gives one array for each aggregate."""
+
+    def __init__(self, aggregates: Sequence[Ranked], layout: Layout) -> None:
+        self._layout = layout
+        self._sorted = [_SortedScores(aggregate, layout) for aggregate in aggregates]
+
+    def whole(self) -> list[Floats]:
+        rows = np.array([float(self._layout.rows)])
+        return [scores.window_means(self._layout.row_weights[None], rows) for scores in self._sorted]
+
+    def without_blocks(self) -> list[Floats]:
+        return [scores.without_blocks() for scores in self._sorted]
+
+    def without_seeds(self) -> list[Floats]:
+        seeds, blocks = np.arange(self._layout.seeds), np.ones((1, self._layout.blocks))
+        return self._weighted((blocks, 1.0 * (seeds != seed)[None]) for seed in seeds)
+
+    def resampled(self, resamples: Resamples) -> list[Floats]:
+        return self._weighted(_counts(resamples, step_for(self._layout.rows)))
+
+    def _weighted(self, chunks: Iterable[_Counts]) -> list[Floats]:
+        values = []
+        for counts in chunks:
+            weights, rows = _row_weights(self._layout, *counts)
+            values.append([scores.window_means(weights, rows) for scores in self._sorted])
+        return [np.concatenate(pieces) for pieces in zip(*values, strict=True)]
+
+
+class _SortedScores:
+    def __init__(self, aggregate: Ranked, layout: Layout) -> None:
+        self._window = aggregate.window
+        self._layout = layout
+        self._order = np.argsort(aggregate.x, kind="stable")
+        self._x = aggregate.x[self._order]
+
+    def window_means(self, weights: Floats, rows: Floats) -> Floats:
+        """One value for each row of `weights`, which sums to the same row of `rows`."""
+        start, stop = (edge[:, None] for edge in self._window(rows))
+        reached = weights.take(self._order[:-1], axis=1)
+        np.cumsum(reached, axis=1, out=reached)
+        # Each gap between neighbouring scores counts by the share of the window that lies above it,
+        # so tied scores add exactly nothing. Only the gaps that some window touches are looked at.
+        first = np.searchsorted(np.fmax.reduce(reached, axis=0), np.fmin.reduce(start, axis=None), "right")
+        last = np.searchsorted(np.fmin.reduce(reached, axis=0), np.fmax.reduce(stop, axis=None))
+        above = np.clip((stop - reached[:, first:last]) / (stop - start), 0, 1)
+        values = self._x[first] + above @ np.diff(self._x[first : last + 1])
+        return np.where(rows > 0, values, np.nan)
+
+    def without_blocks(self) -> Floats:
+        """The jackknife in n log n: find where each block's absence moves the window's two edges."""
+        layout = self._layout
+        weights = layout.row_weights[self._order]
+        absence = _Absence(layout, self._order, weights)
+        rows = layout.rows - layout.block_rows.astype(float)
+        edges = [edge * layout.rows / rows for edge in self._window(rows)]
+        reached = absence.partial_sums(weights)
+        ranks = [absence.rank_at(edge, reached) for edge in edges]
+        # Scores that no window reaches are clipped, so that they cost the sums no digits.
+        base = self._x[ranks[0].min()]
+        x = np.clip(self._x, base, self._x[ranks[1].max()]) - base
+        summed = absence.partial_sums(weights * x)
+        lower, upper = (
+            summed(rank) + (edge - reached(rank)) * x[rank] for edge, rank in zip(edges, ranks, strict=True)
+        )
+        return base + (upper - lower) / (edges[1] - edges[0])
+
+
+class _Absence:
+    """The sorted rows as they weigh when a block is gone and its stratum makes up for it, for all blocks."""
+
+    def __init__(self, layout: Layout, order: Codes, weights: Floats) -> None:
+        self._cumulative = np.cumsum(weights)
+        self._blocks = _Groups(layout.block[order], np.arange(layout.blocks))
+        self._strata = _Groups(layout.stratum[order], layout.block_stratum)
+        self._removed = np.bincount(layout.block[order], weights)
+        stratum = layout.spread(np.bincount(layout.stratum[order], weights).astype(float))
+        self._growth = stratum / (stratum - self._removed)
+
+    def partial_sums(self, values: Floats) -> Callable[[Codes], Floats]:
+        """A function from one rank for each block to the sum of the values below that rank."""
+        everything = np.concatenate([[0.0], np.cumsum(values)])
+        in_stratum, in_block = self._strata.partial_sums(values), self._blocks.partial_sums(values)
+        growth = self._growth
+        return lambda rank: everything[rank] + (growth - 1) * in_stratum(rank) - growth * in_block(rank)
+
+    def rank_at(self, edge: Floats, reached: Callable[[Codes], Floats]) -> Codes:
+        """The row in which each edge falls, by bisection. No weight moves further than a block weighs."""
+        last = len(self._cumulative) - 1
+        low = np.minimum(np.searchsorted(self._cumulative, edge - self._removed), last)
+        high = np.minimum(np.searchsorted(self._cumulative, edge + self._removed), last)
+        while np.any(low < high):
+            middle = (low + high + 1) // 2
+            before_edge = (reached(middle) <= edge) | (low == high)
+            low, high = np.where(before_edge, middle, low), np.where(before_edge, high, middle - 1)
+        return low
+
+
+class _Groups:
+    """Partial sums within groups of the sorted rows; `asked` names one group for each block."""
+
+    def __init__(self, group: Codes, asked: Codes) -> None:
+        self._order = np.argsort(group, kind="stable")
+        self._keys = group[self._order] * len(group) + self._order
+        self._asked = asked * len(group)
+
+    def partial_sums(self, values: Floats) -> Callable[[Codes], Floats]:
+        sums = np.concatenate([[0.0], np.cumsum(values[self._order])])
+        before = sums[np.searchsorted(self._keys, self._asked)]
+        return lambda rank: sums[np.searchsorted(self._keys, self._asked + rank)] - before
+
+
+def _counts(resamples: Resamples, step: int) -> Iterator[_Counts]:
+    strata = zip(*(stream.counts(step) for stream in resamples.strata), strict=True)
+    blocks = (chunks[0] if len(chunks) == 1 else np.hstack(chunks) for chunks in strata)
+    return zip(blocks, resamples.seeds.counts(step) if resamples.seeds else repeat(None), strict=False)
+
+
+def _row_weights(layout: Layout, blocks: Floats, seeds: Floats | None) -> tuple[Floats, Floats]:
+    """Weights as (resamples, rows), and the number of rows that each resample holds."""
+    weights = blocks if layout.in_order else blocks.take(layout.block, axis=1)
+    if seeds is not None and layout.seed is not None:
+        weights = weights * seeds.take(layout.seed, axis=1)
+    rows = weights @ np.ones(layout.rows)
+    if layout.strata == 1:
+        return weights, rows
+    by_stratum = np.argsort(layout.stratum, kind="stable")
+    starts = np.searchsorted(layout.stratum[by_stratum], np.arange(layout.strata))
+    held = np.add.reduceat(weights.take(by_stratum, axis=1), starts, axis=1)
+    scale = layout.shares * rows[:, None] / held
+    return weights * scale.take(layout.stratum, axis=1), np.where(held.all(axis=1), rows, np.nan)

@@ -1,0 +1,112 @@
+"""A statistic on one design: its value, its leave-one-out values and its resampled values."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from antehoc.stats.aggregates import Mean, Moment, Ranked, resolution, scores
+from antehoc.stats.arrays import EPSILON, Floats, magnitude, origin
+from antehoc.stats.design import Design
+from antehoc.stats.draws import Resamples
+from antehoc.stats.moments import Moments
+from antehoc.stats.ranks import Ranks
+from antehoc.stats.request import UndefinedError
+from antehoc.stats.statistic import Statistic
+
+
+class Sample:
+    """Every value that this gives is measured from `offset`, which keeps the digits of large scores.
+
+    A statistic that is linear in means becomes the mean of one `column`: a paired difference is
+    subtracted row by row, before anything is summed. Use under `np.errstate(all="ignore")`.
+    """
+
+    def __init__(self, statistic: Statistic, design: Design) -> None:
+        if not design.rows:
+            raise UndefinedError("there are no units")
+        self.statistic = statistic
+        self.layout = design.layout
+        self.constant = self.offset = 0.0
+        self.column: Floats | None = None
+        self._computed = statistic
+        if terms := statistic.terms:
+            self._collapse(terms)
+        if not all(np.isfinite(x).all() for each in self._computed.aggregates for x in scores(each)):
+            raise UndefinedError("a score is infinite or not a number (a division by zero within a row?)")
+        moments = [each for each in self._computed.aggregates if isinstance(each, Moment)]
+        ranked = [each for each in self._computed.aggregates if isinstance(each, Ranked)]
+        self._moments = Moments(moments, self.layout) if moments else None
+        self._ranks = Ranks(ranked, self.layout) if ranked else None
+        self._whole = self._aggregates(lambda engine: engine.whole())
+        self.estimate = float(self._computed.combine(self._whole)[0])
+        if not np.isfinite(self.value):
+            raise UndefinedError(self._why_undefined())
+
+    @property
+    def value(self) -> float:
+        return self.offset + self.estimate
+
+    @property
+    def summed_columns(self) -> Floats | None:
+        """(columns, blocks), if the statistic depends on nothing but their sums."""
+        return self._moments.columns if self._moments and not self._ranks else None
+
+    @cached_property
+    def noise(self) -> float:
+        """Differences in the statistic up to this size are rounding error."""
+        if terms := self.statistic.terms:
+            rounding = 4 * EPSILON * sum(abs(weight) * magnitude(mean.x) for weight, mean in terms)
+            # Where the rows differ by more than their own rounding, no narrow interval is an artefact.
+            return rounding if np.ptp(self._computed.aggregates[0].x) <= rounding else 0.0
+        nudged = [
+            value + 16 * EPSILON * resolution(aggregate, float(value[0])) * direction
+            for aggregate, value, direction in zip(
+                self.statistic.aggregates, self._whole, np.eye(len(self._whole)), strict=True
+            )
+        ]
+        return float(np.nansum(np.abs(self.statistic.combine(nudged) - self.estimate)))
+
+    def without_blocks(self) -> Floats:
+        return self._computed.combine(self._aggregates(lambda engine: engine.without_blocks()))
+
+    def without_seeds(self) -> Floats:
+        return self._computed.combine(self._aggregates(lambda engine: engine.without_seeds()))
+
+    def without_cells(self) -> Floats | None:
+        """(seeds, blocks); only for moment aggregates."""
+        if self._ranks or not self._moments:
+            return None
+        return self._computed.combine(self._moments.without_cells())
+
+    def resampled(self, resamples: Resamples) -> Floats:
+        """NaN where the statistic is undefined, or a denominator has passed through zero."""
+        values = self._aggregates(lambda engine: engine.resampled(resamples))
+        result = self._computed.combine(values)
+        sound = np.isfinite(result)
+        for denominator in self._computed.denominators:
+            sound &= np.sign(denominator(values)) == np.sign(denominator(self._whole))
+        return np.where(sound, result, np.nan)
+
+    def _collapse(self, terms: list[tuple[float, Mean]]) -> None:
+        (weight, mean), *others = terms
+        self.column = weight * mean.x
+        for weight, mean in others:
+            self.column += weight * mean.x
+        self.constant = float(self.statistic.combine([np.zeros(1)] * len(terms))[0])
+        shift = origin(self.column)
+        self.offset = self.constant + shift
+        self._computed = Statistic.of(Mean(self.column - shift if shift else self.column))
+
+    def _aggregates(self, ask: Callable[[Moments | Ranks], list[Floats]]) -> list[Floats]:
+        moments, ranked = (iter(ask(engine) if engine else ()) for engine in (self._moments, self._ranks))
+        return [next(ranked if isinstance(each, Ranked) else moments) for each in self._computed.aggregates]
+
+    def _why_undefined(self) -> str:
+        for aggregate, value in zip(self._computed.aggregates, self._whole, strict=True):
+            if not np.isfinite(value[0]):
+                name = type(aggregate).__name__.lower()
+                return f"{name}() has no value: too few units, or scores that are constant or overflow"
+        if any(denominator(self._whole)[0] == 0 for denominator in self._computed.denominators):
+            return "a denominator is zero"
+        return "it divides by zero, overflows, or takes the log or root of a number that has none"

@@ -1,0 +1,58 @@
+"""Score intervals for right/wrong data, where resampling fails when few pairs disagree.
+
+Each holds the values that a test would not reject, with the variance that the value itself implies.
+Counts are moved a quarter of a unit towards the value. Without that, four disagreements that all go
+one way would name a winner, which a fair coin does one time in eight.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from math import sqrt
+
+from antehoc.stats.request import Ends
+
+_CONTINUITY = 0.25
+
+
+@lru_cache(maxsize=4096)
+def paired(wins: float, losses: float, n: float, z: float) -> Ends:
+    """Tango's interval for a paired difference; `wins` and `losses` are shares of the n pairs.
+
+    >>> [round(end, 3) for end in paired(0, 0, 10, 1.96)]
+    [-0.312, 0.312]
+    """
+    return _paired_low(wins, losses, n, z), -_paired_low(losses, wins, n, z)
+
+
+def single(share: float, n: float, z: float) -> Ends:
+    """Wilson's interval for one share.
+
+    A column of 0s and 1s may also be differences that happen to hold no loss. So the interval
+    leaves zero only if the paired one does.
+    """
+
+    def low(observed: float) -> float:
+        return _lowest(observed, 0.0, lambda p: p * (1 - p), n, z)
+
+    return low(share) if _paired_low(share, 0, n, z) > 0 else 0.0, 1 - low(1 - share)
+
+
+def _paired_low(wins: float, losses: float, n: float, z: float) -> float:
+    def variance(gain: float) -> float:
+        b = (2 - wins + losses) * gain - wins - losses
+        likeliest_losses = (sqrt(max(0.0, b * b + 8 * losses * gain * (1 - gain))) - b) / 4
+        return 2 * likeliest_losses + gain * (1 - gain)
+
+    return _lowest(wins - losses, -1.0, variance, n, z)
+
+
+def _lowest(observed: float, bound: float, variance: Callable[[float], float], n: float, z: float) -> float:
+    """The lowest value above `bound` that is not rejected, by bisection."""
+    rejected, kept = bound, observed
+    for _ in range(52):
+        middle = (rejected + kept) / 2
+        if observed - middle - _CONTINUITY / n > z * sqrt(max(0.0, variance(middle)) / n):
+            rejected = middle
+        else:
+            kept = middle
+    return rejected
