@@ -1,0 +1,82 @@
+"""Depth from a field of colour and density, and the loss that trains it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from antehoc.studies.stream_write.episodes import Bounds
+from antehoc.studies.stream_write.frames import Array, Camera, Frame
+from antehoc.studies.stream_write.marching import AT_SURFACE, COLOUR, DISTANCE, OPACITY, march
+
+_CHARBONNIER = 1e-3
+_LEAST_OPACITY = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Some measured pixels of one frame."""
+
+    frame: Frame
+    pixels: Array
+
+    @classmethod
+    def draw(cls, frame: Frame, rays: int, rng: np.random.Generator) -> "Target":
+        return cls(frame, rng.choice(frame.valid_pixels(), rays))
+
+    @property
+    def depth(self) -> Array:
+        return self.frame.depth.ravel()[self.pixels].astype(np.float32)
+
+    @property
+    def colour(self) -> Array:
+        return self.frame.colour.reshape(-1, 3)[self.pixels] / np.float32(255)
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """Midpoint samples along the part of each ray that lies inside the bounds."""
+
+    samples: int = 64
+    divide_by_opacity: bool = False
+    """Without it, depth is Σ w·t, which falls short wherever some light gets through."""
+
+    def depth(self, field: Tensor, bounds: Bounds, camera: Camera) -> Array:
+        """(height, width) distances along each ray; 0 where the ray misses the bounds."""
+        rays = self._rays(len(field), bounds, camera.centre, camera.directions(), truth=0.0)
+        return self._distance(march(field.detach(), rays, self.samples, 0.0)).numpy().reshape(camera.shape)
+
+    def loss(
+        self, field: Tensor, bounds: Bounds, target: Target, surface_weight: float, colour_weight: float = 1.0
+    ) -> Tensor:
+        """Charbonnier on colour + AbsRel on depth + the weight that lies away from the true surface."""
+        camera, truth = target.frame.camera, target.depth
+        rays = self._rays(len(field), bounds, camera.centre, camera.directions(target.pixels), truth)
+        half_diagonal = float(np.linalg.norm(bounds.size)) / len(field) / 2
+        sums = march(field, rays, self.samples, half_diagonal)
+        colour = (
+            ((sums[:, COLOUR] - torch.from_numpy(target.colour)).square() + _CHARBONNIER**2).sqrt().mean()
+        )
+        depth = (self._distance(sums) / torch.from_numpy(truth) - 1).abs().mean()
+        return colour_weight * colour + depth + surface_weight * (1 - sums[:, AT_SURFACE].mean())
+
+    def _distance(self, sums: Tensor) -> Tensor:
+        if self.divide_by_opacity:
+            return sums[:, DISTANCE] / sums[:, OPACITY].clamp(min=_LEAST_OPACITY)
+        return sums[:, DISTANCE]
+
+    def _rays(
+        self, grid: int, bounds: Bounds, centre: Array, directions: Array, truth: Array | float
+    ) -> Array:
+        """The rows that `march` takes."""
+        start = bounds.locate(centre)[:, None] / bounds.size[:, None]  # (3, 1), in the unit cube
+        pace = np.ascontiguousarray(bounds.turn(directions).T) / bounds.size[:, None]  # (3, rays)
+        pace[pace == 0] = 1e-12
+        to_low, to_high = -start / pace, (1 - start) / pace
+        near = np.minimum(to_low, to_high).max(axis=0).clip(min=0)
+        far = np.maximum(to_low, to_high).min(axis=0)
+        rays = np.empty((len(directions), 9), np.float32)
+        rays[:, :3], rays[:, 3:6] = start.T * grid - 0.5, pace.T * grid
+        rays[:, 6], rays[:, 7], rays[:, 8] = near, (far - near).clip(min=0) / self.samples, truth
+        return rays

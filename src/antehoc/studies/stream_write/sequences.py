@@ -1,0 +1,171 @@
+"""Read recorded RGB-D sequences, and refuse those whose depths and poses cannot both be right."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from antehoc import InputError
+from antehoc.studies.stream_write.episodes import spread
+from antehoc.studies.stream_write.frames import Array, Camera, Frame
+from antehoc.studies.stream_write.layouts import (
+    Listing,
+    Shot,
+    is_sequence,
+    list_sequence,
+    read_intrinsics,
+    read_numbers,
+)
+
+_SATURATED = 65535  # 7-Scenes' mark for a missing depth, and no sensor's real reading
+_PLAUSIBLE_METRES = (0.15, 20.0)  # for the median depth
+_USUAL_SCALES = (256.0, 1000.0, 4000.0, 5000.0, 10000.0)
+_CHECKED_FRAMES = 16
+_AGREEING = 0.015  # a median reprojection error below this needs no explanation
+
+
+def read_sequence(
+    folder: str | Path,
+    frames: int | None = 16,
+    shape: tuple[int, int] | None = (128, 160),
+    intrinsics: Array | None = None,
+    depth_scale: float | None = None,
+) -> list[Frame]:
+    """Read `frames` evenly spaced frames (None: all), resized to `shape` (None: as stored).
+
+    `intrinsics`, for the stored size, and `depth_scale`, in units to the metre, default to the folder's
+    `K.txt` and `depth_scale.txt`, and then to what the layout implies.
+    """
+    folder = Path(folder)
+    listing = list_sequence(folder)
+    shots = listing.shots
+    if not shots:
+        raise InputError(f"{folder}: no colour image has both a depth image and a pose")
+    if frames is not None and frames < len(shots):
+        shots = [shots[index] for index in spread(frames, len(shots))]
+    if intrinsics is None:
+        intrinsics = _intrinsics(folder, listing)
+    scale = _depth_scale(folder, listing) if depth_scale is None else depth_scale
+    if not 0 < scale < np.inf:
+        raise InputError(
+            f"{folder}: the depth scale must be a positive number of units to the metre, not {scale}"
+        )
+    read = [_read_frame(shot, np.asarray(intrinsics, float), scale, shape) for shot in shots]
+    _check_geometry(folder, read, scale)
+    return read
+
+
+def find_sequences(folder: str | Path) -> list[Path]:
+    """The folder if it is a sequence, and otherwise the sequences directly inside it."""
+    folder = Path(folder)
+    if not folder.is_dir() or is_sequence(folder):
+        return [folder]
+    return [inner for inner in sorted(folder.iterdir()) if inner.is_dir() and is_sequence(inner)] or [folder]
+
+
+def reprojection_error(frames: Sequence[Frame], stride: int = 1) -> float:
+    """Move each frame's depth into the next: the median over pairs of the median relative difference.
+
+    Infinite if no two neighbours overlap.
+    """
+    pairs = [after.disagreement(before.points(stride)) for before, after in pairwise(frames)]
+    medians = [np.median(differences) for differences in pairs if len(differences)]
+    return float(np.median(medians)) if medians else np.inf
+
+
+def _intrinsics(folder: Path, listing: Listing) -> Array:
+    if (folder / "K.txt").exists():
+        return read_intrinsics(folder / "K.txt")
+    if listing.published is None or _open(listing.shots[0].depth).size != (640, 480):
+        raise InputError(
+            f'{folder}: the intrinsics are missing; write "fx fy cx cy", in pixels, to K.txt there'
+        )
+    return listing.published
+
+
+def _depth_scale(folder: Path, listing: Listing) -> float:
+    path = folder / "depth_scale.txt"
+    if not path.exists():
+        return listing.depth_scale
+    numbers = read_numbers(path, "the depth scale")
+    if len(numbers) != 1:
+        raise InputError(f"{path}: expected one number, the stored units to the metre (1000 for millimetres)")
+    return numbers[0]
+
+
+def _open(path: Path) -> Image.Image:
+    try:
+        with Image.open(path) as image:
+            return image.copy()
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: cannot read this image ({error})") from None
+
+
+def _read_frame(shot: Shot, intrinsics: Array, scale: float, shape: tuple[int, int] | None) -> Frame:
+    colour, depth = _open(shot.colour).convert("RGB"), _open(shot.depth)
+    if not depth.mode.startswith(("I", "F")):
+        raise InputError(
+            f"{shot.depth}: depth must be one 16-bit or float channel, but this image is {depth.mode}"
+        )
+    if colour.size != depth.size:
+        raise InputError(
+            f"{shot.depth}: its size is {depth.size} but the colour's is {colour.size}; register them"
+        )
+    camera = Camera(intrinsics, shot.pose, (depth.height, depth.width))
+    if not (0.25 < intrinsics[0, 2] / depth.width < 0.75 and 0.25 < intrinsics[1, 2] / depth.height < 0.75):
+        raise InputError(
+            f"{shot.depth}: the intrinsics put the centre of this {depth.width} × {depth.height} image at "
+            f"({intrinsics[0, 2]:g}, {intrinsics[1, 2]:g}); give them in pixels, for images of this size"
+        )
+    if shape is not None:
+        camera = camera.resized(shape)
+        colour = colour.resize(shape[::-1], Image.Resampling.BOX)
+        depth = depth.resize(shape[::-1], Image.Resampling.NEAREST)  # averaging would smear holes and edges
+    stored = np.asarray(depth, dtype=float)
+    z_depth = np.where((stored > 0) & np.isfinite(stored) & (stored != _SATURATED), stored / scale, 0)
+    return Frame.from_z_depth(np.asarray(colour), z_depth, camera)
+
+
+def _check_geometry(folder: Path, frames: list[Frame], scale: float) -> None:
+    sample = [frames[index] for index in spread(min(len(frames), _CHECKED_FRAMES), len(frames))]
+    measured = np.concatenate([frame.depth[frame.depth > 0] for frame in sample])
+    if not len(measured):
+        raise InputError(f"{folder}: every depth is missing")
+    median = float(np.median(measured))
+    if not _PLAUSIBLE_METRES[0] <= median <= _PLAUSIBLE_METRES[1]:
+        raise InputError(
+            f"{folder}: implausible depth scale: at {scale:g} units to the metre the median depth is "
+            f"{median:.3g} m; write the right number of units to depth_scale.txt there"
+        )
+    stride = max(1, sample[0].depth.size // 3000) | 1
+    as_read = reprojection_error(sample, stride)
+    if as_read < _AGREEING:
+        return
+    errors = {mend: reprojection_error(mended, stride) for mend, mended in _other_readings(sample, scale)}
+    mend = min(errors, key=lambda name: errors[name])
+    if errors[mend] < min(as_read / 2, 2 * _AGREEING):
+        found = f"disagree by {as_read:.1%}" if np.isfinite(as_read) else "do not overlap"
+        raise InputError(f"{folder}: neighbouring frames {found}, but agree to {errors[mend]:.1%} {mend}")
+
+
+def _other_readings(frames: list[Frame], scale: float) -> Iterator[tuple[str, list[Frame]]]:
+    """The frames as they would be under each common mistake, with words that name it and its mend."""
+    for other in _USUAL_SCALES:
+        rescaled = [replace(frame, depth=frame.depth * (scale / other)) for frame in frames]
+        yield (
+            f"at a depth scale of {other:g}, not {scale:g}; write {other:g} to depth_scale.txt there",
+            rescaled,
+        )
+    poses = np.array([frame.camera.pose for frame in frames])
+    in_metres = poses.copy()
+    in_metres[:, :3, 3] /= 1000
+    for mend, others in (
+        ("with the poses inverted; store them as camera-to-world", np.linalg.inv(poses)),
+        ("with y and z flipped; store poses with OpenCV's axes, not OpenGL's", poses * [1, -1, -1, 1]),
+        ("with positions taken as millimetres; store them in metres", in_metres),
+    ):
+        pairs = zip(frames, others, strict=True)
+        yield mend, [replace(frame, camera=replace(frame.camera, pose=pose)) for frame, pose in pairs]
