@@ -90,7 +90,7 @@ def _row(sample: Json) -> Json:
         QUESTION: _question_hash(sample.get("input")),
         "total_time": sample.get("total_time"),
         "total_tokens": sum(used.get("total_tokens", 0) for used in usage) if usage else None,
-        "metadata": {key: value for key, value in metadata if not isinstance(value, dict)},
+        "metadata": {key: value for key, value in metadata if not isinstance(value, dict | list)},
     }
 
 

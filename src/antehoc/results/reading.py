@@ -107,7 +107,7 @@ def _read_document(path: Path, ids: Collection[str]) -> Source:
 
 def _holds_totals(sheet: Sheet) -> bool:
     """`{"accuracy": 0.8, "n": 100}` has the shape of `{id: score}`."""
-    if not sheet.bare or sheet.frame.height > 30:
+    if not sheet.bare or "id" not in sheet.frame.columns or sheet.frame.height > 30:
         return False
     return pl.Series([plain(str(key)) for key in sheet.frame["id"]]).str.contains(f"^({_TOTALS})$").any()
 

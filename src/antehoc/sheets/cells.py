@@ -13,7 +13,7 @@ import polars as pl
 from antehoc.sheets.names import names_an_id, plain
 
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
-_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0", "wahr": "1", "falsch": "0"}
+_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _PROBE = 1000  # cells that show whether a long column is worth parsing
 
 
@@ -35,7 +35,7 @@ class Sheet:
     percents: frozenset[str] = frozenset()
     """Columns that were written as `85%`, and now hold 0.85."""
     bare: bool = False
-    """The file named no columns (`{id: score}`, or a list of scores), so "id" and "score" are ours."""
+    """The file named no columns (`{id: score}`, or a list of scores), so the names are ours."""
 
 
 def is_value(cell: str) -> bool:

@@ -11,7 +11,7 @@ from antehoc.sheets.cells import Sheet, type_cells
 from antehoc.sheets.delimited import read_delimited
 from antehoc.sheets.documents import parse_document, read_json_lines
 from antehoc.sheets.limits import check_shape, checked_size, format_of, read_bytes
-from antehoc.sheets.records import from_records, refuse_repeated_keys, tabulate
+from antehoc.sheets.records import LAST, from_records, refuse_repeated_keys, tabulate
 
 DELIMITED = (".csv", ".tsv", ".tab")
 JSON_LINES = (".jsonl", ".ndjson")
@@ -38,7 +38,7 @@ def read_sheet(path: Path, *, ids: Collection[str] = (), live: bool = False) -> 
 def load_sheet(path: Path, *, ids: Collection[str] = (), live: bool = False) -> Sheet:
     """As `read_sheet`, with what is known of how the table was written."""
     suffix = format_of(path)
-    if suffix in (*DELIMITED, ".txt"):
+    if suffix in (*DELIMITED, ".txt", ".log"):
         return read_delimited(path, ids, live)
     if suffix in JSON_LINES:
         return from_records(path, read_json_lines(path, live=live), ids)
@@ -74,6 +74,8 @@ def _simple_columns(column: pl.Series) -> list[pl.Series]:
     if kind == pl.Struct:
         fields = (field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest())
         return [flat for field in fields for flat in _simple_columns(field)]
+    if isinstance(kind, pl.List) and kind.inner.is_numeric():
+        return _simple_columns(column.list.last().alias(column.name + LAST))
     if kind.is_nested() or kind in (pl.Binary, pl.Object):
         return []
     if kind == pl.Duration:

@@ -32,7 +32,7 @@ def checked_size(path: Path) -> int:
     return size
 
 
-def check_shape(path: Path, rows: int, columns: int) -> None:
+def check_shape(path: Path | str, rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
             f"{path}: {rows:,} rows of {columns:,} columns are past the limit of {MAX_COLUMNS:,} columns "

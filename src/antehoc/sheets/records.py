@@ -13,28 +13,31 @@ from antehoc.errors import InputError, listed
 from antehoc.sheets.cells import Sheet, type_cells
 from antehoc.sheets.limits import check_shape, decode
 
+POSITION = "position"  # the column that numbers a bare list of scores
+LAST = ".last"  # of a list of numbers, such as a learning curve, only the last is kept
+
 _SHAPES = 'save a list of records, such as [{"id": 1, "score": 0.5}], or {id: score}'
 
 
-def tabulate(path: Path, document: Any, ids: Collection[str] = ()) -> Sheet:
+def tabulate(path: Path | str, document: Any, ids: Collection[str] = ()) -> Sheet:
     """The table in a JSON document, in any of the shapes that `json.dump` and pandas give one."""
     if not isinstance(document, dict | list) or not document:
         raise InputError(f"{path}: there is no table in it; {_SHAPES}")
     if isinstance(document, list):
         if _all_scalars(document):
-            return _bare(range(len(document)), document)
+            return _bare(POSITION, range(len(document)), document)
         return from_records(path, document, ids)
     if _all_scalars(document.values()):
-        return _bare(list(document), list(document.values()))
+        return _bare("id", list(document), list(document.values()))
     return from_records(path, _records_in(path, document), ids)
 
 
-def from_records(path: Path, records: Iterable[Any], ids: Collection[str] = ()) -> Sheet:
-    """One row a record. `{"a": {"b": 1}}` gives the column "a.b"; lists are left out."""
+def from_records(path: Path | str, records: Iterable[Any], ids: Collection[str] = ()) -> Sheet:
+    """One row a record. `{"a": {"b": 1}}` gives the column "a.b", and `{"a": [1, 2]}` gives "a.last"."""
     return type_cells(record_frame(path, records), ids)
 
 
-def record_frame(path: Path, records: Iterable[Any]) -> pl.DataFrame:
+def record_frame(path: Path | str, records: Iterable[Any]) -> pl.DataFrame:
     """As `from_records`, but text stays text."""
     columns: dict[str, list[Any]] = {}
     count = 0
@@ -51,7 +54,7 @@ def record_frame(path: Path, records: Iterable[Any]) -> pl.DataFrame:
                 column.extend([None] * (count - 1 - len(column)))
             column.append(value)
     check_shape(path, count, len(columns))
-    return pl.DataFrame([_series(name, v + [None] * (count - len(v))) for name, v in columns.items()])
+    return pl.DataFrame([to_column(name, v + [None] * (count - len(v))) for name, v in columns.items()])
 
 
 def refuse_repeated_keys(path: Path, content: bytes) -> None:
@@ -61,15 +64,15 @@ def refuse_repeated_keys(path: Path, content: bytes) -> None:
         raise InputError(f"{path}: {listed(twice)} is there more than once; keep one score for each id")
 
 
-def _bare(ids: Sequence[Any], scores: Sequence[Any]) -> Sheet:
-    return replace(type_cells(pl.DataFrame([_series("id", ids), _series("score", scores)])), bare=True)
+def _bare(key: str, ids: Sequence[Any], scores: Sequence[Any]) -> Sheet:
+    return replace(type_cells(pl.DataFrame([to_column(key, ids), to_column("score", scores)])), bare=True)
 
 
 def _all_scalars(values: Iterable[Any]) -> bool:
     return not any(isinstance(value, dict | list) for value in values)
 
 
-def _records_in(path: Path, document: dict[str, Any]) -> Iterable[Any]:
+def _records_in(path: Path | str, document: dict[str, Any]) -> Iterable[Any]:
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     tables = [key for key, value in lists.items() if isinstance(value[0], dict)]
     if len(tables) == 1:
@@ -85,7 +88,7 @@ def _records_in(path: Path, document: dict[str, Any]) -> Iterable[Any]:
     raise InputError(f"{path}: there is no table in it; {_SHAPES}")
 
 
-def _zipped(path: Path, names: list[Any], rows: Iterable[Sequence[Any]]) -> Iterator[dict[str, Any]]:
+def _zipped(path: Path | str, names: list[Any], rows: Iterable[Sequence[Any]]) -> Iterator[dict[str, Any]]:
     for number, row in enumerate(rows, 1):
         if len(row) != len(names):
             raise InputError(f"{path}, record {number}: {len(row)} values for {len(names)} columns")
@@ -107,9 +110,12 @@ def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield from _flattened(value, f"{prefix}{key}.")
         elif not isinstance(value, list):
             yield f"{prefix}{key}", value
+        elif value and type(value[-1]) in (int, float):
+            yield f"{prefix}{key}{LAST}", value[-1]
 
 
-def _series(name: str, values: Sequence[Any]) -> pl.Series:
+def to_column(name: str, values: Sequence[Any]) -> pl.Series:
+    """A column of the narrowest kind that holds all these values."""
     kinds = set(map(type, values)) - {type(None)}
     try:
         if kinds == {bool}:

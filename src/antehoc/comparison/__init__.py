@@ -1,0 +1,6 @@
+"""Paired comparison of systems' per-item results, with no plan."""
+
+from antehoc.comparison.result import Comparison, Difference
+from antehoc.comparison.steps import compare
+
+__all__ = ["Comparison", "Difference", "compare"]

@@ -1,0 +1,94 @@
+"""A comparison is a plan that nobody froze: the same analysis, read by the same function."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from antehoc.comparison.pairing import TRUST
+from antehoc.comparison.table import FILE
+from antehoc.errors import InputError, listed
+from antehoc.expression.parser import quote
+from antehoc.plan.analysis import Analysis, Inference
+from antehoc.plan.section import PlanError
+from antehoc.plan.table import Table
+from antehoc.results.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
+from antehoc.results.source import QUESTION
+from antehoc.verdict import MarginError
+
+
+def contrast_name(baseline: str, candidate: str) -> str:
+    return f"{candidate} − {baseline}"
+
+
+def build_analysis(
+    arms: Sequence[str],
+    metric: str,
+    table: Mapping[str, Any],
+    verdict: Mapping[str, Any],
+    inference: Mapping[str, Any],
+) -> Analysis:
+    """A contrast and a verdict for each arm after the first, with intervals that hold together."""
+    means = {arm: f"mean({quote(arm)}.{quote(metric)})" for arm in arms}
+    names = {arm: contrast_name(arms[0], arm) for arm in arms[1:]}
+    try:
+        return Analysis.model_validate(
+            {
+                "results": table,
+                "contrast": {
+                    name: {"value": f"{means[arm]} - {means[arms[0]]}"} for arm, name in names.items()
+                },
+                "verdict": {arm: {**verdict, "on": name} for arm, name in names.items()},
+                "inference": inference,
+                "family": "simultaneous",
+            }
+        )
+    except ValidationError as error:
+        raise _as_option_error(error) from None
+
+
+@contextmanager
+def in_terms_of_options(place: str) -> Iterator[None]:
+    """Give the fix for a refusal as an option of `compare`, not as a key of a plan."""
+    try:
+        yield
+    except MissingUnitsError as error:
+        fix = (
+            f"Add --common to compare the {error.shared:,} units that all systems share, "
+            "or --missing 0 to score each gap as 0"
+        )
+        nothing = "They share no scored unit; check that --unit names the column of ids"
+        raise InputError(f"{error.problem}. {fix if error.shared else nothing}") from None
+    except RepeatedRowsError as error:
+        raise InputError(f"{place}: {error.problem}. {_fix_for_repeats(error.columns)}") from None
+    except DifferentQuestionsError as error:
+        fix = "Was the data set shuffled or changed between the runs?"
+        if error.column == QUESTION:
+            fix += f" To pair by the question itself, add --unit {QUESTION}."
+        raise InputError(f"{place}: {error.problem}. {fix} {TRUST}") from None
+    except MarginError as error:
+        raise InputError(f"--margin: {error.problem}") from None
+    except InputError as error:
+        raise InputError(re.sub(r"^(results|contrast)\b.*?(?=: )", lambda _: place, str(error))) from None
+
+
+def _fix_for_repeats(columns: Sequence[str]) -> str:
+    if not columns:
+        return "No column tells them apart; delete the copies"
+    column = FILE if FILE in columns else columns[0]
+    return (
+        f"They differ in {listed(columns)}. Add --average-over {column} if they repeat one item, "
+        f"--unit ID --unit {column} if each is a training run of its own, --strata {column} if they are "
+        f"different items, or pick one with --where {column}=VALUE"
+    )
+
+
+def _as_option_error(error: ValidationError) -> InputError:
+    fault = error.errors()[0]
+    cause = fault.get("ctx", {}).get("error")
+    keys = [*fault["loc"], *(cause.key if isinstance(cause, PlanError) else ())]
+    known = (*Table.model_fields, *Inference.model_fields, "margin")
+    option = next((str(key) for key in reversed(keys) if key in known), "options")
+    return InputError(f"--{option.replace('_', '-')}: {cause or fault['msg'][0].lower() + fault['msg'][1:]}")

@@ -1,0 +1,110 @@
+"""The columns that were not named. A guess is made only where there is no second reading."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from antehoc.errors import InputError, listed
+from antehoc.sheets.cells import mostly_values
+from antehoc.sheets.names import names_an_id, plain
+from antehoc.sheets.records import LAST
+
+_ARMS = re.compile(r"arm|(model|system|method)(_name|_id)?|variant|condition|treatment|sheet")
+_BASELINES = re.compile(r"base(line)?|control|old|before|reference|original")
+_REPEATS = re.compile(r"seed|fold|run|trial|rep(eat|etition|licate)?")
+_COUNTERS = re.compile(r"epoch|step|column_1|unnamed:_0|#|no|nr|row|position")
+_ANSWERS = re.compile(
+    r"(.*_)?(label|target|gold|answer|pred|prediction|predicted|output|response|completion)"
+)
+
+
+def guess_arm(rows: pl.DataFrame, where: str) -> str:
+    """The column that names the systems in one long table."""
+    found = [c.name for c in rows if _ARMS.fullmatch(plain(c.name)) and c.n_unique() > 1]
+    if len(found) == 1:
+        return found[0]
+    raise InputError(
+        f"{where}: there is nothing to compare this with; give a second file, or name the column that holds "
+        f"the systems with --arm ({listed(found or rows.columns, most=12)})"
+    )
+
+
+def guess_baseline(arms: Sequence[str]) -> str:
+    """Of systems that came in no order, the one that is called a baseline, or else the first."""
+    return next((arm for arm in arms if _BASELINES.fullmatch(plain(arm))), arms[0])
+
+
+def score_columns(rows: pl.DataFrame, taken: Collection[str]) -> list[str]:
+    """The columns that could hold scores. One with a stray word in it counts, or another would be chosen."""
+    return [
+        column.name
+        for column in rows
+        if column.name not in taken
+        and not names_an_id(column.name)
+        and not column.name.endswith(LAST)
+        and not any(kind.fullmatch(plain(column.name)) for kind in (_REPEATS, _COUNTERS, _ANSWERS))
+        and column.count()
+        and (column.dtype != pl.String or mostly_values(column))
+    ]
+
+
+def guess_metric(candidates: Sequence[str], columns: Sequence[str], where: str) -> str:
+    if len(candidates) == 1:
+        return candidates[0]
+    if candidates:
+        raise InputError(
+            f"{where}: the score could be {listed(candidates, most=12)}; choose one with --metric"
+        )
+    raise InputError(
+        f"{where}: no column looks like a score ({listed(columns, most=12)}); "
+        "add one that holds a number for each item, or name it with --metric"
+    )
+
+
+def guess_unit(
+    rows: pl.DataFrame, arm: str, within: Sequence[str], taken: Collection[str], where: str
+) -> str:
+    """The column that tells items apart in each arm (and each group of `within`) and recurs across arms."""
+    free = [column for column in rows if column.name not in taken and _could_be_id(column)]
+    named = [column.name for column in free if names_an_id(column.name)]
+    if len(free) == 1 and named:
+        return named[0]
+    unique = [c.name for c in free if _identifies(rows, c.name, arm, within)]
+    best = [name for name in unique if name in named] or (named if len(named) == 1 else unique)
+    rivals = [name for name in unique if best and name != best[0] and _pairs_otherwise(rows, name, best[0])]
+    if best and not rivals:
+        return best[0]
+    if choices := [*best[:1], *rivals] or named:
+        raise InputError(
+            f"{where}: {listed(choices)} could each identify an item, and they pair the rows differently; "
+            "choose one with --unit"
+        )
+    columns = [name for name in rows.columns if name != arm]
+    raise InputError(
+        f"{where}: no column looks like an item's id, and rows are never paired by their order; "
+        f"add one, or name it with --unit ({listed(columns, most=12)})"
+    )
+
+
+def _could_be_id(column: pl.Series) -> bool:
+    name = plain(column.name)
+    if names_an_id(name) or _REPEATS.fullmatch(name):
+        return column.count() > 0
+    return column.dtype == pl.String and not _ANSWERS.fullmatch(name) and not mostly_values(column)
+
+
+def _identifies(rows: pl.DataFrame, name: str, arm: str, within: Sequence[str]) -> bool:
+    present = rows.select(arm, *within, name).drop_nulls(name)
+    if present.n_unique() < present.height:
+        return False
+    # A run's own ids (a uuid, a timestamp) are unique too, but never recur.
+    in_each_arm = present.select(arm, name).n_unique()
+    recurring = in_each_arm - present[name].n_unique()
+    return recurring > (0 if names_an_id(name) else in_each_arm // 4)
+
+
+def _pairs_otherwise(rows: pl.DataFrame, rival: str, chosen: str) -> bool:
+    """Whether one value of `rival` goes with different values of `chosen`."""
+    pairs = rows.select(rival, chosen).drop_nulls()
+    return pairs.n_unique() > pairs[rival].n_unique()

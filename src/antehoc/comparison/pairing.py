@@ -1,0 +1,91 @@
+"""How a comparison's rows are paired, and the checks that they are about the same things."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from antehoc.comparison.guessing import guess_unit
+from antehoc.comparison.options import Options
+from antehoc.comparison.table import FILE, LongTable
+from antehoc.errors import InputError, listed
+from antehoc.results.source import EPOCH, FILTER, QUESTION, TASK
+from antehoc.sheets.names import find_column, plain
+
+_SUBJECTS = (TASK, FILTER, "dataset", "benchmark", "subset", "split")  # what a whole run was about
+TRUST = "If the ids do mean the same items, add --trust-ids"
+
+
+def design(table: LongTable, options: Options, metric: str) -> Options:
+    """`options` with each column spelled as in the table, and with what the rows make plain filled in."""
+    options = replace(
+        options,
+        arm=table.arm,
+        unit=tuple(table.column(name, "--unit") for name in options.unit),
+        average_over=tuple(table.column(name, "--average-over") for name in options.average_over),
+        cluster=options.cluster and table.column(options.cluster, "--cluster"),
+        strata=options.strata and table.column(options.strata, "--strata"),
+    )
+    if metric in options.ids:
+        raise InputError(f'"{metric}" cannot be the score and also say which row is which; check --metric')
+    if not options.trust_ids:
+        _refuse_other_subjects(table, options)
+    if any(source.log for source in table.sources):
+        options = _for_logs(table, options)
+    return options if options.unit else replace(options, unit=(_unit(table, options, metric),))
+
+
+def with_question_check(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
+    """Pairing checks that equal ids mean equal questions whenever the rows have a hash of each."""
+    if options.trust_ids and QUESTION not in options.ids:
+        return rows.drop(QUESTION, strict=False)
+    question = find_column("question", rows.columns)
+    if QUESTION in rows.columns or question is None or question in options.ids:
+        return rows
+    return rows.with_columns(pl.col(question).alias(QUESTION))
+
+
+def _for_logs(table: LongTable, options: Options) -> Options:
+    """Epochs are repeats of an item, each task has ids of its own, and filters are different scores."""
+    rows = table.rows
+
+    def varies(column: str, *within: str) -> bool:
+        if column not in rows.columns or column in options.ids:
+            return False
+        return rows.n_unique([*within, column]) > rows.n_unique(within)
+
+    if varies(FILTER, table.arm, TASK):
+        filters = rows[FILTER].drop_nulls().unique().sort()
+        raise InputError(
+            f"{table.place}: each answer was scored under several filters ({listed(filters)}); "
+            f"choose one, as in --where filter={filters[0]}"
+        )
+    if varies(EPOCH, table.arm):
+        options = replace(options, average_over=(EPOCH, *options.average_over))
+    if varies(TASK, table.arm) and not options.strata and QUESTION not in options.unit:
+        options = replace(options, strata=TASK)
+    return options
+
+
+def _unit(table: LongTable, options: Options, metric: str) -> str:
+    own = {
+        source.log.unit if source.log else source.rows.columns[0] if source.bare else None
+        for source in table.sources
+    }
+    if len(own) == 1 and (unit := own.pop()):
+        return unit
+    within = [name for name in (*options.average_over, options.strata) if name]
+    return guess_unit(table.rows, table.arm, within, [*options.ids, metric, FILE], table.place)
+
+
+def _refuse_other_subjects(table: LongTable, options: Options) -> None:
+    for column in table.rows.columns:
+        if plain(column) not in _SUBJECTS or column in (table.arm, *options.average_over):
+            continue
+        seen = table.rows.select(table.arm, column).drop_nulls().unique().sort(pl.all())
+        subjects: dict[str, list[Any]] = {
+            arm: rows[column].to_list() for (arm,), rows in seen.group_by(table.arm, maintain_order=True)
+        }
+        if subjects and not set.intersection(*map(set, subjects.values())):
+            each = "; ".join(f'"{arm}" has {listed(found, most=3)}' for arm, found in subjects.items())
+            raise InputError(f"the systems share no {column}: {each}. Compare like with like. {TRUST}")

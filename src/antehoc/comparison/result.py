@@ -1,0 +1,142 @@
+"""What `compare` returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from antehoc.errors import InputError, listed, suggest
+from antehoc.plan.analysis import LONE_TABLE, Analysis
+from antehoc.plan.table import Table
+from antehoc.plan.verdict import Verdict
+from antehoc.verdict.outcome import Decision, Estimate, Outcome
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One candidate against the baseline. `value` is candidate minus baseline, whichever way is better."""
+
+    baseline: str
+    candidate: str
+    n: int
+    baseline_mean: float | None
+    candidate_mean: float | None
+    value: float | None
+    low: float | None
+    high: float | None
+    verdict: str
+    estimate: Estimate = field(repr=False)
+    decision: Decision = field(repr=False)
+
+    @classmethod
+    def of(cls, baseline: str, candidate: str, estimate: Estimate, decision: Decision) -> "Difference":
+        means = estimate.means.get(baseline), estimate.means.get(candidate)
+        interval = estimate.value, estimate.low, estimate.high
+        return cls(baseline, candidate, estimate.n, *means, *interval, decision.label, estimate, decision)
+
+    def to_json(self) -> dict[str, Any]:
+        shown = {name: value for name, value in vars(self).items() if name not in ("estimate", "decision")}
+        worst = self.decision.worst_filling
+        return shown | {
+            "qualifier": self.decision.qualifier,
+            "reading": self.decision.reading,
+            "cause": self.estimate.cause,
+            "interval": self.estimate.interval,
+            "level": self.estimate.level,
+            "missing": self.estimate.missing,
+            "dropped": self.estimate.dropped,
+            "worst_filling": None if worst is None else list(worst),
+            "effects": self.estimate.effects,
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Each candidate against one baseline.
+
+    With one candidate, read `.verdict`, `.value`, `.low`, `.high` and `.n`. With several, read them from
+    `comparison["name"]`. `analysis`, `tables` and `outcome` are as they would be in a study.
+    """
+
+    metric: str
+    contrasts: tuple[Difference, ...]
+    notes: tuple[str, ...]
+    analysis: Analysis
+    tables: Mapping[str, pl.DataFrame]
+    outcome: Outcome
+
+    @property
+    def design(self) -> Table:
+        """How the rows were paired."""
+        return self.analysis.results[LONE_TABLE]
+
+    @property
+    def rules(self) -> Verdict:
+        """How each difference was judged."""
+        return next(iter(self.analysis.verdict.values()))
+
+    @property
+    def verdict(self) -> str:
+        return self._only().verdict
+
+    @property
+    def value(self) -> float | None:
+        return self._only().value
+
+    @property
+    def low(self) -> float | None:
+        return self._only().low
+
+    @property
+    def high(self) -> float | None:
+        return self._only().high
+
+    @property
+    def n(self) -> int:
+        return self.contrasts[0].n
+
+    @property
+    def baseline_mean(self) -> float | None:
+        return self.contrasts[0].baseline_mean
+
+    @property
+    def candidate_mean(self) -> float | None:
+        return self._only().candidate_mean
+
+    def __getitem__(self, candidate: str) -> Difference:
+        by_name = {each.candidate: each for each in self.contrasts}
+        if candidate not in by_name:
+            raise KeyError(f'there is no candidate "{candidate}"; {suggest(str(candidate), by_name)}')
+        return by_name[candidate]
+
+    def __iter__(self) -> Iterator[Difference]:
+        return iter(self.contrasts)
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [f"Comparison of {self.metric} (exploratory)", *map(repr, self.contrasts), *self.notes]
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "exploratory": True,
+            "metric": self.metric,
+            "better": self.rules.better,
+            "margin": self.rules.bounds and list(self.rules.bounds),
+            "unit": list(self.design.unit),
+            "average_over": list(self.design.average_over),
+            "cluster": self.design.cluster,
+            "strata": self.design.strata,
+            "where": self.design.where,
+            "contrasts": [each.to_json() for each in self.contrasts],
+            "notes": list(self.notes),
+        }
+
+    def _only(self) -> Difference:
+        if len(self.contrasts) > 1:
+            names = [each.candidate for each in self.contrasts]
+            raise InputError(
+                f'there are several candidates ({listed(names)}); take one, as in ["{names[0]}"]'
+            )
+        return self.contrasts[0]

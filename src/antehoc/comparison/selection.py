@@ -1,0 +1,103 @@
+"""Which rows and which score a comparison reads."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from antehoc.comparison.guessing import guess_metric, score_columns
+from antehoc.comparison.options import Options, Where
+from antehoc.comparison.table import LongTable
+from antehoc.errors import InputError, listed
+from antehoc.expression.condition import check_condition
+from antehoc.expression.parser import literal, parse, quote
+from antehoc.expression.tree import names
+from antehoc.results.rowwise import select, with_facts
+from antehoc.results.source import FILTER, TASK, require_numbers
+from antehoc.sheets import find_column
+
+_SHORTHAND = re.compile(r"\s*([^=!<>'\"`()]+?)\s*=\s*([^=]*?)\s*")  # column=value
+
+
+def condition(table: LongTable, where: Where, metric: str | None) -> str | None:
+    """All that narrows the rows, as one expression."""
+    given = [where] if isinstance(where, str | Mapping) else list(where or ())
+    if answer_filter := _split_metric(table, metric)[1]:
+        given.append({FILTER: answer_filter})
+    tests = [test for part in given for test in _tests(table, part)]
+    return " and ".join(f"({test})" if len(tests) > 1 else test for test in tests) or None
+
+
+def narrowed(table: LongTable, where: str | None) -> LongTable:
+    if where is None:
+        return table
+    try:
+        check_condition(tree := parse(where))
+        rows = select(table.rows, with_facts(tree, table.rows.columns, {}))
+    except InputError as error:
+        raise InputError(f"--where: {error}") from None
+    kept = table.with_rows(rows)
+    read = [name.name for name in names(tree)]
+    if (lost := set(table.arms()) - set(kept.arms())) and (table.arm not in read or rows.is_empty()):
+        theirs = table.rows.filter(pl.col(table.arm).is_in(lost))
+        values = "".join(f"; its {name} is {listed(theirs[name].unique().sort())}" for name in read[:1])
+        raise InputError(f"--where: no row of {listed(sorted(lost))} has {where}{values}")
+    return kept
+
+
+def choose_metric(table: LongTable, options: Options, where: str | None) -> str:
+    logs = [source.log for source in table.sources if source.log]
+    if (asked := _split_metric(table, options.metric)[0]) is not None:
+        for log in logs:
+            if asked in log.unusable:
+                raise InputError(
+                    f'--metric: "{asked}" cannot be compared item by item: {log.unusable[asked]}'
+                )
+        metric = table.column(asked, "--metric")
+    elif logs and len(logs) == len(table.sources):
+        scored = dict.fromkeys(find_column(name, table.rows.columns) for log in logs for name in log.metrics)
+        metric = guess_metric([name for name in scored if name and table.rows[name].count()], [], table.place)
+    elif table.sources and all(source.bare for source in table.sources):
+        metric = "score"
+    else:
+        filtered = [name.name for name in names(parse(where))] if where else []
+        named = [find_column(name, table.rows.columns) or name for name in options.ids]
+        candidates = score_columns(table.rows, [table.arm, *named])
+        candidates = [name for name in candidates if name not in filtered] or candidates
+        metric = guess_metric(candidates, [c for c in table.rows.columns if c != table.arm], table.place)
+    require_numbers(table.sources, metric)
+    _require_scores(table, metric, by_task=bool(logs))
+    return metric
+
+
+def _split_metric(table: LongTable, metric: str | None) -> tuple[str | None, str | None]:
+    """The harness prints "exact_match,strict-match" for a metric under one of a task's filters."""
+    if metric is None or metric in table.rows.columns or FILTER not in table.rows.columns:
+        return metric, None
+    name, _, answer_filter = metric.partition(",")
+    return name, answer_filter.strip() or None
+
+
+def _tests(table: LongTable, where: str | Mapping[str, Any]) -> list[str]:
+    if isinstance(where, str):
+        if not (short := _SHORTHAND.fullmatch(where)):
+            return [where]
+        where = {short[1]: short[2].strip("'\"")}
+    tests = []
+    for name, wanted in where.items():
+        column = quote(table.column(name, "--where"))
+        values = ", ".join(map(literal, wanted)) if isinstance(wanted, list | tuple) else None
+        tests.append(f"{column} in [{values}]" if values else f"{column} == {literal(wanted)}")
+    return tests
+
+
+def _require_scores(table: LongTable, metric: str, by_task: bool) -> None:
+    """Refuse a metric that a whole system or task lacks, which is not a matter of missing items."""
+    for column in (table.arm, TASK) if by_task else (table.arm,):
+        counts = table.rows.group_by(column).agg(scores=pl.col(metric).count())
+        if lacking := counts.filter(pl.col("scores") == 0)[column].sort().to_list():
+            fix = "give the score the same name everywhere, or choose another with --metric"
+            if column != table.arm:
+                fix = f'keep the other tasks with --where "task not in [{", ".join(map(repr, lacking))}]"'
+            raise InputError(f'{table.place}: {listed(lacking)} has no "{metric}" at all; {fix}')

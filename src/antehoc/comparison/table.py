@@ -1,0 +1,153 @@
+"""From each system's results to one long table, and the `[results]` section that says how to pair it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from antehoc.comparison.guessing import guess_arm, guess_baseline, score_columns
+from antehoc.comparison.options import Options
+from antehoc.comparison.systems import System, without_suffix
+from antehoc.errors import InputError, listed, suggest
+from antehoc.results.ids import as_text
+from antehoc.results.source import Source, require_numbers, spelled_alike, stack
+from antehoc.sheets import find_column
+from antehoc.sheets.records import POSITION
+
+FILE = "file"  # tells apart the files of a system that has several
+
+
+@dataclass(frozen=True)
+class LongTable:
+    """All systems' rows, one below another."""
+
+    rows: pl.DataFrame
+    arm: str
+    sources: list[Source]
+    place: str
+    """How messages refer to the input."""
+
+    def column(self, name: str, option: str) -> str:
+        """The column that a user means by `name`."""
+        if found := find_column(name, self.rows.columns):
+            return found
+        raise InputError(
+            f'{option}: there is no column "{name}" in {self.place}; {suggest(name, self.rows.columns)}'
+        )
+
+    def arms(self) -> list[str]:
+        return self.rows[self.arm].unique(maintain_order=True).to_list()
+
+    def with_rows(self, rows: pl.DataFrame) -> "LongTable":
+        return replace(self, rows=rows)
+
+
+def long_table(systems: Sequence[System], options: Options, place: str) -> LongTable:
+    """Stack the systems' rows, with a text column that names the arm of each."""
+    sources = [_named(source, options) for system in systems for source in system.sources]
+    _check_bare_lists(sources)
+    sources = spelled_alike(sources)
+    remaining = iter(sources)
+    frames = [_system_rows([next(remaining) for _ in system.sources]) for system in systems]
+    if options.arm is None and len(systems) > 1:
+        arm = _unused("system", [name for frame in frames for name in frame.columns])
+        named = [
+            rows.with_columns(pl.lit(s.name).alias(arm)) for s, rows in zip(systems, frames, strict=True)
+        ]
+        return _with_text_arms(LongTable(stack(named), arm, sources, place))
+    table = LongTable(stack(frames), "", sources, place)
+    if options.arm is not None:
+        return _with_text_arms(replace(table, arm=table.column(options.arm, "--arm")))
+    if options.baseline in score_columns(table.rows, options.ids):
+        return _from_columns(table, options)
+    return _with_text_arms(replace(table, arm=guess_arm(table.rows, place)))
+
+
+def choose_arms(table: LongTable, options: Options, ordered: bool) -> list[str]:
+    """The baseline, then the candidates."""
+    arms = table.arms() if ordered else sorted(table.arms())
+    candidates = [_arm_named(name, arms, "--candidate") for name in options.candidates]
+    if options.baseline is not None:
+        baseline = _arm_named(options.baseline, arms, "--baseline")
+    else:
+        others = [arm for arm in arms if arm not in candidates] or arms
+        baseline = others[0] if ordered else guess_baseline(others)
+    chosen = list(dict.fromkeys([baseline, *(candidates or arms)]))
+    if len(chosen) < 2:
+        raise InputError(f'{table.place}: "{baseline}" is the only system; a comparison needs two')
+    return chosen
+
+
+def _arm_named(name: str, arms: Sequence[str], option: str) -> str:
+    """The arm of this name, or the only one that ends so: "gpt-5" for "openai/gpt-5"."""
+    ending = [arm for arm in arms if arm.casefold().split("/")[-1] == name.casefold()]
+    if found := find_column(name, arms) or (ending[0] if len(ending) == 1 else None):
+        return found
+    raise InputError(f'{option}: there is no system "{name}"; {suggest(name, arms)}')
+
+
+def _named(source: Source, options: Options) -> Source:
+    """`{id: score}` names no columns, so it goes by whatever names the user has for them."""
+    if not source.bare:
+        return source
+    names = {"id": options.unit[0] if options.unit else "id", "score": options.metric or "score"}
+    return (
+        source.with_rows(source.rows.rename(names, strict=False)) if len(set(names.values())) == 2 else source
+    )
+
+
+def _check_bare_lists(sources: Sequence[Source]) -> None:
+    lists = [source for source in sources if source.bare and POSITION in source.rows.columns]
+    if lists and len(lists) < len(sources):
+        raise InputError(
+            f"{lists[0].name} is a list with no ids, but other results have ids; give all or none ids"
+        )
+    if len({source.rows.height for source in lists}) > 1:
+        lengths = ", ".join(f"{source.name} has {source.rows.height:,}" for source in lists)
+        raise InputError(
+            f"scores with no ids are paired by position, but {lengths}; give equally many, or {{id: score}}"
+        )
+
+
+def _system_rows(sources: Sequence[Source]) -> pl.DataFrame:
+    if len(sources) == 1 or any(FILE in source.rows.columns for source in sources):
+        return stack([source.rows for source in sources])
+    root = os.path.commonpath([Path(source.name).absolute().parent for source in sources])
+    files = [without_suffix(Path(source.name).absolute().relative_to(root)).as_posix() for source in sources]
+    return stack(
+        [s.rows.with_columns(pl.lit(file).alias(FILE)) for s, file in zip(sources, files, strict=True)]
+    )
+
+
+def _from_columns(table: LongTable, options: Options) -> LongTable:
+    """A wide table, with a column of scores for each system."""
+    scores = score_columns(table.rows, options.ids)
+    others = [table.column(name, "--candidate") for name in options.candidates]
+    others = others or [name for name in scores if name != options.baseline]
+    if len(others) != 1 and not options.candidates:
+        raise InputError(
+            f"{table.place}: name the columns to compare with --candidate ({listed(others, most=12)})"
+        )
+    chosen = list(dict.fromkeys([str(options.baseline), *others]))
+    for name in chosen:
+        require_numbers(table.sources, name)
+    index = [name for name in table.rows.columns if name not in (*scores, *chosen)]
+    arm, metric = _unused("system", index), _unused(options.metric or "score", index)
+    rows = table.rows.unpivot(chosen, index=index, variable_name=arm, value_name=metric)
+    return _with_text_arms(LongTable(rows, arm, [], table.place))
+
+
+def _with_text_arms(table: LongTable) -> LongTable:
+    arms = table.rows[table.arm]
+    if blanks := arms.null_count():
+        raise InputError(
+            f'{table.place}: "{table.arm}" is blank in {blanks:,} rows; name the system in every row'
+        )
+    # An expression cannot quote a backtick.
+    return table.with_rows(table.rows.with_columns(as_text(arms).str.replace_all("`", "'", literal=True)))
+
+
+def _unused(name: str, columns: Sequence[str]) -> str:
+    return _unused(f"{name}_", columns) if name in columns else name

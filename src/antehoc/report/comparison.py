@@ -1,0 +1,94 @@
+"""A comparison for the terminal: the systems' means, then each difference drawn against its margin."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from antehoc.comparison import Comparison, Difference
+from antehoc.report.interval import digits, draw_interval, figures, percent
+from antehoc.report.outcome import filling_sentence, headline
+
+_MOST_EFFECTS = 10
+
+
+def render_comparison(comparison: Comparison) -> RenderableType:
+    parts: list[RenderableType] = [_heading(comparison), _indented(_means(comparison))]
+    for difference in comparison:
+        lines = Group(*_difference(difference, comparison))
+        parts += [Text(), headline(difference.candidate, difference.decision), _indented(lines)]
+    parts += [Text(), *(Text(note, "yellow") for note in comparison.notes)]
+    return Group(*parts, *(Text(line, "dim") for line in _method(comparison)))
+
+
+def _heading(comparison: Comparison) -> Text:
+    units = f"{comparison.n:,} paired unit{'' if comparison.n == 1 else 's'}"
+    return Text.assemble((comparison.metric, "bold"), f" on {units}; {comparison.rules.better} is better")
+
+
+def _means(comparison: Comparison) -> Table:
+    first = comparison.contrasts[0]
+    means = {first.baseline: first.baseline_mean} | {
+        each.candidate: each.candidate_mean for each in comparison
+    }
+    written = iter(digits([mean for mean in means.values() if mean is not None]))
+    table = Table.grid(padding=(0, 2))
+    table.add_column(overflow="fold")
+    table.add_column(justify="right", no_wrap=True)
+    table.add_column(style="dim")
+    for name, mean in means.items():
+        remarks = ["baseline"] * (name == first.baseline)
+        if lacking := first.estimate.missing.get(name):
+            remarks.append(f"lacks {lacking:,}")
+        table.add_row(Text(name), "undefined" if mean is None else next(written), ", ".join(remarks))
+    return table
+
+
+def _difference(difference: Difference, comparison: Comparison) -> Iterator[RenderableType]:
+    estimate, decision, margin = difference.estimate, difference.decision, _margin(comparison)
+    value, low, high = figures(estimate, (0, *(margin or ())))
+    if estimate.cause is None:
+        yield Text(f"difference {value}, {percent(estimate.level)} interval {low} to {high}")
+        yield draw_interval(estimate, 0, margin)
+    elif estimate.value is not None:
+        yield Text(f"difference {value}, with no interval")
+    yield Text(decision.reading)
+    if sentence := filling_sentence(decision):
+        yield Text(sentence, "yellow" if decision.worst_filling else "")
+    for column, effects in estimate.effects.items():
+        known = {level: effect for level, effect in effects.items() if effect is not None}
+        if 1 < len(known) <= _MOST_EFFECTS:
+            each = map("{}: {}".format, known, digits(list(known.values())))
+            yield Text(f"By {column}: {', '.join(each)}", "dim")
+
+
+def _margin(comparison: Comparison) -> tuple[float, float] | None:
+    return comparison.rules.bounds
+
+
+def _method(comparison: Comparison) -> Iterator[str]:
+    design, estimate = comparison.design, comparison.contrasts[0].estimate
+    pairing = f"Paired by {' crossed with '.join(design.unit)}"
+    if design.strata:
+        weights = "equally" if design.strata_weight == "equal" else "by size"
+        pairing += f" within each {design.strata} (weighted {weights})"
+    if design.average_over:
+        pairing += f", averaged over {', '.join(design.average_over)}"
+    if design.cluster:
+        pairing += f", resampled by {design.cluster}"
+    yield f"{pairing}, where {design.where}." if design.where else f"{pairing}."
+    if estimate.dropped:
+        yield f"Dropped {estimate.dropped:,} units that some system lacks."
+    elif estimate.missing:
+        yield f"Missing scores count as {design.missing:g}."
+    if (count := len(comparison.contrasts)) > 1:
+        yield f"The {count} intervals hold together at {percent(comparison.analysis.inference.level)}."
+    if comparison.rules.bounds:
+        yield "[ ] is the margin."
+    yield "Exploratory: no plan was frozen before these results were seen."
+
+
+def _indented(part: RenderableType) -> Padding:
+    return Padding(part, (0, 0, 0, 2), expand=False)
