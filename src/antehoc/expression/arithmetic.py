@@ -16,6 +16,20 @@ def _test(compare: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *sides: np.where(reduce(np.logical_or, map(np.isnan, sides)), np.nan, compare(*sides))
 
 
+def _connective(decisive: bool) -> Callable[..., Any]:
+    """One decisive part settles the matter, even beside an undefined one."""
+
+    def join(*parts: ArrayLike) -> Any:
+        unknown = [np.isnan(part) for part in parts]
+        settling = [
+            ~gap & (np.not_equal(part, 0) == decisive) for part, gap in zip(parts, unknown, strict=True)
+        ]
+        unsettled = np.where(reduce(np.logical_or, unknown), np.nan, not decisive)
+        return np.where(reduce(np.logical_or, settling), decisive, unsettled)
+
+    return join
+
+
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": np.add,
     "-": np.subtract,
@@ -37,8 +51,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     ">=": _test(np.greater_equal),
     "in": _test(lambda value, *choices: reduce(np.logical_or, (value == choice for choice in choices))),
     "not": _test(np.logical_not),
-    "and": _test(lambda *values: reduce(np.logical_and, values)),
-    "or": _test(lambda *values: reduce(np.logical_or, values)),
+    "and": _connective(decisive=False),
+    "or": _connective(decisive=True),
 }
 
 

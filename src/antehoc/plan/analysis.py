@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from antehoc.errors import listed, suggest
-from antehoc.expression.formula import AGGREGATES, check_formula, text_names
+from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, text_names
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Name, Node, names, rewrite
 from antehoc.plan.conditions import check_references
@@ -16,7 +16,7 @@ from antehoc.plan.fields import Filter, Level, blaming
 from antehoc.plan.presets import expand
 from antehoc.plan.rehearsal import Rehearsal
 from antehoc.plan.section import PlanError, Section
-from antehoc.plan.table import Table
+from antehoc.plan.table import QUESTION_COLUMNS, Table
 from antehoc.plan.verdict import Verdict
 from antehoc.stats.request import FAST_DRAWS, Draws, Method
 
@@ -98,15 +98,18 @@ class Analysis(Section):
         """The contrasts that a verdict's own rules read."""
         return self._contrasts_in(rule.when for rule in self.verdict[verdict].rules if rule.when)
 
+    def read_by(self, verdict: str) -> list[str]:
+        """The contrasts that a verdict's rules or preconditions read."""
+        required = self._contrasts_in(requirement.when for requirement in self.verdict[verdict].requires)
+        return list(dict.fromkeys([*self.judged(verdict), *required]))
+
     def confirmatory(self) -> list[str]:
         """The contrasts on which some verdict's claim rests. Preconditions make no claim."""
         return list(dict.fromkeys(name for verdict in self.verdict for name in self.judged(verdict)))
 
     def descriptive(self) -> list[str]:
         """The contrasts that no verdict reads."""
-        read = self._contrasts_in(
-            when for each in self.verdict.values() for when in each.conditions().values()
-        )
+        read = {name for verdict in self.verdict for name in self.read_by(verdict)}
         return [name for name in self.contrast if name not in read]
 
     def verdict_order(self) -> list[str]:
@@ -167,9 +170,17 @@ class Analysis(Section):
         filters = [design.where, *(self.contrast[name].where for name in contrasts)]
         read = [name for where in filters if where for name in names(parse(where))]
         read.extend(name for contrast in contrasts for name in text_names(self.formula(contrast)))
-        original = {new: old for old, new in design.rename.items()}
-        columns = [*design.id_columns, *design.keep, *(name.name for name in read)]
-        return {original.get(column, column) for column in columns}
+        labels = [*design.id_columns, *design.keep, *QUESTION_COLUMNS, *(name.name for name in read)]
+        return design.before_rename(labels)
+
+    def score_columns(self, table: str) -> set[str]:
+        """The columns, by their names before `rename`, that contrasts can only read as numbers."""
+        design = self.results[table]
+        calls = (
+            call for contrast in self._contrasts_on(table) for call in aggregates(self.formula(contrast))
+        )
+        read = (name.name for call in calls for name in names(call) if name.owner or not design.arm)
+        return design.before_rename(read) - self.label_columns(table)
 
     def _contrasts_on(self, table: str) -> list[str]:
         return [name for name in self.contrast if self.table_name(name) == table]

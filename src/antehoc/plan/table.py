@@ -1,12 +1,17 @@
 """`[results]`: where a table's rows come from, and how they make up units."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from antehoc.plan.fields import Filter, Names
 from antehoc.plan.section import PlanError, Section
+
+QUESTION_HASH = "question_hash"
+# Readers of evaluation logs add these, so that equal ids can be checked to mean the same question.
+QUESTION_COLUMNS = (QUESTION_HASH, "task", "filter")
 
 
 class Table(Section):
@@ -48,6 +53,11 @@ class Table(Section):
         """Every column that says which row is which."""
         return [column for _, column in self._roles()]
 
+    def before_rename(self, columns: Iterable[str]) -> set[str]:
+        """What the columns are called in the files."""
+        original = {new: old for old, new in self.rename.items()}
+        return {original.get(column, column) for column in columns}
+
     def _roles(self) -> list[tuple[str, str]]:
         single = [("arm", self.arm), ("strata", self.strata), ("cluster", self.cluster)]
         return [
@@ -82,6 +92,8 @@ class Table(Section):
             raise PlanError(("weight",), "only an enumerated population has weights; set exact = true")
         if self.weight and (self.average_over or self.strata):
             raise PlanError(("weight",), "weights already say how rows count; drop average_over and strata")
+        if self.weight and self.missing != "refuse":
+            raise PlanError(("missing",), "a weighted population must be complete")
         if self.optional_arms and not self.arm:
             raise PlanError(("arm",), "optional_arms needs the column that names the arms")
         if len(set(self.rename.values())) < len(self.rename):

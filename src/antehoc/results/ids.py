@@ -1,0 +1,70 @@
+"""Ids as small integers, numbered in an order that does not depend on the order of rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column of ids: `levels[codes[row]]` is a row's id as text."""
+
+    codes: Codes
+    levels: pl.Series
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    def at(self, rows: Codes) -> "Factor":
+        return Factor(self.codes[rows], self.levels)
+
+
+def as_text(ids: pl.Series) -> pl.Series:
+    """Ids as they are matched. Spreadsheets and pandas turn 7 into 7.0, which is still "7"."""
+    if ids.dtype.is_float():
+        ids = ids.fill_nan(None)
+        whole = ids.cast(pl.Int64, strict=False)
+        return whole.cast(pl.String).zip_with((whole == ids).fill_null(False), ids.cast(pl.String))
+    return ids.cast(pl.String)
+
+
+def factor(ids: pl.Series) -> Factor:
+    """Number the ids, none of them blank, in sorted order: by value if all are integers, else as text.
+
+    >>> factor(pl.Series(["10", "9", "10"])).codes.tolist()
+    [1, 0, 1]
+    """
+    if ids.dtype.is_integer():
+        distinct = ids.unique().sort()
+        return Factor(_positions(ids, distinct), distinct.cast(pl.String))
+    ids = as_text(ids)
+    distinct = ids.unique().sort()
+    values = distinct.cast(pl.Int128, strict=False)
+    if not values.has_nulls():
+        distinct = pl.DataFrame({"id": distinct, "value": values}).sort("value", maintain_order=True)["id"]
+    return Factor(_positions(ids, distinct), distinct)
+
+
+def _positions(ids: pl.Series, distinct: pl.Series) -> Codes:
+    return ids.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()
+
+
+def refine(groups: Codes, by: Factor) -> Codes:
+    """Number the pairs (group, level) that occur from 0, in sorted order."""
+    pairs = groups * len(by) + by.codes
+    if pairs.max() > 8 * len(pairs):
+        return np.unique(pairs, return_inverse=True)[1]
+    occurs = np.zeros(pairs.max() + 1, dtype=bool)
+    occurs[pairs] = True
+    return (np.cumsum(occurs) - 1)[pairs]
+
+
+def examples(codes: Codes) -> Codes:
+    """For each code from 0 up, one row that has it."""
+    rows = np.empty(codes.max() + 1, dtype=np.int64)
+    rows[codes] = np.arange(len(codes))
+    return rows

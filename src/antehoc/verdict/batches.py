@@ -1,0 +1,222 @@
+"""From raw tables to paired samples: one for each set of contrasts that read the same rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from antehoc import stats
+from antehoc.errors import InputError, listed, suggest
+from antehoc.expression.condition import Undefined, clauses
+from antehoc.expression.formula import AGGREGATES, aggregates, arms
+from antehoc.expression.parser import parse
+from antehoc.expression.tree import Apply, Constant, ExpressionError, Name, Node, Span, names, rewrite
+from antehoc.plan.analysis import LONE_TABLE, Analysis
+from antehoc.plan.table import Table
+from antehoc.results.ids import as_text
+from antehoc.results.layout import id_factor
+from antehoc.results.rowwise import select, with_facts
+from antehoc.results.units import ArmName, Pairing
+from antehoc.stats.arrays import Floats
+from antehoc.verdict.rules import Facts, fact
+from antehoc.verdict.sample import Sample, scores_in
+
+
+@dataclass(frozen=True)
+class Batch:
+    formulas: dict[str, Node]
+    """By contrast, with facts put in and every column given its arm."""
+    pairing: Pairing
+    slots: dict[Node, Floats]
+    """Each score before averaging."""
+    whole: Sample
+    """Every pair, the dropped ones too."""
+
+    @cached_property
+    def sample(self) -> Sample:
+        kept = self.pairing.kept
+        return self.whole if kept.all() else self.whole.at(np.flatnonzero(kept))
+
+
+def gather(
+    analysis: Analysis, tables: Mapping[str, pl.DataFrame], facts: Facts, absent: Mapping[str, str]
+) -> Iterator[Batch | tuple[str, str]]:
+    """Every contrast once: in a batch, or with the cause for which it cannot be computed."""
+    sharing: dict[str, dict[str | None, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for name, contrast in analysis.contrast.items():
+        sharing[analysis.table_name(name)][contrast.where].append(name)
+
+    for table, by_filter in sharing.items():
+        everyone = [name for contrasts in by_filter.values() for name in contrasts]
+        if table in absent or table not in tables or tables[table].is_empty():
+            cause = absent.get(table, f'the table "{table}" has no rows')
+            yield from ((name, cause) for name in everyone)
+            continue
+        source = _Source(analysis, table, tables[table], facts)
+        for contrasts in by_filter.values():
+            yield from source.gather(contrasts)
+
+
+class _Source:
+    """One table, renamed and filtered."""
+
+    def __init__(self, analysis: Analysis, name: str, rows: pl.DataFrame, facts: Facts) -> None:
+        self.analysis, self.facts, self.table = analysis, facts, analysis.results[name]
+        self.key = LONE_TABLE if list(analysis.results) == [LONE_TABLE] else f"results.{name}"
+        self.rows = _renamed(rows, self.table.rename, f"{self.key}.rename")
+        self.arms = self._arms_of(
+            self.rows.drop_nulls(self.table.arm) if self._may_filter_arms() else self.rows
+        )
+        if self.table.where:
+            self.rows = self._filtered(self.rows, self.table.where, f"{self.key}.where")
+            if self.rows.is_empty():
+                raise InputError(f"{self.key}.where: {_why_empty(rows, self.table.where)}")
+
+    def gather(self, contrasts: list[str]) -> Iterator[Batch | tuple[str, str]]:
+        rows, where = self.rows, self.analysis.contrast[contrasts[0]].where
+        if where:
+            rows = self._filtered(rows, where, f"contrast.{contrasts[0]}.where")
+        present = self._arms_of(rows) if where or self.table.where else self.arms
+        formulas = {}
+        for name in contrasts:
+            try:
+                with _at(f"contrast.{name}.value"):
+                    self._check_arms(name)
+                    if rows.is_empty():
+                        raise Undefined(_why_empty(self.rows, str(where)))
+                    if lacking := [arm for arm in arms(self.analysis.formula(name)) if arm not in present]:
+                        raise Undefined(f"there are no rows for the arm {listed(lacking)}")
+                    formulas[name] = bind(self.analysis.formula(name), rows.columns, self.facts)
+            except Undefined as cause:
+                yield name, str(cause)
+        if formulas:
+            yield _batch(formulas, rows, self.table, self.key)
+
+    def _may_filter_arms(self) -> bool:
+        return bool(self.table.where) and self.table.arm in self.rows.columns
+
+    def _arms_of(self, rows: pl.DataFrame) -> list[str]:
+        if not self.table.arm or rows.is_empty():
+            return []
+        return id_factor(rows, self.table.arm, f"{self.key}.arm").levels.to_list()
+
+    def _filtered(self, rows: pl.DataFrame, where: str, key: str) -> pl.DataFrame:
+        with _at(key):
+            return select(rows, with_facts(parse(where), rows.columns, self.facts))
+
+    def _check_arms(self, contrast: str) -> None:
+        valid = [*self.arms, *self.table.optional_arms]
+        for name in names(self.analysis.formula(contrast)):
+            if name.owner is not None and name.owner not in valid:
+                raise name.owner_span.fault(f'there is no arm "{name.owner}"', suggest(name.owner, valid))
+
+
+def bind(formula: Node, columns: list[str], facts: Facts) -> Node:
+    """Put in the facts, and give each bare column the arm of the aggregate that it stands in."""
+
+    def resolve(node: Node) -> Node | None:
+        if isinstance(node, Name):
+            value = fact(node.name, facts)
+            if isinstance(value, str):
+                raise Undefined(f'the fact "{node.name}" is the text {value!r}, not a number')
+            return Constant(float(value), node.span)
+        if not (isinstance(node, Apply) and node.operator in AGGREGATES):
+            return None
+        arm = next(iter(arms(node)), None)
+        call = with_facts(node, columns, facts)
+        if not names(call):
+            raise node.span.fault(f"{node.operator} reads no column", suggest(names(node)[0].name, columns))
+        return rewrite(call, lambda part: _owned(part, arm))
+
+    return rewrite(formula, resolve)
+
+
+def _owned(node: Node, arm: ArmName) -> Node | None:
+    return replace(node, owner=arm) if isinstance(node, Name) and node.owner is None else None
+
+
+def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str) -> Batch:
+    readers = {score: name for name, formula in reversed(formulas.items()) for score in scores_in(formula)}
+    wanted: dict[ArmName, set[str]] = {
+        name.owner: set() for tree in formulas.values() for name in names(tree)
+    }
+    for name in (name for score in readers for name in names(score)):
+        wanted[name.owner].add(name.name)
+    pairing = Pairing(rows, table, wanted, key)
+
+    slots, groups = {}, {}
+    for score, reader in readers.items():
+        with _at(f"contrast.{reader}.value"):
+            slots[score] = pairing.slot_scores(score)
+    for contrast, formula in formulas.items():
+        with _at(f"contrast.{contrast}.value"):
+            for by in (call.arguments[-1] for call in aggregates(formula) if call.operator == "worst"):
+                if not isinstance(by, Name):
+                    raise by.span.fault(f'there is no column "{by.span.text}"')
+                groups[by] = pairing.groups(by)
+
+    weights = {arm: _weights(pairing, arm, table.weight) for arm in wanted} if table.weight else {}
+    shared = next(iter(weights.values()), None)
+    if all(np.array_equal(own, shared) for own in weights.values() if shared is not None):
+        weights = {}
+    scores = {score: pairing.scores(score, values) for score, values in slots.items()}
+    return Batch(
+        formulas, pairing, slots, Sample(_design(pairing, shared), scores, dict(groups.items()), weights)
+    )
+
+
+def _weights(pairing: Pairing, arm: ArmName, column: str) -> Floats:
+    weight = Name(arm, column, Span(column, 0, len(column)))
+    with _at(f"{pairing.key}.weight"):
+        weights = pairing.slot_scores(with_facts(weight, pairing.rows.columns, {}))
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
+        raise InputError(f'{pairing.key}.weight: "{column}" must hold numbers that are 0 or more, not all 0')
+    return weights
+
+
+def _design(pairing: Pairing, weight: Floats | None) -> stats.Design:
+    table, layout = pairing.table, pairing.layout
+    codes = {column: ids.codes for column, ids in layout.pair_ids.items()}
+    crossed = len(table.unit) == 2
+    return stats.Design(
+        rows=layout.pairs,
+        item=layout.item_of_pair if crossed else None,
+        seed=codes[table.unit[1]] if crossed else None,
+        cluster=codes[table.cluster] if table.cluster else None,
+        stratum=codes[table.strata] if table.strata else None,
+        equal_strata=table.strata_weight == "equal",
+        exact=table.exact,
+        weight=weight,
+    )
+
+
+def _renamed(rows: pl.DataFrame, rename: dict[str, str], key: str) -> pl.DataFrame:
+    for old, new in rename.items():
+        if old not in rows.columns:
+            raise InputError(f'{key}: there is no column "{old}"; {suggest(old, rows.columns)}')
+        if new in rows.columns and new not in rename:
+            raise InputError(f'{key}: there is already a column "{new}"')
+    return rows.rename(rename)
+
+
+def _why_empty(rows: pl.DataFrame, where: str) -> str:
+    cause = f"no row has {parse(where).span.text}"
+    for test in clauses(parse(where)):
+        match test:
+            case Apply("==", (Name(_, column), Constant(str(wanted)))) if column in rows.columns:
+                values = as_text(rows[column]).drop_nulls().unique().sort().head(1000).to_list()
+                if wanted not in values:
+                    return f'no row has "{wanted}" in "{column}"; {suggest(wanted, values)}'
+    return cause
+
+
+@contextmanager
+def _at(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ExpressionError as error:
+        raise InputError(f"{key}: {error}") from None

@@ -1,0 +1,70 @@
+"""The one function from a plan, its tables and its facts to the verdicts."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from antehoc import stats
+from antehoc.expression.parser import quote
+from antehoc.plan.analysis import Analysis
+from antehoc.results.ids import examples
+from antehoc.verdict.batches import Batch, gather
+from antehoc.verdict.contrasts import estimate_all, has_gains, resampling_of, undefined
+from antehoc.verdict.details import with_details
+from antehoc.verdict.filling import extremes, with_worst_filling
+from antehoc.verdict.margin import check_margin
+from antehoc.verdict.outcome import Estimate, Outcome
+from antehoc.verdict.rules import Facts, judge
+
+
+def decide(
+    analysis: Analysis,
+    tables: Mapping[str, pl.DataFrame],
+    facts: Facts | None = None,
+    absent: Mapping[str, str] | None = None,
+) -> Outcome:
+    """Pair the rows, estimate every contrast and read every verdict.
+
+    `absent` says why a table is not there. Its contrasts are undefined, with that cause.
+    """
+    facts, resampling = facts or {}, resampling_of(analysis)
+    judged = analysis.needs(*map(quote, analysis.verdict)).contrasts
+    estimates: dict[str, Estimate] = {}
+    filled: dict[str, list[Estimate]] = {}
+    for batch in gather(analysis, tables, facts, absent or {}):
+        if not isinstance(batch, Batch):
+            estimates[batch[0]] = undefined(analysis, *batch)
+            continue
+        formulas = batch.formulas
+        for name, verdict in analysis.verdict.items():
+            if verdict.on in formulas:
+                check_margin(name, verdict, formulas[verdict.on], batch.sample)
+        for name, estimate in estimate_all(analysis, formulas, batch.sample, resampling, formulas).items():
+            estimates[name] = with_details(estimate, formulas[name], batch, resampling)
+            if estimates[name].dropped and name in judged:
+                filled[name] = extremes(analysis, name, batch)
+
+    contrasts = {name: estimates[name] for name in analysis.contrast}
+    return with_worst_filling(Outcome(contrasts, judge(analysis, contrasts, facts)), analysis, filled, facts)
+
+
+def unit_differences(
+    analysis: Analysis, tables: Mapping[str, pl.DataFrame], facts: Facts, contrast: str
+) -> pl.DataFrame | None:
+    """Each unit's ids and its `difference`, if the contrast is a difference of means."""
+    name = analysis.table_name(contrast)
+    batches = gather(analysis, {name: tables[name]} if name in tables else {}, facts, {})
+    batch = next((each for each in batches if isinstance(each, Batch) and contrast in each.formulas), None)
+    if batch is None or not has_gains(batch.formulas[contrast], batch.sample):
+        return None
+    differences = stats.unit_values(batch.sample.statistic(batch.formulas[contrast]), batch.sample.design)
+    if differences is None:
+        return None
+    layout, kept = batch.pairing.layout, np.flatnonzero(batch.pairing.kept)
+    pairs = kept[examples(np.unique(layout.item_of_pair[kept], return_inverse=True)[1])]
+    seeds = batch.pairing.table.unit[1:]
+    ids = {
+        key: ids.levels.gather(ids.codes[pairs]) for key, ids in layout.pair_ids.items() if key not in seeds
+    }
+    return pl.DataFrame(ids | {"difference": pl.Series(differences)})

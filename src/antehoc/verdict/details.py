@@ -1,0 +1,55 @@
+"""What is shown beside an interval: each arm's mean, each seed's effect, and what was missing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from antehoc import stats
+from antehoc.expression.formula import aggregates
+from antehoc.expression.tree import Apply, Node, names
+from antehoc.results.layout import Mask
+from antehoc.verdict.batches import Batch
+from antehoc.verdict.outcome import Estimate
+from antehoc.verdict.sample import Sample, scores_in
+
+MOST_LEVELS = 20
+
+
+def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: stats.Resampling) -> Estimate:
+    sample, pairing = batch.sample, batch.pairing
+    firsts: dict[str, Node] = {}
+    for score in scores_in(formula):
+        if arm := names(score)[0].owner:
+            firsts.setdefault(arm, score)
+    return replace(
+        estimate,
+        aggregates={part.span.text: sample.aggregate_value(part) for part in aggregates(formula)},
+        means={
+            arm: sample.aggregate_value(Apply("mean", (score,), score.span)) for arm, score in firsts.items()
+        },
+        missing=dict(pairing.missing),
+        dropped=int((~pairing.kept).sum()),
+        effects=_effects(formula, batch),
+        draws_hash=stats.draws_hash(sample.design, resampling),
+    )
+
+
+def _effects(formula: Node, batch: Batch) -> dict[str, dict[str, float | None]]:
+    pairing, layout = batch.pairing, batch.pairing.layout
+    crossed = {column: layout.pair_ids[column].at(layout.pair_of_slot) for column in pairing.table.unit[1:]}
+    effects = {}
+    for column, ids in (layout.slot_ids | crossed).items():
+        if 1 < len(ids) <= MOST_LEVELS:
+            within = (_within(formula, batch, ids.codes == code) for code in range(len(ids)))
+            values = (sample and sample.value(formula) for sample in within)
+            effects[column] = dict(zip(ids.levels, values, strict=True))
+    return effects
+
+
+def _within(formula: Node, batch: Batch, slots: Mask) -> Sample | None:
+    """The pairs that have every score in these slots."""
+    scores = {
+        score: batch.pairing.scores(score, batch.slots[score], only=slots) for score in scores_in(formula)
+    }
+    usable = np.logical_and.reduce([batch.pairing.kept, *(~np.isnan(values) for values in scores.values())])
+    return replace(batch.whole, scores=scores).at(np.flatnonzero(usable)) if usable.any() else None

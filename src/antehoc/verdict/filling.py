@@ -1,0 +1,65 @@
+"""Would a verdict stand if the dropped units had scored as badly, or as well, as any unit did?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from antehoc.expression.formula import without_arms
+from antehoc.expression.parser import quote
+from antehoc.expression.tree import Node
+from antehoc.plan.analysis import Analysis
+from antehoc.verdict.batches import Batch
+from antehoc.verdict.contrasts import estimate_all, resampling_of
+from antehoc.verdict.outcome import Estimate, Outcome
+from antehoc.verdict.rules import Facts, judge
+from antehoc.verdict.sample import scores_in
+
+_MOST_CROSSED = 6
+
+
+def extremes(analysis: Analysis, contrast: str, batch: Batch) -> list[Estimate]:
+    """The contrast on all units, with gaps filled to pull it down, and then to push it up."""
+    formula = batch.formulas[contrast]
+    fillings = {
+        score: [batch.pairing.scores(score, batch.slots[score], gaps=end) for end in _range(score, batch)]
+        for score in scores_in(formula)
+    }
+    middle = {score: (low + high) / 2 for score, (low, high) in fillings.items()}
+    for score, ends in fillings.items():
+        ends.sort(
+            key=lambda end, at=score: replace(batch.whole, scores=middle | {at: end}).value(formula) or 0.0
+        )  # type: ignore[misc]
+    samples = (
+        replace(batch.whole, scores={at: ends[side] for at, ends in fillings.items()}) for side in (0, 1)
+    )
+    resampling = resampling_of(analysis)
+    return [
+        estimate_all(analysis, {contrast: formula}, each, resampling, [contrast])[contrast]
+        for each in samples
+    ]
+
+
+def with_worst_filling(
+    outcome: Outcome, analysis: Analysis, filled: Mapping[str, list[Estimate]], facts: Facts
+) -> Outcome:
+    """Note, on each verdict that rests on dropped units, which other labels the extremes give."""
+    verdicts = dict(outcome.verdicts)
+    for name, decision in outcome.verdicts.items():
+        if read := sorted(analysis.needs(quote(name)).contrasts & set(filled)):
+            choices = [filled[contrast] for contrast in read]
+            cases = product(*choices) if len(read) <= _MOST_CROSSED else zip(*choices, strict=True)
+            labels = {
+                judge(analysis, outcome.contrasts | dict(zip(read, case, strict=True)), facts)[name].label
+                for case in cases
+            }
+            verdicts[name] = replace(decision, worst_filling=tuple(sorted(labels - {decision.label})))
+    return replace(outcome, verdicts=verdicts)
+
+
+def _range(score: Node, batch: Batch) -> tuple[float, float]:
+    """0 to 1 for right/wrong scores; otherwise the lowest and highest that any arm scored."""
+    alike = [values for other, values in batch.slots.items() if without_arms(other) == without_arms(score)]
+    seen = np.concatenate([values[np.isfinite(values)] for values in alike])
+    return (0.0, 1.0) if np.isin(seen, (0, 1)).all() else (float(seen.min()), float(seen.max()))

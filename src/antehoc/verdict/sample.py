@@ -1,0 +1,108 @@
+"""Paired scores, and a contrast's formula turned into a statistic of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from antehoc import stats
+from antehoc.expression.arithmetic import calculate, poles
+from antehoc.expression.formula import AGGREGATES, aggregates, linear, operands
+from antehoc.expression.tree import Apply, Constant, Node, names, walk
+from antehoc.stats.arrays import Codes, Floats
+from antehoc.stats.statistic import Combine
+
+
+@dataclass(frozen=True)
+class Sample:
+    """All that intervals are computed from. Every array has one entry for each row of `design`."""
+
+    design: stats.Design
+    scores: dict[Node, Floats]
+    """The values of each expression that reads a single arm."""
+    groups: dict[Node, Codes] = field(default_factory=dict)
+    """The groups of each `worst`."""
+    weights: dict[str | None, Floats] = field(default_factory=dict)
+    """By arm, if the arms of an exact table weigh their rows differently."""
+
+    def at(self, rows: Codes, design: stats.Design | None = None) -> "Sample":
+        """Some of the rows, as they were arranged or in a new design."""
+        if design is None:
+            columns = {
+                key: getattr(self.design, key) for key in ("item", "seed", "cluster", "stratum", "weight")
+            }
+            taken = {key: column[rows] for key, column in columns.items() if column is not None}
+            design = replace(self.design, rows=len(rows), **taken)
+        return Sample(
+            design,
+            {score: values[rows] for score, values in self.scores.items()},
+            {by: codes[rows] for by, codes in self.groups.items()},
+            {arm: weights[rows] for arm, weights in self.weights.items()},
+        )
+
+    def statistic(self, formula: Node) -> stats.Statistic:
+        parts = aggregates(formula)
+
+        def combining(node: Node) -> Combine:
+            def combine(values: Sequence[Floats]) -> Floats:
+                return calculate(node, dict(zip(parts, values, strict=True)))
+
+            return combine
+
+        form = linear(formula)
+        return stats.Statistic(
+            tuple(map(self._aggregate, parts)),
+            combining(formula),
+            linear=form and tuple(form.coefficients[part] for part in parts),
+            denominators=tuple(combining(pole) for pole in poles(formula, AGGREGATES) if aggregates(pole)),
+        )
+
+    def aggregate_value(self, aggregate: Apply) -> float | None:
+        design = self.design
+        if self.weights:
+            design = replace(design, weight=self.weights[names(aggregate)[0].owner])
+        return stats.point_value(self.statistic(aggregate), design)
+
+    def value(self, formula: Node) -> float | None:
+        """The formula's value, without an interval."""
+        values = {part: self.aggregate_value(part) for part in aggregates(formula)}
+        value = float(calculate(formula, {part: np.nan if v is None else v for part, v in values.items()}))
+        return value if np.isfinite(value) else None
+
+    def _aggregate(self, call: Apply) -> stats.Aggregate:
+        x, *rest = (calculate(operand, self.scores) for operand in operands(call))
+        x = np.broadcast_to(x, self.design.rows)
+        match call.operator, call.arguments[-1]:
+            case "mean", operand:
+                return stats.Mean(x, signed=_may_be_negative(operand))
+            case "median", _:
+                return stats.Quantile(x, 0.5)
+            case "quantile", Constant(share):
+                return stats.Quantile(x, float(share))
+            case "iqm", _:
+                return stats.Iqm(x)
+            case "var", _:
+                return stats.Var(x)
+            case "corr", _:
+                return stats.Corr(x, np.broadcast_to(rest[0], self.design.rows))
+            case _, by:
+                return stats.Worst(x, self.groups[by])
+
+
+def scores_in(formula: Node) -> list[Node]:
+    """The largest parts of a formula's aggregates that read one arm each. They are computed row by row."""
+
+    def split(node: Node) -> list[Node]:
+        owners = {name.owner for name in names(node)}
+        if len(owners) > 1 and isinstance(node, Apply):
+            return [score for argument in node.arguments for score in split(argument)]
+        return [node] if owners else []
+
+    read = (operand for aggregate in aggregates(formula) for operand in operands(aggregate))
+    return list(dict.fromkeys(score for operand in read for score in split(operand)))
+
+
+def _may_be_negative(operand: Node) -> bool:
+    """Whether 0s and 1s could be differences that happen never to be −1. `1 - x` is still a share."""
+    steps = (step for step in walk(operand) if isinstance(step, Apply) and step.operator in ("-", "neg"))
+    return any(step.operator == "neg" or step.arguments[0] != Constant(1.0, step.span) for step in steps)
