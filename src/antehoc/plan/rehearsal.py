@@ -36,6 +36,8 @@ class Rehearsal(Section):
     """With `accuracies`: the share of units on which one arm is right and the other wrong."""
     seed_sd: Annotated[Number, Field(ge=0)] = 0.0
     """Without a pilot, for crossed factors: how much the difference varies from seed to seed."""
+    seed_correlation: Share = 0.5
+    """Without a pilot, for crossed factors: the correlation of one item's differences under two seeds."""
     on: str | None = None
     """The contrast whose true value the scenarios set. By default, the first that a verdict judges."""
     facts: dict[str, Scalar] = Field(default_factory=dict)

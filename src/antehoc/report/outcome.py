@@ -34,11 +34,11 @@ def render_outcome(outcome: Outcome, analysis: Analysis) -> RenderableType:
         own = [verdict.on] if verdict.on else []
         contrasts = dict.fromkeys([*own, *(each for each in analysis.read_by(name) if each not in shown)])
         shown.update(contrasts)
-        blocks.append([headline(name, decision), *map(_indented, _reasons(decision))])
-        blocks.extend([_indented(_judged(each, outcome, analysis, verdict))] for each in contrasts)
+        blocks.append([headline(name, decision), *map(indented, _reasons(decision))])
+        blocks.extend([indented(_judged(each, outcome, analysis, verdict))] for each in contrasts)
     if rest := [name for name in outcome.contrasts if name not in shown]:
         heading = Text.assemble(("Descriptive", "bold"), " (no verdict reads these)")
-        blocks.append([heading, *(_indented(_described(name, outcome, analysis)) for name in rest)])
+        blocks.append([heading, *(indented(_described(name, outcome, analysis)) for name in rest)])
     return Group(*[part for block in blocks for part in (Text(), *block)][1:])
 
 
@@ -91,7 +91,7 @@ def _judged(name: str, outcome: Outcome, analysis: Analysis, verdict: Verdict) -
     estimate, marks = outcome.contrasts[name], sorted(thresholds(analysis, name))
     parts = [_summary(name, estimate, analysis)]
     if verdict.on == name:
-        picture = draw_interval(estimate, verdict.null, _limits(verdict))
+        picture = draw_interval(estimate, verdict.null, limits(verdict))
         legend = [f"{verdict.better} is better"] if verdict.better else []
         if picture and verdict.bounds:
             legend.insert(0, "[ ] is the margin")
@@ -107,7 +107,7 @@ def _judged(name: str, outcome: Outcome, analysis: Analysis, verdict: Verdict) -
     return Group(*parts)
 
 
-def _limits(verdict: Verdict) -> tuple[float, float] | None:
+def limits(verdict: Verdict) -> tuple[float, float] | None:
     """A non-inferiority margin has only its worse side."""
     if verdict.preset != "non_inferiority" or verdict.bounds is None:
         return verdict.bounds
@@ -118,9 +118,7 @@ def _limits(verdict: Verdict) -> tuple[float, float] | None:
 def _described(name: str, outcome: Outcome, analysis: Analysis) -> RenderableType:
     estimate = outcome.contrasts[name]
     notes = [analysis.contrast[name].about, _missing(estimate)]
-    return Group(
-        _summary(name, estimate, analysis), *(_indented(Text(note, "dim")) for note in notes if note)
-    )
+    return Group(_summary(name, estimate, analysis), *(indented(Text(note, "dim")) for note in notes if note))
 
 
 def _summary(name: str, estimate: Estimate, analysis: Analysis) -> Text:
@@ -174,5 +172,5 @@ def _missing(estimate: Estimate) -> str | None:
     return f"Missing: {counts}; " + (f"{estimate.dropped:,} dropped" if estimate.dropped else "filled in")
 
 
-def _indented(part: RenderableType) -> Padding:
+def indented(part: RenderableType) -> Padding:
     return Padding(part, (0, 0, 0, 2), expand=False)

@@ -1,0 +1,87 @@
+"""`antehoc power`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from antehoc.cli.output import JsonFlag, print_json, show
+from antehoc.errors import InputError
+
+if TYPE_CHECKING:
+    from antehoc.verdict.power import Power
+
+
+def power(
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="[DIR]", help="A study. Default: ., unless an effect is given.")
+    ] = None,
+    effect: Annotated[float | None, typer.Option(help="The difference that you expect.")] = None,
+    sd: Annotated[float | None, typer.Option(help="The standard deviation of one unit's difference.")] = None,
+    accuracies: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="BASELINE CANDIDATE", help="The accuracies that you expect, from 0 to 1."),
+    ] = None,
+    disagreement: Annotated[
+        float | None, typer.Option(help="The share of units on which only one of the two is right.")
+    ] = None,
+    units: Annotated[int | None, typer.Option(help="Also give the power of this many units.")] = None,
+    verdict: Annotated[
+        str | None, typer.Option(help="Which of the plan's verdicts. Default: the first.")
+    ] = None,
+    margin: Annotated[float | None, typer.Option(help="Differences up to this size do not matter.")] = None,
+    non_inferior: Annotated[
+        bool, typer.Option("--non-inferior", help="Aim only to show that any loss is within the margin.")
+    ] = False,
+    lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="As for a loss.")] = False,
+    interval: Annotated[str | None, typer.Option(help="calibrated (default), bca or percentile.")] = None,
+    level: Annotated[float | None, typer.Option(help="The confidence level. Default: 0.95.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed of the simulation. Default: 0.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Find how many units a comparison needs for 80% and 90% power.
+
+    Give --effect and --sd, or --accuracies and --disagreement, or a study whose plan has a [rehearsal].
+    """
+    from antehoc.report.rehearsal import render_power
+    from antehoc.verdict.power import power as without_plan
+
+    assumed = _given(effect=effect, sd=sd, accuracies=accuracies, disagreement=disagreement)
+    design = _given(margin=margin, interval=interval, level=level, seed=seed)
+    design |= _given(non_inferior=non_inferior or None, lower_is_better=lower_is_better or None)
+    if folder is None and (assumed or not Path("plan.toml").exists()):
+        if not assumed:
+            raise InputError(
+                "give --effect and --sd, or --accuracies and --disagreement, or a study's folder"
+            )
+        if verdict is not None:
+            raise InputError("--verdict names one of a plan's verdicts; give the study's folder too")
+        found = without_plan(**assumed, **design, units=units)
+    elif design:
+        raise InputError(
+            f"--{next(iter(design)).replace('_', '-')} is for use without a study; the plan sets it"
+        )
+    else:
+        found = _for_study(folder or Path(), assumed, units, verdict)
+    if json:
+        print_json(found.to_json())
+    else:
+        show(render_power(found))
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _for_study(folder: Path, assumed: dict[str, Any], units: int | None, verdict: str | None) -> "Power":
+    from antehoc.study import Study
+    from antehoc.verdict.power import plan_power, reassumed
+
+    study = Study(folder)
+    plan = study.plan
+    pilot = None if assumed else study.pilot_rows()
+    try:
+        sized = plan.rehearsal is not None or units is not None
+        return plan_power(reassumed(plan, assumed, units), pilot, verdict, as_planned=sized)
+    except InputError as error:
+        raise InputError(f"{folder / 'plan.toml'}, {error}") from None
