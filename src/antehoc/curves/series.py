@@ -84,3 +84,11 @@ class Run:
         configuration = ", ".join(f"{key}={matrix[key]}" for key in sorted(matrix) if key != "seed")
         seed = str(matrix["seed"]) if "seed" in matrix else None
         return cls(name, series, configuration, seed, problem=problem)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A log that was left out."""
+
+    name: str
+    reason: str

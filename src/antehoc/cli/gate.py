@@ -1,0 +1,110 @@
+"""`antehoc gate` and `antehoc calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from antehoc.cli.output import JsonFlag, print_json, show
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="PATH...", help="Logs, folders of runs, MLflow stores, or a tracking server's URL."
+    ),
+]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option("--metric", help="The series to judge; repeat it or use *. Default: the held-out loss."),
+]
+Block = Annotated[int, typer.Option(min=1, help="Points averaged at each end of a curve.")]
+Rebound = Annotated[bool, typer.Option(help="Mark down a run that learned and then gave it back.")]
+MaxFailed = Annotated[int, typer.Option(min=0, help="Runs that may fail before the gate holds.")]
+Direction = Annotated[
+    bool | None,
+    typer.Option(
+        "--higher-is-better/--lower-is-better", help="Which way the metric should go. Default: down."
+    ),
+]
+Signed = Annotated[bool, typer.Option("--signed", help="The metric is a loss that can be negative.")]
+Experiment = Annotated[str | None, typer.Option(help="Only runs of this MLflow experiment; * is a wildcard.")]
+Name = Annotated[str | None, typer.Option(help="Only runs whose name contains this, or matches it with *.")]
+
+
+def gate(
+    sources: Sources,
+    metric: Metrics = None,
+    block: Block = 3,
+    cutoffs: Annotated[Path | None, typer.Option(help="A file that `calibrate` wrote.")] = None,
+    rebound: Rebound = True,
+    max_failed: MaxFailed = 0,
+    higher_is_better: Direction = None,
+    signed: Signed = False,
+    experiment: Experiment = None,
+    name: Name = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Judge training curves: GO (exit 0) or HOLD (exit 1)."""
+    from antehoc import curves
+    from antehoc.report.gate import render_gate
+
+    result = curves.gate(
+        sources,
+        metric=metric,
+        block=block,
+        cutoffs=cutoffs,
+        rebound=rebound,
+        max_failed=max_failed,
+        higher_is_better=higher_is_better,
+        signed=signed,
+        experiment=experiment,
+        name=name,
+    )
+    if as_json:
+        print_json(result.to_json())
+    else:
+        show(render_gate(result))
+    if result.decision is curves.Decision.HOLD:
+        raise typer.Exit(1)
+
+
+def calibrate(
+    sources: Sources,
+    out: Annotated[
+        Path, typer.Option(help="A folder for cutoffs.json and backtest.csv, or the name of a .json file.")
+    ] = Path("calibration"),
+    metric: Metrics = None,
+    block: Block = 3,
+    rebound: Rebound = True,
+    max_failed: MaxFailed = 0,
+    higher_is_better: Direction = None,
+    signed: Signed = False,
+    experiment: Experiment = None,
+    name: Name = None,
+    min_points: Annotated[int, typer.Option(min=2, help="Shorter runs are skipped.")] = 10,
+    set_size: Annotated[int, typer.Option(min=1, help="Runs that you gate together.")] = 9,
+    as_json: JsonFlag = False,
+) -> None:
+    """Derive the gate's cut-offs from past runs that you accepted."""
+    from antehoc import curves
+    from antehoc.curves.cutoff_files import write_calibration
+    from antehoc.report.gate import render_calibration
+
+    calibration = curves.calibrate(
+        sources,
+        metric=metric,
+        block=block,
+        rebound=rebound,
+        max_failed=max_failed,
+        higher_is_better=higher_is_better,
+        signed=signed,
+        experiment=experiment,
+        name=name,
+        min_points=min_points,
+        set_size=set_size,
+    )
+    cutoffs, table = write_calibration(calibration, out)
+    if as_json:
+        print_json(calibration.to_json() | {"cutoffs_file": str(cutoffs), "table_file": str(table)})
+    else:
+        show(render_calibration(calibration), f"Wrote {cutoffs}, for `gate --cutoffs`, and {table}.")

@@ -1,0 +1,178 @@
+"""The runs and series in a table: wide or tidy, of one run or of many."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from antehoc.curves.choice import HELD_OUT, TRAINING
+from antehoc.curves.logs.log import SEED_NAMES, Kind, Log
+from antehoc.curves.series import Floats, Series
+from antehoc.errors import InputError
+from antehoc.plan.gate import words
+from antehoc.sheets import why_not_numbers
+from antehoc.sheets.limits import MAX_CELLS
+from antehoc.sheets.names import names_an_id, plain
+
+# Column names as `plain` spells them. Of several clocks, the earliest here that a series has is used.
+_STEPS = ("global_step", "step", "steps", "timestep", "timesteps", "iteration", "iter", "batch_idx", "batch")
+_EPOCHS = ("epoch", "epochs", "round")
+_RUNS = ("experiment", "config", "configuration", "arm", "variant", "model", "run", "run_name", "run_id")
+_REPEATS = ("run_uuid", "trial", "fold", *sorted(SEED_NAMES))
+_SPLITS = ("split", "phase", "mode", "stage", "subset", "set", "dataset")
+_TAGS = ("tag", "metric", "key", "variable", "name")
+
+
+def table_logs(frame: pl.DataFrame, name: str) -> list[Log]:
+    """One log for each run in a table."""
+    if runs := _wandb_chart_runs(frame):
+        return [_log(run, f"{name}/{label}") for label, run in runs.items()]
+    frame = _widen(frame)
+    keys = _named(frame, (*_RUNS, *_REPEATS))
+    # A spreadsheet's merged cell, or a header record, names a run only where it starts.
+    frame = frame.with_columns(frame[key].forward_fill().backward_fill() for key in keys)
+    varying = [key for key in keys if frame[key].n_unique() > 1]
+    varying += _unannounced_keys(frame, varying)
+    if not varying:
+        return [_log(frame.drop(keys), name)]
+    return [
+        _log(run.drop(keys + varying, strict=False), "/".join([name, *map(_label, varying, values)]))
+        for values, run in frame.partition_by(varying, as_dict=True).items()
+    ]
+
+
+def holds_results(frame: pl.DataFrame) -> bool:
+    """Whether a table has a row for each item or each run, and so no curve."""
+    if not _clocks(frame) and any(map(names_an_id, frame.columns)):
+        return True
+    keys = _named(frame, (*_RUNS, *_REPEATS, "name"))
+    return bool(keys) and frame.height > 1 and frame.select(keys).n_unique() == frame.height
+
+
+def _log(frame: pl.DataFrame, name: str) -> Log:
+    clocks = _clocks(frame)
+    metrics = [column.name for column in frame if column.name not in clocks]
+    filled = [metric for metric in metrics if frame[metric].null_count() < frame.height]
+    kind = Kind.STEPPED_TABLE if clocks else Kind.PLAIN_TABLE
+    return Log(name, kind, filled or metrics, partial(_series, frame))
+
+
+def _series(frame: pl.DataFrame, metric: str) -> Series:
+    column = frame[metric]
+    if not column.dtype.is_numeric() and column.null_count() < len(column):
+        raise InputError(why_not_numbers(column))
+    logged = column.is_not_null()
+    clocks = pl.DataFrame([frame[clock].filter(logged) for clock in _clocks(frame)])
+    return Series.logged(metric, _floats(column.filter(logged)), _positions(clocks))
+
+
+def _positions(clocks: pl.DataFrame) -> Floats | None:
+    """Where each point lies in the run, or None if only the order of the rows can tell."""
+    steps, epochs = (_first_complete(clocks, names) for names in (_STEPS, _EPOCHS))
+    if steps is None:
+        # Several evaluations in each epoch are not a resumed run.
+        if epochs is not None and (np.diff(epochs) >= 0).all() and len(epochs) > 1.5 * len(np.unique(epochs)):
+            return None
+        return epochs
+    if epochs is not None and ((np.diff(steps) <= 0) & (np.diff(epochs) > 0)).any():
+        # The step starts afresh in each epoch.
+        return np.unique(epochs, return_inverse=True)[1] * (np.ptp(steps) + 1) + steps
+    return steps
+
+
+def _first_complete(frame: pl.DataFrame, names: Sequence[str]) -> Floats | None:
+    columns = (_floats(frame[name]) for name in _named(frame, names) if frame[name].dtype.is_numeric())
+    return next((column for column in columns if np.isfinite(column).all()), None)
+
+
+def _unannounced_keys(frame: pl.DataFrame, keys: Sequence[str]) -> list[str]:
+    """Columns, such as a learning rate, that part the rows into curves which each start from the beginning.
+
+    Without them the steps would repeat, and all runs but the last would be taken for its false starts.
+    """
+    clocks = _clocks(frame)
+    measures = [column.name for column in frame if column.dtype.is_float() and column.name not in clocks]
+    if not clocks or not measures:
+        return []
+    rows = frame.filter(frame[max(measures, key=lambda name: "loss" in words(name))].is_not_null())
+    clock = rows[clocks[0]]
+    found: list[str] = []
+    distinct = rows.select(*keys, *clocks).n_unique()
+    for column in frame:
+        if distinct == rows.height:
+            break
+        if column.name in (*keys, *clocks) or column.has_nulls():
+            continue
+        parts = [*keys, *found, column.name]
+        spans = rows.group_by(parts).agg(pl.col(clock.name)).to_series(-1).list
+        from_the_start = (spans.min() == clock.min()).all() and (spans.n_unique() > 1).all()
+        if from_the_start and (parted := rows.select(*parts, *clocks).n_unique()) > distinct:
+            found.append(column.name)
+            distinct = parted
+    return found
+
+
+def _widen(frame: pl.DataFrame) -> pl.DataFrame:
+    """Give each series its own column, where a column of tags or splits says which one a row belongs to."""
+    for value in _named(frame, ("value",))[:1]:
+        for tag in _text_columns(frame, _TAGS)[:1]:
+            frame = _spread(frame, tag, [value], "{label}")
+    for split in _text_columns(frame, _SPLITS):
+        if any(words(label) & (TRAINING | HELD_OUT) for label in frame[split].drop_nulls().unique()):
+            kept = {split, *_named(frame, (*_STEPS, *_EPOCHS, *_RUNS, *_REPEATS))}
+            measures = [c.name for c in frame if c.name not in kept and _varies_within_runs(frame, c)]
+            return _spread(frame, split, measures, "{label}/{column}")
+    return frame
+
+
+def _varies_within_runs(frame: pl.DataFrame, column: pl.Series) -> bool:
+    """False for a setting, which has to stay whole to tell runs apart."""
+    return "loss" in words(column.name) or (
+        column.dtype.is_numeric() and column.n_unique() ** 2 > frame.height
+    )
+
+
+def _spread(frame: pl.DataFrame, by: str, columns: Sequence[str], naming: str) -> pl.DataFrame:
+    labels = frame[by].drop_nulls().unique(maintain_order=True)
+    if len(labels) * len(columns) * frame.height > MAX_CELLS:
+        raise InputError(f'column "{by}" names too many series for one table; keep those that you judge')
+    spread = [
+        pl.when(frame[by] == label).then(frame[column]).alias(naming.format(label=label, column=column))
+        for label in labels
+        for column in columns
+    ]
+    return frame.drop(by, *columns).with_columns(spread) if spread else frame
+
+
+def _wandb_chart_runs(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """A chart exported from W&B has the x axis first, then "RUN - METRIC" with a __MIN and a __MAX each."""
+    runs: dict[str, list[pl.Series]] = {}
+    names = set(frame.columns)
+    for column in frame:
+        if " - " in column.name and f"{column.name}__MIN" in names:
+            run, _, metric = column.name.rpartition(" - ")
+            columns = runs.setdefault(run, [frame.to_series(0).alias("step")])
+            columns += [] if metric == "step" else [column.alias(metric)]
+    return {run: pl.DataFrame(columns) for run, columns in runs.items()}
+
+
+def _named(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
+    columns = {plain(column): column for column in reversed(frame.columns)}
+    return [columns[name] for name in names if name in columns]
+
+
+def _text_columns(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
+    return [name for name in _named(frame, names) if frame[name].dtype == pl.String]
+
+
+def _clocks(frame: pl.DataFrame) -> list[str]:
+    return _named(frame, (*_STEPS, *_EPOCHS))
+
+
+def _floats(column: pl.Series) -> Floats:
+    return column.cast(pl.Float64).to_numpy()
+
+
+def _label(key: str, value: object) -> str:
+    return value if isinstance(value, str) and plain(key) not in SEED_NAMES else f"{key}={value}"

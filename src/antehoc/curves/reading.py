@@ -1,0 +1,241 @@
+"""From paths, addresses or values to the runs that are to be judged."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from antehoc.curves.choice import Wanted
+from antehoc.curves.logs.log import Kind, Log
+from antehoc.curves.logs.memory import memory_logs
+from antehoc.curves.logs.mlflow_server import is_address, read_server, without_credentials
+from antehoc.curves.logs.search import Search, read_file
+from antehoc.curves.seeds import with_seeds
+from antehoc.curves.series import Run, Series, Skipped
+from antehoc.errors import InputError, listed
+from antehoc.plan.gate import words
+from antehoc.progress import track
+
+CELL_LOG = "curves.jsonl"
+_MAYBE_NO_LOG = (Kind.PLAIN_TABLE, Kind.OTHER)
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which runs to take. A pattern without `*` matches any name that contains it."""
+
+    experiment: str | None = None
+    name: str | None = None
+
+    def wants_experiment(self, experiment: str | None) -> bool:
+        return self.experiment is None or fnmatchcase(experiment or "", self.experiment)
+
+    def wants(self, log: Log) -> bool:
+        name = self.name or ""
+        named = fnmatchcase(log.name, name) if "*" in name else name in log.name or name == log.run_id
+        return named and (self.wants_experiment(log.experiment) or log.kind is Kind.UNREADABLE)
+
+
+@dataclass(frozen=True)
+class Found:
+    runs: tuple[Run, ...]
+    skipped: tuple[Skipped, ...]
+    """Logs that are no training runs, or are a second copy of one."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Read:
+    log: Log
+    series: Sequence[Series]
+    problem: str
+    named: bool
+    """The user named this very file, so it is a run whatever it holds."""
+
+
+def find_runs(source: Any, wanted: Wanted, only: Filter | None = None) -> Found:
+    """Read the wanted series of every run. A run that lacks them stays, with the reason."""
+    only = only or Filter()
+    places = _places(source)
+    logs = _logs(places, wanted, only) if places else ((g, True) for g in memory_logs(source, "", wanted))
+    reads = _named_apart(
+        [_read(log, wanted, named) for log, named in track(logs, "reading logs") if only.wants(log)]
+    )
+    if not any(read.series for read in reads):
+        raise _nothing_to_judge(reads, [without_credentials(place) for place in places], only, wanted)
+    kept, skipped = _sift(reads, wanted)
+    runs = [
+        Run(read.log.name, series, problem=read.problem, unfinished=_unfinished(read.log))
+        for read in kept
+        for series in read.series or [None]
+    ]
+    params = {read.log.name: read.log.params for read in kept}
+    return Found(tuple(with_seeds(runs, params)), tuple(skipped), tuple(_notes(kept)))
+
+
+def cell_series(folder: Path, metric: str | None = None, *, higher_is_better: bool = False) -> list[Series]:
+    """The curves in one cell's folder: those of `Context.log`, or else of any other log.
+
+    An error names no absolute path, so it can go on the record.
+    """
+    wanted = Wanted((metric,) if metric else (), higher_is_better)
+    try:
+        if (folder / CELL_LOG).is_file():
+            own = [_read(log, wanted, named=True) for log in read_file(folder / CELL_LOG, CELL_LOG)]
+            if all(read.series for read in own):
+                return [series for read in own for series in read.series]
+        runs = find_runs(folder, wanted).runs
+        # A cell's results may hold the final loss too.
+        runs = tuple(run for run in runs if not _is_single_result(run)) or runs
+        if missing := next((run for run in runs if run.series is None), None):
+            raise InputError(f"{missing.name}: {missing.problem}")
+    except InputError as error:
+        message = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "the cell's folder")
+        raise InputError(message.replace("--metric", "metric =")) from None
+    return [run.series for run in runs if run.series]
+
+
+def cell_curves(folder: Path) -> list[Series]:
+    """Every series that a cell gave to `Context.log`."""
+    path = folder / CELL_LOG
+    logs = read_file(path, CELL_LOG) if path.is_file() else ()
+    return [log.load(metric) for log in logs for metric in log.metrics]
+
+
+def _is_single_result(run: Run) -> bool:
+    return run.name.startswith("results.") and run.series is not None and len(run.series.values) == 1
+
+
+def _places(source: Any) -> list[str]:
+    """The paths and addresses that `source` names; none if it holds curves."""
+    items = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return []
+    return list(dict.fromkeys(map(os.fspath, items)))
+
+
+def _logs(places: Sequence[str], wanted: Wanted, only: Filter) -> Iterator[tuple[Log, bool]]:
+    clues = ["loss", "acc", "reward"] if wanted.higher_is_better else ["loss"]
+    search = Search(clues + [max(words(metric), key=len, default="") for metric in wanted.metrics])
+    for place in places:
+        if is_address(place):
+            yield from ((log, False) for log in read_server(place, only.wants_experiment))
+            continue
+        path = Path(re.sub(r"^(sqlite:///|file:(//)?)", "", place)).expanduser()
+        if path.is_dir():
+            logs = search.logs_in(path, PurePosixPath(path.as_posix() if len(places) > 1 else ""))
+            yield from ((log, False) for log in logs)
+        elif path.is_file():
+            yield from ((log, log.kind is not Kind.MLFLOW) for log in read_file(path, path.as_posix()))
+        else:
+            raise InputError(f"{without_credentials(place)}: there is no such file or folder")
+
+
+def _read(log: Log, wanted: Wanted, named: bool) -> _Read:
+    # Dropping `load` frees the rest of the log, so memory grows only with what is judged.
+    spent = replace(log, load=Log.empty(log.name, log.kind).load)
+    try:
+        metrics = wanted.choose(log.metrics)
+    except InputError as error:
+        return _Read(spent, (), log.problem or str(error), named)
+    try:
+        return _Read(spent, [log.load(metric) for metric in metrics], "", named)
+    except InputError as error:
+        return _Read(replace(spent, kind=Kind.UNREADABLE), (), str(error), named)
+
+
+def _named_apart(reads: list[_Read]) -> list[_Read]:
+    """MLflow lets runs share a name, so add the experiment where there are several, and the id if need be."""
+    several = len({read.log.experiment for read in reads if read.log.experiment}) > 1
+    names = [
+        f"{r.log.experiment}/{r.log.name}" if several and r.log.experiment else r.log.name for r in reads
+    ]
+    times = Counter(names)
+    return [
+        replace(
+            read, log=replace(read.log, name=f"{name} #{run_id[:8]}" if times[name] > 1 and run_id else name)
+        )
+        for read, name in zip(reads, names, strict=True)
+        for run_id in [read.log.run_id]
+    ]
+
+
+def _sift(reads: Sequence[_Read], wanted: Wanted) -> tuple[list[_Read], list[Skipped]]:
+    """Part the runs from the rest. In doubt a log is a run, since leaving out a broken one could give GO."""
+    judged = [read.log for read in reads if read.series]
+    usual_metrics = {metric for log in judged for metric in log.metrics}
+    usual_files = {_file_pattern(log.name) for log in judged}
+    kept, skipped = [], []
+    originals: dict[bytes, Log] = {}
+    for read in reads:
+        log = read.log
+        if read.series:
+            original = originals.setdefault(_fingerprint(read.series), log)
+            if original.kind is log.kind or read.named:
+                kept.append(read)
+            else:
+                skipped.append(Skipped(log.name, "another log has the same curve"))
+        elif read.named or _should_have_curve(log, wanted, usual_metrics, usual_files):
+            kept.append(read)
+        elif log.kind not in _MAYBE_NO_LOG:
+            skipped.append(Skipped(log.name, "it is no training run" if log.metrics else read.problem))
+    return kept, skipped
+
+
+def _should_have_curve(log: Log, wanted: Wanted, usual_metrics: set[str], usual_files: set[str]) -> bool:
+    if log.kind is Kind.UNREADABLE or _file_pattern(log.name) in usual_files or _unfinished(log):
+        return True
+    if log.kind in _MAYBE_NO_LOG:
+        return False
+    if not log.metrics:
+        return log.state != "FINISHED"  # which a parent of nested runs is
+    return any(wanted.is_of_kind(metric) or metric in usual_metrics for metric in log.metrics)
+
+
+def _file_pattern(name: str) -> str:
+    return re.sub(r"\d+", "0", PurePosixPath(name).name)
+
+
+def _fingerprint(series: Iterable[Series]) -> bytes:
+    """The same for one curve in two formats, though TensorBoard keeps only single precision."""
+    with np.errstate(over="ignore"):
+        return b"".join(one.values.astype(np.float32).tobytes() for one in series)
+
+
+def _unfinished(log: Log) -> str | None:
+    return None if log.state == "FINISHED" else log.state
+
+
+def _notes(reads: Sequence[_Read]) -> Iterator[str]:
+    remarks: dict[str, list[str]] = {}
+    for read in reads:
+        said = list(read.log.notes)
+        if any(series.replaced for series in read.series):
+            said.append("some steps were logged again, as on resuming, and the latest value was used")
+        if read.series and (state := _unfinished(read.log)):
+            said.append(f"MLflow has it as {state}, and it was judged as far as it got")
+        for remark in said:
+            remarks.setdefault(remark, []).append(read.log.name)
+    return (f"{listed(names, most=3)}: {remark}." for remark, names in remarks.items())
+
+
+def _nothing_to_judge(reads: Sequence[_Read], places: list[str], only: Filter, wanted: Wanted) -> InputError:
+    if reads := [read for read in reads if read.log.kind is not Kind.OTHER]:
+        read = max(
+            reads, key=lambda r: (r.log.kind is Kind.UNREADABLE, sum(map(wanted.is_of_kind, r.log.metrics)))
+        )
+        located = PurePosixPath(read.log.name).name in read.problem
+        return InputError(read.problem if located else f"{read.log.name}: {read.problem}")
+    where = ", ".join(places) or "curves"
+    if only != Filter():
+        return InputError(f"{where}: no run matches --experiment and --name; check their spelling")
+    return InputError(
+        f"{where}: found no training log with a loss; antehoc reads MLflow stores, TensorBoard events, "
+        "trainer_state.json, CSV and JSON, and --metric names another series"
+    )
