@@ -12,7 +12,7 @@ import numpy as np
 
 from antehoc.stats import score
 from antehoc.stats.aggregates import Corr, Mean, Quantile, Var, Worst
-from antehoc.stats.arrays import Floats
+from antehoc.stats.arrays import Floats, magnitude
 from antehoc.stats.bootstrap import percentile
 from antehoc.stats.draws import Resamples
 from antehoc.stats.jackknife import NORMAL, student_quantile
@@ -91,18 +91,17 @@ def _no_variation(sample: Sample) -> str:
 def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
     aggregates = sample.statistic.aggregates
     quantiles = [each for each in aggregates if isinstance(each, Quantile)]
-    worsts = [each for each in aggregates if isinstance(each, Worst)]
     for quantile in quantiles:
         _require_units_beyond(quantile.q, sample, level)
     low, high = percentile(sample, resamples, level)
     if high - low <= sample.noise:
-        return low, low
+        reach = _tied_reach(quantiles, sample, level) if len(quantiles) == len(aggregates) else 0.0
+        return sample.estimate - reach, sample.estimate + reach
     spread = Spread.of(sample, level)
-    stretch = max([spread.stretch, *(_smallest_group_stretch(worst, sample, level) for worst in worsts)])
-    below, above = max(0.0, sample.estimate - low) * stretch, max(0.0, high - sample.estimate) * stretch
-    if worsts:  # a minimum is biased downwards, and its resamples again: the truth lies the other way
-        below = above = max(below, above)
-    ends = sample.estimate - below, sample.estimate + above
+    below, above = max(0.0, sample.estimate - low), max(0.0, high - sample.estimate)
+    ends = sample.estimate - below * spread.stretch, sample.estimate + above * spread.stretch
+    for worst in (each for each in aggregates if isinstance(each, Worst)):
+        ends = _hull(ends, _around_worst(worst, sample, max(below, above), spread.stretch, level))
     if not quantiles:  # a quantile's jackknife rests on two scores, however many there are
         ends = _hull(ends, spread.around(sample.estimate))
     return _within_range(ends, sample)
@@ -118,13 +117,39 @@ def _require_units_beyond(q: float, sample: Sample, level: float) -> None:
         raise UndefinedError(f"bounding the {q:g} quantile takes at least {needed} {sample.layout.noun}s")
 
 
-def _smallest_group_stretch(worst: Worst, sample: Sample, level: float) -> float:
-    block = sample.layout.block
-    n = min(len(np.unique(block[worst.by == group])) for group in worst.groups)
+def _tied_reach(quantiles: list[Quantile], sample: Sample, level: float) -> float:
+    """Quantiles that lie well inside runs of tied scores are known to half a step of the scale.
+
+    The answer is 0 if any is not: then the resamples agree only because the arms do.
+    """
+    layout, z = sample.layout, NORMAL.inv_cdf((1 + level) / 2)
+    half_steps = []
+    for quantile, value in zip(quantiles, sample.aggregate_values, strict=True):
+        x, q = quantile.x, quantile.q
+        doubt = z * sqrt(q * (1 - q) / layout.blocks)
+        inside = layout.share_of(x < value) < q - doubt and q + doubt < layout.share_of(x <= value)
+        if not inside or np.all(x == value):
+            return 0.0
+        half_steps.append(float(np.abs(x[x != value] - value).min()) / 2)
+    return magnitude(sample.moved_by(half_steps))
+
+
+def _around_worst(worst: Worst, sample: Sample, reach: float, stretch: float, level: float) -> Ends:
+    """The lowest of several means is biased downwards, and resamples repeat the bias.
+
+    So the interval reaches both ways alike, as far as the smallest group requires. Where a higher
+    minimum would take the statistic, it reaches far enough for all the groups at once.
+    """
+    n = min(len(np.unique(sample.layout.block[worst.by == group])) for group in worst.groups)
     if n < 2:
         raise UndefinedError(f"a group of worst() has a single {sample.layout.noun}")
-    p = (1 + level) / 2
-    return student_quantile(p, n - 1) / NORMAL.inv_cdf(p) * sqrt(n / (n - 1))
+    tail = (1 - level) / 2
+    z = NORMAL.inv_cdf(1 - tail)
+    one_group = reach * max(stretch, student_quantile(1 - tail, n - 1) / z * sqrt(n / (n - 1)))
+    all_groups = one_group * NORMAL.inv_cdf(1 - tail / len(worst.groups)) / z
+    nudges = [1e-3 * float(np.ptp(worst.x)) * (each is worst) for each in sample.statistic.aggregates]
+    below, above = (one_group, all_groups) if sample.moved_by(nudges).sum() > 0 else (all_groups, one_group)
+    return sample.estimate - below, sample.estimate + above
 
 
 def _within_range(ends: Ends, sample: Sample) -> Ends:

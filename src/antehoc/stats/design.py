@@ -136,6 +136,13 @@ class Layout:
         return np.bincount(self.block_stratum) if self.strata > 1 else np.array([self.blocks])
 
     @cached_property
+    def effective_blocks(self) -> Floats:
+        """Kish's count for each stratum: blocks of unequal size are worth fewer of equal size."""
+        if self.blocks == self.rows:
+            return self.stratum_blocks.astype(float)
+        return self.stratum_mass**2 / np.add.reduceat(self.block_rows**2, self.starts)
+
+    @cached_property
     def starts(self) -> Codes:
         """The first block of each stratum."""
         return np.cumsum(self.stratum_blocks) - self.stratum_blocks

@@ -48,13 +48,6 @@ class Factor:
         return float(self.variances.sum())
 
     @property
-    def df(self) -> float:
-        """Satterthwaite's degrees of freedom across the strata."""
-        if len(self.levels) == 1 or not self.variance:
-            return float((self.levels - 1).sum())
-        return 1 / float(((self.variances / self.variance) ** 2 / (self.levels - 1)).sum())
-
-    @property
     def shortfall(self) -> float:
         """The bootstrap divides by n where n − 1 is due: this is the ratio of the two variances."""
         if not self.variance:
@@ -64,7 +57,7 @@ class Factor:
 
 @dataclass(frozen=True, eq=False)
 class Jackknife:
-    """The factors, with the most levels first, in units of `scale`. A scale of 0 means no variation."""
+    """The blocks' factor, then any seeds', in units of `scale`. A scale of 0 means no variation."""
 
     factors: list[Factor]
     scale: float
@@ -83,7 +76,7 @@ class Jackknife:
         if scale <= sample.noise:
             scale = 0.0
         factors = [_factor(influence / (scale or np.inf), levels) for influence, levels in influences]
-        return cls(sorted(factors, key=lambda factor: -factor.levels.sum()), scale)
+        return cls(factors, scale)
 
     @property
     def skewness(self) -> float:

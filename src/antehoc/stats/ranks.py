@@ -52,7 +52,7 @@ class _SortedScores:
         self._order = np.argsort(aggregate.x, kind="stable")
         self._x = aggregate.x[self._order]
 
-    def window_means(self, weights: Floats, rows: Floats) -> Floats:
+    def window_means(self, weights: Floats | Codes, rows: Floats) -> Floats:
         """One value for each row of `weights`, which sums to the same row of `rows`."""
         start, stop = (edge[:, None] for edge in self._window(rows))
         reached = weights.take(self._order[:-1], axis=1)
@@ -134,14 +134,14 @@ def _counts(resamples: Resamples, step: int) -> Iterator[_Counts]:
     return zip(blocks, resamples.seeds.counts(step) if resamples.seeds else repeat(None), strict=False)
 
 
-def _row_weights(layout: Layout, blocks: Floats, seeds: Floats | None) -> tuple[Floats, Floats]:
+def _row_weights(layout: Layout, blocks: Floats, seeds: Floats | None) -> tuple[Floats | Codes, Floats]:
     """Weights as (resamples, rows), and the number of rows that each resample holds."""
     weights = blocks if layout.in_order else blocks.take(layout.block, axis=1)
     if seeds is not None and layout.seed is not None:
         weights = weights * seeds.take(layout.seed, axis=1)
     rows = weights @ np.ones(layout.rows)
     if layout.strata == 1:
-        return weights, rows
+        return weights.astype(np.intp), rows  # running sums of integers are several times faster
     by_stratum = np.argsort(layout.stratum, kind="stable")
     starts = np.searchsorted(layout.stratum[by_stratum], np.arange(layout.strata))
     held = np.add.reduceat(weights.take(by_stratum, axis=1), starts, axis=1)

@@ -26,7 +26,7 @@ class Request:
             raise InputError(
                 f'there is no interval "{self.method}"; {suggest(self.method, get_args(Method))}'
             )
-        if not 0 < self.level < 1 - 1e-12:
+        if not 1e-12 < self.level < 1 - 1e-12:
             raise InputError(f"a level lies between 0 and 1, as 0.95 does; {self.level:g} does not")
 
 

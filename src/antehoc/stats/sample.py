@@ -1,6 +1,6 @@
 """A statistic on one design: its value, its leave-one-out values and its resampled values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,10 @@ class Sample:
         return self.offset + self.estimate
 
     @property
+    def aggregate_values(self) -> list[float]:
+        return [float(value[0]) for value in self._whole]
+
+    @property
     def summed_columns(self) -> Floats | None:
         """(columns, blocks), if the statistic depends on nothing but their sums."""
         return self._moments.columns if self._moments and not self._ranks else None
@@ -59,13 +63,14 @@ class Sample:
             rounding = 4 * EPSILON * sum(abs(weight) * magnitude(mean.x) for weight, mean in terms)
             # Where the rows differ by more than their own rounding, no narrow interval is an artefact.
             return rounding if np.ptp(self._computed.aggregates[0].x) <= rounding else 0.0
-        nudged = [
-            value + 16 * EPSILON * resolution(aggregate, float(value[0])) * direction
-            for aggregate, value, direction in zip(
-                self.statistic.aggregates, self._whole, np.eye(len(self._whole)), strict=True
-            )
-        ]
-        return float(np.nansum(np.abs(self.statistic.combine(nudged) - self.estimate)))
+        pairs = zip(self.statistic.aggregates, self.aggregate_values, strict=True)
+        moves = self.moved_by([16 * EPSILON * resolution(*pair) for pair in pairs])
+        return float(np.nansum(np.abs(moves)))
+
+    def moved_by(self, steps: Sequence[float]) -> Floats:
+        """How far the statistic moves if each aggregate in turn rises by its step."""
+        moved = [value + step for value, step in zip(self._whole, np.diag(steps), strict=True)]
+        return self._computed.combine(moved) - self.estimate
 
     def without_blocks(self) -> Floats:
         return self._computed.combine(self._aggregates(lambda engine: engine.without_blocks()))

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from math import sqrt
 
-from antehoc.stats.jackknife import NORMAL, Jackknife, interaction_variance, student_quantile
+import numpy as np
+
+from antehoc.stats.design import Layout
+from antehoc.stats.jackknife import NORMAL, Factor, Jackknife, interaction_variance, student_quantile
 from antehoc.stats.request import Ends
 from antehoc.stats.sample import Sample
 
@@ -22,28 +25,32 @@ class Spread:
 
     @classmethod
     def of(cls, sample: Sample, level: float) -> "Spread":
-        tail = (1 - level) / 2
+        p = (1 + level) / 2
         jackknife = Jackknife.of(sample)
-        factors = jackknife.factors
-        variances = [factor.variance for factor in factors]
+        factors, blocks = jackknife.factors, sample.layout.blocks
+        variances = np.array([factor.variance for factor in factors])
+        freedom = np.array(
+            [_block_freedom(factors[0], sample.layout), sample.layout.seeds - 1][: len(factors)]
+        )
+        resampled = variances.sum()
         if len(factors) == 2:
-            variances[0] = max(0.0, variances[0] - interaction_variance(sample, jackknife.scale))
-        total = sum(variances)
-        # Each factor keeps its own degrees of freedom. Pooling them trusts the variance of three
-        # seeds just when it has come out too small.
-        shares = [variance / total for variance in variances] if total else [0.0] * (len(factors) - 1) + [1.0]
-        squares = [
-            share * student_quantile(1 - tail, factor.df) ** 2
-            for share, factor in zip(shares, factors, strict=True)
-        ]
-        stretched = sum(square * factor.shortfall for square, factor in zip(squares, factors, strict=True))
-        blocks = int(factors[0].levels.sum())
+            # The noise of single cells is in both factors, and a third time in the resamples.
+            noise = interaction_variance(sample, jackknife.scale)
+            better_known = freedom.argmax()
+            variances[better_known] = max(0.0, variances[better_known] - noise)
+            resampled += noise
+        total = variances.sum()
+        shares = variances / total if total else np.eye(len(factors))[freedom.argmin()]
+        # Each factor keeps its own degrees of freedom. Pooling them would trust the variance of
+        # three seeds just when it has come out too small.
+        squares = shares * [student_quantile(p, float(df)) ** 2 for df in freedom]
+        stretched = squares @ [factor.shortfall for factor in factors] * (total / resampled if total else 1)
         return cls(
             error=jackknife.scale * sqrt(total),
-            critical=sqrt(sum(squares)),
+            critical=sqrt(squares.sum()),
             skewness=jackknife.skewness,
             unseen=jackknife.scale * factors[0].largest * blocks * unseen_share(blocks, level),
-            stretch=sqrt(stretched) / NORMAL.inv_cdf(1 - tail),
+            stretch=sqrt(stretched) / NORMAL.inv_cdf(p),
         )
 
     def around(self, estimate: float) -> Ends:
@@ -62,3 +69,17 @@ def unseen_share(n: int, level: float) -> float:
     0.0362
     """
     return 1 - ((1 - level) / 2) ** (1 / n)
+
+
+def _block_freedom(factor: Factor, layout: Layout) -> float:
+    """Satterthwaite's degrees of freedom across the strata.
+
+    A small stratum whose variance came out low by chance would hide how little is known of it. So
+    the answer is no more than it would be if all strata varied alike.
+    """
+    freedom = np.maximum(layout.effective_blocks - 1, 1)
+    if layout.strata == 1:
+        return float(freedom[0])
+    alike = layout.shares**2 / layout.effective_blocks
+    candidates = [alike, factor.variances] if factor.variance else [alike]
+    return min(1 / float(((each / each.sum()) ** 2 / freedom).sum()) for each in candidates)
