@@ -82,16 +82,19 @@ def _pandas_sheet(given: Any, ids: Collection[str], by_index: bool) -> Sheet:
     is_series = given.ndim == 1
     if is_series and not by_index:
         return _in_order(_pandas_column("score", given))
-    table = given.to_frame("score") if is_series else given
-    columns = {str(name): _pandas_column(str(name), column) for name, column in table.items()}
-    if len(columns) < table.shape[1]:
+    if is_series and given.index.nlevels == 1:
+        columns = [_pandas_column("id", given.index), _pandas_column("score", given)]
+        return Sheet(frame_sheet(pl.DataFrame(columns)).frame, bare=True)
+    table = given.to_frame(given.name or "score") if is_series else given
+    named = {str(name): _pandas_column(str(name), column) for name, column in table.items()}
+    if len(named) < table.shape[1]:
         raise InputError("two columns of the frame have the same name; give each its own")
     # A frame's unnamed index of numbers is what sorting or filtering left behind, not a set of ids.
-    if is_series or any(given.index.names) or given.index.dtype.kind not in "iu":
+    if any(given.index.names) or given.index.dtype.kind not in "iu":
         for level, name in enumerate(given.index.names):
-            name = str(name or ("index" if "id" in columns else "id"))
-            columns.setdefault(name, _pandas_column(name, given.index.get_level_values(level).to_series()))
-    return Sheet(frame_sheet(pl.DataFrame(columns), ids).frame, bare=is_series and given.index.nlevels == 1)
+            name = str(name or (f"level_{level}" if "id" in named else "id"))
+            named.setdefault(name, _pandas_column(name, given.index.get_level_values(level)))
+    return frame_sheet(pl.DataFrame(named), ids)
 
 
 def _pandas_column(name: str, column: Any) -> pl.Series:

@@ -8,8 +8,8 @@ import polars as pl
 from antehoc.comparison.guessing import guess_unit
 from antehoc.comparison.options import Options
 from antehoc.comparison.table import FILE, LongTable
-from antehoc.errors import InputError, listed
-from antehoc.results.source import EPOCH, FILTER, QUESTION, TASK
+from antehoc.errors import InputError, listed, suggest
+from antehoc.results.source import EPOCH, FILTER, QUESTION, TASK, Source
 from antehoc.sheets.names import find_column, plain
 
 _SUBJECTS = (TASK, FILTER, "dataset", "benchmark", "subset", "split")  # what a whole run was about
@@ -32,7 +32,11 @@ def design(table: LongTable, options: Options, metric: str) -> Options:
         _refuse_other_subjects(table, options)
     if any(source.log for source in table.sources):
         options = _for_logs(table, options)
-    return options if options.unit else replace(options, unit=(_unit(table, options, metric),))
+    if not options.unit:
+        options = replace(options, unit=(_unit(table, options, metric),))
+    for name in options.ids:
+        _require_ids(table, name)
+    return options
 
 
 def with_question_check(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
@@ -68,14 +72,32 @@ def _for_logs(table: LongTable, options: Options) -> Options:
 
 
 def _unit(table: LongTable, options: Options, metric: str) -> str:
-    own = {
-        source.log.unit if source.log else source.rows.columns[0] if source.bare else None
-        for source in table.sources
-    }
+    own = set(map(_own_unit, table.sources))
     if len(own) == 1 and (unit := own.pop()):
         return unit
     within = [name for name in (*options.average_over, options.strata) if name]
     return guess_unit(table.rows, table.arm, within, [*options.ids, metric, FILE], table.place)
+
+
+def _own_unit(source: Source) -> str | None:
+    """The column of ids, where the format leaves no doubt."""
+    if source.bare:
+        return source.rows.columns[0]
+    return source.log.unit if source.log else None
+
+
+def _require_ids(table: LongTable, name: str) -> None:
+    """Name the file and row of a blank id, which pairing no longer knows."""
+    for source in table.sources if table.rows[name].has_nulls() else ():
+        if name not in source.rows.columns:
+            raise InputError(
+                f'{source.name}: there is no column "{name}"; {suggest(name, source.rows.columns)}'
+            )
+        if source.rows[name].has_nulls():
+            row = source.rows[name].is_null().arg_true()[0] + 1
+            raise InputError(
+                f'{source.name}, data row {row}: "{name}" is blank; fill it in, or delete the row'
+            )
 
 
 def _refuse_other_subjects(table: LongTable, options: Options) -> None:

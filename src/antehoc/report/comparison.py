@@ -3,22 +3,21 @@
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from antehoc.comparison import Comparison, Difference
 from antehoc.report.interval import digits, draw_interval, figures, percent
-from antehoc.report.outcome import filling_sentence, headline
+from antehoc.report.outcome import filling_sentence, headline, indented, limits
 
 _MOST_EFFECTS = 10
 
 
 def render_comparison(comparison: Comparison) -> RenderableType:
-    parts: list[RenderableType] = [_heading(comparison), _indented(_means(comparison))]
+    parts: list[RenderableType] = [_heading(comparison), indented(_means(comparison))]
     for difference in comparison:
         lines = Group(*_difference(difference, comparison))
-        parts += [Text(), headline(difference.candidate, difference.decision), _indented(lines)]
+        parts += [Text(), headline(difference.candidate, difference.decision), indented(lines)]
     parts += [Text(), *(Text(note, "yellow") for note in comparison.notes)]
     return Group(*parts, *(Text(line, "dim") for line in _method(comparison)))
 
@@ -47,7 +46,7 @@ def _means(comparison: Comparison) -> Table:
 
 
 def _difference(difference: Difference, comparison: Comparison) -> Iterator[RenderableType]:
-    estimate, decision, margin = difference.estimate, difference.decision, _margin(comparison)
+    estimate, decision, margin = difference.estimate, difference.decision, limits(comparison.rules)
     value, low, high = figures(estimate, (0, *(margin or ())))
     if estimate.cause is None:
         yield Text(f"difference {value}, {percent(estimate.level)} interval {low} to {high}")
@@ -62,10 +61,6 @@ def _difference(difference: Difference, comparison: Comparison) -> Iterator[Rend
         if 1 < len(known) <= _MOST_EFFECTS:
             each = map("{}: {}".format, known, digits(list(known.values())))
             yield Text(f"By {column}: {', '.join(each)}", "dim")
-
-
-def _margin(comparison: Comparison) -> tuple[float, float] | None:
-    return comparison.rules.bounds
 
 
 def _method(comparison: Comparison) -> Iterator[str]:
@@ -88,7 +83,3 @@ def _method(comparison: Comparison) -> Iterator[str]:
     if comparison.rules.bounds:
         yield "[ ] is the margin."
     yield "Exploratory: no plan was frozen before these results were seen."
-
-
-def _indented(part: RenderableType) -> Padding:
-    return Padding(part, (0, 0, 0, 2), expand=False)

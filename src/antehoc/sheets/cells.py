@@ -121,7 +121,9 @@ def _numbers(column: pl.Series, file_mark: str | None) -> pl.Series:
     if file_mark == "." and (numbers := _cast(column)) is not None:
         return numbers
     cells = _tidied(column)
-    if cells.null_count() < len(cells) and cells.is_in(list(_TRUTHS)).all():
+    if column.count() and not cells.count():  # "none" in every row is a label
+        return column
+    if cells.count() and cells.is_in(list(_TRUTHS)).all():
         return cells.replace(_TRUTHS) == "1"
     cells = cells.replace(_TRUTHS)
     percent = cells.str.ends_with("%")

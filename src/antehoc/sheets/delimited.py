@@ -62,7 +62,7 @@ def _regular_body(content: bytes, separator: str, header_line: int, width: int) 
     """The rows below the header if every line is in order, which Polars reads many times faster."""
     if content.count(b"\r") != content.count(b"\r\n") or b"\n# " in content:
         return None
-    if f'{separator} "'.encode() in content:
+    if b' "' in content and re.search(f'[{separator}\n] +"'.encode(), content):
         return None
     try:
         body = pl.read_csv(

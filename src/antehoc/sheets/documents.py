@@ -22,7 +22,10 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path, *, live: bool = False) -> Iterator[Any]:
     """Each line's document. With `live`, a last line that is still being written is left out."""
-    return _parse_lines(path, read_bytes(path), live)
+    content = read_bytes(path)
+    if re.match(rb"\s*\[\s*\{", content):  # records saved as one array
+        return iter(parse_document(path, content))
+    return _parse_lines(path, content, live)
 
 
 def parse_document(path: Path, content: bytes) -> Any:
@@ -55,4 +58,6 @@ def _not_json(path: Path, content: bytes, error: ValueError, line: int | None = 
     if cause.startswith("EOF"):
         each_line = ", and give each record one line" if line else ""
         return InputError(f"{where}: the JSON breaks off here; finish or delete the record{each_line}")
+    if content.lstrip().startswith((b"```", b"//", b"#")):
+        return InputError(f"{path}, line 1: JSON has no comments or code fences; delete them")
     return InputError(f"{where}: not valid JSON ({cause}); correct it there")

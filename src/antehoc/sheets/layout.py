@@ -13,7 +13,8 @@ from antehoc.sheets.cells import Sheet, is_value, type_cells
 
 OPENING_ROWS = 100  # the header is looked for among these
 
-_TOTALS = r"(?i)^(grand total|totals?|sum|mean|average|avg|overall|median|std|stdev|sd)[.:]?$"
+_TOTAL_WORDS = "grand total|totals?|sum|mean|average|avg|overall|median|std|stdev|sd"
+_TOTALS = re.compile(rf"({_TOTAL_WORDS})( score| accuracy| ?\(.*\))?[.:]?", re.IGNORECASE)
 _MOST_TOTALS = 4
 
 Row = Sequence[str]
@@ -105,7 +106,7 @@ def _closing_totals(frame: pl.DataFrame) -> int:
     count = 0
     for row in reversed(frame.tail(min(_MOST_TOTALS, max(0, frame.height - 2))).rows()):
         position, label = next((position, cell) for position, cell in enumerate(row) if cell)
-        if not re.match(_TOTALS, label) or (frame.to_series(position) == label).sum() > 1:
+        if not _TOTALS.fullmatch(label) or (frame.to_series(position) == label).sum() > 1:
             break
         count += 1
     return count

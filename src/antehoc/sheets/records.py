@@ -51,6 +51,7 @@ def record_frame(path: Path | str, records: Iterable[Any]) -> pl.DataFrame:
             if len(column) != count - 1:
                 if len(column) == count:
                     raise InputError(f'{path}, record {count}: two keys give the column "{name}"; rename one')
+                check_shape(path, count, len(columns))
                 column.extend([None] * (count - 1 - len(column)))
             column.append(value)
     check_shape(path, count, len(columns))

@@ -1,0 +1,166 @@
+"""Reading result files: against Inspect's own reader, at ten million rows, and at start-up.
+
+    python benchmarks/readers.py [--quick] [--inspect-python PATH]
+
+Inspect's reader runs in the Python that has `inspect-ai` (by default, this one). Inputs are generated
+once and kept in the temporary folder. Each figure comes from a fresh process; reading times leave
+out imports.
+"""
+
+import argparse
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+INPUTS = Path(tempfile.gettempdir()) / "antehoc-readers-benchmark"
+TEMPLATE = Path(__file__).resolve().parents[1] / "tests/results/fixtures/inspect/strong.json"
+
+# Inspect itself writes the log: copies of a real sample, with its messages and events.
+WRITE_LOG = """
+import sys
+from inspect_ai.log import read_eval_log, write_eval_log
+template, target, count = sys.argv[1:]
+log = read_eval_log(template)
+sample = log.samples[0]
+log.samples = []
+for n in range(1, int(count) + 1):
+    scores = sample.scores | {"match": sample.scores["match"].model_copy(update={"value": "CCI"[n % 3]})}
+    log.samples.append(sample.model_copy(update={"id": n, "input": f"{n} + {n}", "scores": scores}))
+write_eval_log(log, target)
+"""
+WRITE_TABLE = """
+import sys, numpy as np, polars as pl
+target, units = sys.argv[1], int(sys.argv[2]) // 2
+generator = np.random.default_rng(0)
+ids = np.concatenate([np.arange(units), generator.permutation(units)])
+gain = np.repeat([0.0, 0.25], units)
+table = pl.DataFrame({"id": ids, "gain": gain, "score": (generator.normal(size=units)[ids] + gain).round(4)})
+table = table.select(
+    id=pl.format("item-{}", "id"),
+    model=pl.when(pl.col("gain") > 0).then(pl.lit("new")).otherwise(pl.lit("old")),
+    score="score",
+)
+(table.write_csv if target.endswith(".csv") else table.write_parquet)(target)
+"""
+TIMED = """
+import json, sys, time
+{imports}
+path = sys.argv[1]
+start = time.perf_counter()
+answer = {work}
+print(json.dumps([answer, time.perf_counter() - start]))
+"""
+READ = TIMED.format(imports="from antehoc import read_rows", work="read_rows(path)['match'].mean()")
+PAIR = TIMED.format(imports="from antehoc import compare", work="compare(path, resamples=100).value")
+PEER = "from statistics import mean\nfrom inspect_ai.log import *"
+SCORE = "mean(float(sample.scores['match'].value == 'C') for sample in {})"
+READ_LOG = TIMED.format(imports=PEER, work=SCORE.format("read_eval_log(path).samples"))
+READ_SUMMARIES = TIMED.format(imports=PEER, work=SCORE.format("read_eval_log_sample_summaries(path)"))
+
+
+@dataclass(frozen=True)
+class Measure:
+    answer: float
+    seconds: float
+    gibibytes: float
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="a hundredth of the input")
+    parser.add_argument("--inspect-python", default=sys.executable)
+    options = parser.parse_args()
+    shrink = 100 if options.quick else 1
+    INPUTS.mkdir(exist_ok=True)
+
+    print("| Job | antehoc | Other | Its time | Ratio |\n|---|---|---|---|---|")
+    for row in (*inspect_rows(options.inspect_python, 10_000 // shrink), *table_rows(10_000_000 // shrink)):
+        print("|", " | ".join(row), "|")
+    print("|", " | ".join(start_up_row(repeats=1 if options.quick else 5)), "|")
+
+
+def inspect_rows(python, samples):
+    def log(count, suffix):
+        return generated(f"log-{count}{suffix}", lambda to: [python, "-c", WRITE_LOG, TEMPLATE, to, count])
+
+    job, path = f"Scores from an `.eval` log of {samples:,} samples", log(samples, ".eval")
+    ours = measure(sys.executable, READ, path)
+    yield against(job, ours, "`read_eval_log`", measure(python, READ_LOG, path))
+    yield against(job, ours, "`read_eval_log_sample_summaries`", measure(python, READ_SUMMARIES, path))
+    yield scaling(job, ours, measure(sys.executable, READ, log(samples // 10, ".eval")))
+
+    job, path = f"Scores from a `.json` log of {samples:,} samples", log(samples, ".json")
+    yield against(
+        job, measure(sys.executable, READ, path), "`read_eval_log`", measure(python, READ_LOG, path)
+    )
+
+
+def table_rows(rows):
+    for name, suffix in (("Parquet", ".parquet"), ("CSV", ".csv")):
+        whole, tenth = (measure(sys.executable, PAIR, table(count, suffix)) for count in (rows, rows // 10))
+        assert math.isclose(whole.answer, 0.25, abs_tol=1e-4), whole
+        yield scaling(
+            f"`compare` on {rows:,} rows of {name}: text ids, shuffled, 100 resamples", whole, tenth
+        )
+
+
+def start_up_row(repeats):
+    files = [INPUTS / "old.csv", INPUTS / "new.csv"]
+    for step, file in enumerate(files, 3):
+        file.write_text("id,score\n" + "".join(f"{n},{math.sin(step * n):.4f}\n" for n in range(100)))
+    commands = ["-m", "antehoc", "compare", *files], ["-c", "import scipy.stats, pandas"]
+    times = [[whole_process(command) for command in commands] for _ in range(repeats)]
+    ours, theirs = (sorted(column)[repeats // 2] for column in zip(*times, strict=True))
+    job = "`antehoc compare` on two 100-item files, whole process"
+    return job, f"{ours:.2f} s", "`import scipy.stats, pandas`", f"{theirs:.2f} s", f"{theirs / ours:.1f}×"
+
+
+def table(rows, suffix):
+    return generated(f"table-{rows}{suffix}", lambda to: [sys.executable, "-c", WRITE_TABLE, to, rows])
+
+
+def generated(name, command):
+    path, unfinished = INPUTS / name, INPUTS / f"unfinished-{name}"
+    if not path.exists():
+        subprocess.run(list(map(str, command(unfinished))), check=True)
+        unfinished.rename(path)
+    return path
+
+
+def measure(python, script, path):
+    with subprocess.Popen([python, "-c", script, path], stdout=subprocess.PIPE) as process:
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, script
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return Measure(*json.loads(printed), usage.ru_maxrss * bytes_per_unit / 2**30)
+
+
+def whole_process(arguments):
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def against(job, ours, peer, theirs):
+    assert math.isclose(ours.answer, theirs.answer), (ours, theirs)
+    return job, shown(ours), peer, shown(theirs), f"{theirs.seconds / ours.seconds:.1f}×"
+
+
+def scaling(job, whole, tenth):
+    ratio = f"{whole.seconds / tenth.seconds:.1f}× as long"
+    return job, shown(whole), "antehoc on a tenth", shown(tenth), ratio
+
+
+def shown(found):
+    return f"{found.seconds:.2f} s, {found.gibibytes:.2f} GiB"
+
+
+if __name__ == "__main__":
+    main()

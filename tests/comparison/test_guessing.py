@@ -1,0 +1,79 @@
+import polars as pl
+import pytest
+
+from antehoc import InputError, compare
+
+IDS = [f"q{n}" for n in range(6)]
+OLD, NEW = [1.0, 2, 3, 4, 5, 6], [2.0, 3.1, 3.9, 5, 6.2, 6.8]
+
+
+def pair(old=(), new=(), **shared):
+    """Two frames with scores, and whichever other columns a test wants."""
+    return [pl.DataFrame(shared | {"acc": scores} | dict(own)) for scores, own in ((OLD, old), (NEW, new))]
+
+
+@pytest.mark.parametrize(
+    ("frames", "unit"),
+    [
+        (pair(id=IDS, passage_id=[1, 1, 2, 2, 3, 3]), "id"),
+        (pair(seed=range(6)), "seed"),
+        (pair(filename=IDS, label=[0, 1] * 3, prediction=[1] * 6), "filename"),
+        (pair({"uuid": list("abcdef")}, {"uuid": list("ghijkl")}, item=IDS), "item"),
+        (pair({"Doc ID": IDS}, {"doc_id": IDS}, seed=[0] * 6), "Doc ID"),
+    ],
+)
+def test_the_only_possible_columns_are_guessed(frames, unit):
+    result = compare(*frames)
+    assert (result.design.unit, result.metric, result.value) == ((unit,), "acc", pytest.approx(1))
+
+
+@pytest.mark.parametrize(
+    ("frames", "cause"),
+    [
+        (pair(), "never paired by their order"),
+        (pair(column_1=range(6)), "never paired by their order"),
+        (pair({"name": IDS}, {"name": IDS[::-1]}, index=range(6)), "pair the rows differently"),
+        (pair(id=IDS, latency=OLD), 'could be "latency", "acc"'),
+        (pair(id=IDS, grade=[*"11001", "crash"]), 'could be "grade", "acc"'),
+        (pair({"task": ["math"] * 6}, {"task": ["code"] * 6}, id=IDS), "share no task"),
+        (pair({"question": IDS}, {"question": list("uvwxyz")}, id=range(6)), "a different question"),
+        (pair(new={"id": [*IDS[:5], None]}, id=IDS), 'candidate, data row 6: "id" is blank'),
+        (pair(id=IDS[:3] * 2, seed=[1, 1, 1, 2, 2, 2]), "Add --average-over seed"),
+    ],
+)
+def test_a_second_reading_is_never_guessed_away(frames, cause):
+    with pytest.raises(InputError, match=cause):
+        compare(*frames)
+
+
+def test_a_score_that_only_one_system_has_is_refused():
+    old, new = pair(id=IDS)
+    with pytest.raises(InputError, match='"candidate" has no "acc" at all'):
+        compare(old, new.rename({"acc": "accuracy"}), metric="acc")
+
+
+def test_repeats_are_averaged_crossed_stratified_or_filtered_as_asked():
+    frames = pair(id=IDS[:3] * 2, seed=[1, 1, 1, 2, 2, 2])
+    assert compare(*frames, average_over="seed").n == 3
+    assert compare(*frames, unit=["id", "seed"]).n == 3
+    assert compare(*frames, strata="seed").n == 6
+    for where in ("seed=2", "seed > 1", {"Seed": [2, 3]}):
+        assert compare(*frames, where=where).baseline_mean == 5
+
+
+def test_a_long_table_finds_its_baseline_in_any_order():
+    old, new = pair({"model": ["old"] * 6}, {"model": ["new"] * 6}, id=IDS)
+    result = compare(pl.concat([new, old]))
+    assert (result["new"].baseline, result.value) == ("old", pytest.approx(1))
+    assert compare(pl.concat([new, old]), arm="model", baseline="new").value == pytest.approx(-1)
+
+
+def test_a_wide_table_is_compared_by_naming_the_baseline_column():
+    assert compare(pl.DataFrame({"id": IDS, "b": NEW, "a": OLD}), baseline="a")["b"].value == pytest.approx(1)
+
+
+def test_likely_mistakes_get_a_note():
+    old, new = (frame.rename({"acc": "val_loss"}) for frame in pair(id=IDS))
+    assert "--lower-is-better" in compare(old, new).notes[0]
+    assert not compare(old, new, lower_is_better=True).notes
+    assert "same scale" in compare([0.5, 0.7, 0.9], [50, 70, 90]).notes[0]
