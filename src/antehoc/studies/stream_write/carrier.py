@@ -99,7 +99,7 @@ class Carrier(nn.Module):
         """The state of every voxel after the convolutions, and the gated ones' input to `W_complete`."""
         fused = linear(evidence.fuse_input, self.fuse_out.weight + delta.fuse, self.fuse_out.bias)
         state = evidence.depth_path.index_add(0, evidence.gated, fused)
-        state = state + self._convolve(silu(self._convolve(state, self.mix_1)), self.mix_2)
+        state = silu(self._convolve(silu(self._convolve(state, self.mix_1)), self.mix_2))
         return state, gelu(self.complete_in(state.index_select(0, evidence.gated)))
 
     def decode(self, evidence: Evidence, delta: Delta) -> Tensor:

@@ -19,6 +19,7 @@ COLOUR, DISTANCE, OPACITY, AT_SURFACE = slice(0, 3), 3, 4, 5
 
 _ONE = np.float32(1)
 _DARK = np.float32(1e-15)  # less light than this is none, which keeps slow subnormal numbers out
+_UNSEEN = np.float32(1e-7)  # less light than this cannot change a float32 sum
 # All of fast-math but the promise that nothing is NaN: a diverged run must still show as one.
 _FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
 
@@ -29,10 +30,12 @@ def march(field: Tensor, rays: Array, samples: int, band: float) -> Tensor:
     A row of `rays` holds the origin (3), the voxels crossed per metre (3), the near distance, the step, and
     the true distance. `AT_SURFACE` is the weight of the samples within `band` of that.
     """
-    if torch.is_grad_enabled() and field.requires_grad:
-        return _March.apply(field, rays, samples, band)
-    scratch = np.empty((1, samples, 5), np.float32)
-    return torch.from_numpy(_forward(field.detach().contiguous().numpy(), rays, np.float32(band), scratch))
+    return _March.apply(field, rays, samples, band)
+
+
+def march_density(density: Tensor, rays: Array, samples: int) -> Tensor:
+    """As `march`, for whole images: only `DISTANCE` and `OPACITY` are summed, and there is no gradient."""
+    return torch.from_numpy(_forward_density(density.detach().contiguous().numpy(), rays, samples))
 
 
 class _March(torch.autograd.Function):
@@ -78,7 +81,7 @@ def _corner_offsets(grid: int) -> Array:
 
 @njit(cache=True, fastmath=_FAST)
 def _forward(field: Array, rays: Array, band: np.float32, trail: Array) -> Array:
-    """`trail` receives each sample's colour, weight and remaining light; a single row serves as scratch."""
+    """`trail` receives each sample's colour, its weight and the light left behind it."""
     grid, samples = len(field), trail.shape[1]
     flat, offsets = field.ravel(), _corner_offsets(grid)
     distances, corners = np.empty(samples, np.float32), np.empty(samples, np.uint32)
@@ -86,7 +89,7 @@ def _forward(field: Array, rays: Array, band: np.float32, trail: Array) -> Array
     sums = np.empty((len(rays), 6), np.float32)
     for number in range(len(rays)):
         _place(rays[number], grid, distances, corners, weights)
-        step, truth, kept = rays[number, 7], rays[number, 8], trail[number % len(trail)]
+        step, truth, kept = rays[number, 7], rays[number, 8], trail[number]
         light = _ONE
         reds = greens = blues = reach = opacity = at_surface = np.float32(0)
         for sample in range(samples):
@@ -109,6 +112,29 @@ def _forward(field: Array, rays: Array, band: np.float32, trail: Array) -> Array
             kept[sample, 0], kept[sample, 1], kept[sample, 2] = red, green, blue
             kept[sample, 3], kept[sample, 4] = weight, light
         sums[number] = (reds, greens, blues, reach, opacity, at_surface)
+    return sums
+
+
+@njit(cache=True, fastmath=_FAST)
+def _forward_density(density: Array, rays: Array, samples: int) -> Array:
+    grid = len(density)
+    flat, offsets = density.ravel(), _corner_offsets(grid) // np.uint32(4)
+    distances, corners = np.empty(samples, np.float32), np.empty(samples, np.uint32)
+    weights = np.empty((8, samples), np.float32)
+    sums = np.zeros((len(rays), 6), np.float32)
+    for number in range(len(rays)):
+        _place(rays[number], grid, distances, corners, weights)
+        step, light, reach = rays[number, 7], _ONE, np.float32(0)
+        for sample in range(samples):
+            first, thickness = corners[sample] // np.uint32(4), np.float32(0)
+            for corner in range(8):
+                thickness += weights[corner, sample] * flat[first + offsets[corner]]
+            weight = light * (_ONE - math.exp(-thickness * step))
+            reach += weight * distances[sample]
+            light -= weight
+            if light < _UNSEEN:
+                break
+        sums[number, DISTANCE], sums[number, OPACITY] = reach, _ONE - light
     return sums
 
 

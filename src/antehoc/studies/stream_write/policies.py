@@ -74,10 +74,8 @@ def predict(
     carrier: Carrier, episode: Episode, fields: Mapping[str, Tensor], names: Sequence[str], camera: Camera
 ) -> dict[str, Array]:
     """Each named policy's depth at a query's camera."""
-    bounds = Bounds.around(episode.warm_up)
-    return {
-        name: reproject(np.vstack([frame.points() for frame in episode.frames]), camera)
-        if name == REPROJECT
-        else carrier.renderer.depth(fields[name], bounds, camera)
-        for name in names
-    }
+    rendered = carrier.renderer.depths(list(fields.values()), Bounds.around(episode.warm_up), camera)
+    depths = dict(zip(fields, rendered, strict=True))
+    if REPROJECT in names:
+        depths[REPROJECT] = reproject(np.vstack([frame.points() for frame in episode.frames]), camera)
+    return depths

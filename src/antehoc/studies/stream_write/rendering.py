@@ -1,5 +1,6 @@
 """Depth from a field of colour and density, and the loss that trains it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from torch import Tensor
 
 from antehoc.studies.stream_write.episodes import Bounds
 from antehoc.studies.stream_write.frames import Array, Camera, Frame
-from antehoc.studies.stream_write.marching import AT_SURFACE, COLOUR, DISTANCE, OPACITY, march
+from antehoc.studies.stream_write.marching import AT_SURFACE, COLOUR, DISTANCE, OPACITY, march, march_density
 
 _CHARBONNIER = 1e-3
 _LEAST_OPACITY = 1e-3
@@ -44,8 +45,15 @@ class Renderer:
 
     def depth(self, field: Tensor, bounds: Bounds, camera: Camera) -> Array:
         """(height, width) distances along each ray; 0 where the ray misses the bounds."""
-        rays = self._rays(len(field), bounds, camera.centre, camera.directions(), truth=0.0)
-        return self._distance(march(field.detach(), rays, self.samples, 0.0)).numpy().reshape(camera.shape)
+        return self.depths([field], bounds, camera)[0]
+
+    def depths(self, fields: Sequence[Tensor], bounds: Bounds, camera: Camera) -> list[Array]:
+        """The same for several fields on one grid, which share their rays."""
+        if not fields:
+            return []
+        rays = self._rays(len(fields[0]), bounds, camera.centre, camera.directions(), truth=0.0)
+        marched = (march_density(field[..., 3], rays, self.samples) for field in fields)
+        return [self._distance(sums).numpy().reshape(camera.shape) for sums in marched]
 
     def loss(
         self, field: Tensor, bounds: Bounds, target: Target, surface_weight: float, colour_weight: float = 1.0
