@@ -69,6 +69,8 @@ def estimate(
         from antehoc.verdict.decision import decide
 
         rows, design = _as_table(data, by_arm=bool(arms(parse(value))), given=table)
+        if rows.is_empty():
+            raise InputError("the data have no rows")
         return decide(analysis(**design), {LONE_TABLE: rows}).contrasts[_NAME]
     except InputError as error:
         error.args = (_without_plan_keys(str(error)),)

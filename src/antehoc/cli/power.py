@@ -81,7 +81,7 @@ def _for_study(folder: Path, assumed: dict[str, Any], units: int | None, verdict
     plan = study.plan
     pilot = None if assumed else study.pilot_rows()
     try:
-        sized = plan.rehearsal is not None or units is not None
+        sized = bool(units or pilot is not None or (plan.rehearsal and plan.rehearsal.units))
         return plan_power(reassumed(plan, assumed, units), pilot, verdict, as_planned=sized)
     except InputError as error:
         raise InputError(f"{folder / 'plan.toml'}, {error}") from None

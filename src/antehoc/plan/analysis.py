@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
 
@@ -9,9 +10,9 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from antehoc.errors import listed, suggest
 from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, text_names
-from antehoc.expression.parser import parse
-from antehoc.expression.tree import Name, Node, names, rewrite
-from antehoc.plan.conditions import check_references
+from antehoc.expression.parser import parse, quote
+from antehoc.expression.tree import Apply, Name, Node, names, rewrite
+from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.fields import Filter, Level, blaming
 from antehoc.plan.presets import expand
 from antehoc.plan.rehearsal import Rehearsal
@@ -21,7 +22,6 @@ from antehoc.plan.verdict import Verdict
 from antehoc.stats.request import FAST_DRAWS, Draws, Method
 
 LONE_TABLE = "results"
-SEALS_INTACT = "seals_intact"
 
 
 class Inference(Section):
@@ -134,6 +134,10 @@ class Analysis(Section):
         tables = map(self.table_name, contrasts)
         return Needs(frozenset(tables), frozenset(contrasts), frozenset(verdicts), frozenset(facts))
 
+    def facts_read(self) -> list[str]:
+        """The facts that some stage must report, for every contrast and verdict to be defined."""
+        return sorted(self.needs(*map(quote, [*self.verdict, *self.contrast])).facts)
+
     def check_facts(self, known: Collection[str]) -> None:
         """Raise a `PlanError` at the first fact that is read but is not among `known`."""
         valid = [*known, *self.contrast, *self.verdict, SEALS_INTACT]
@@ -239,11 +243,11 @@ class Analysis(Section):
         }
         for name in _in_order("contrast", named):
             with blaming("contrast", name, "value"):
-                self._formulas[name] = rewrite(trees[name], lambda node, at=name: self._written_out(node, at))  # type: ignore[misc]
+                self._formulas[name] = rewrite(trees[name], partial(self._written_out, within=name))
                 check_formula(self._formulas[name], has_arms=bool(self.results[self.table_name(name)].arm))
 
     def _written_out(self, node: Node, within: str) -> Node | None:
-        if getattr(node, "operator", None) in AGGREGATES:
+        if isinstance(node, Apply) and node.operator in AGGREGATES:
             return node
         if not isinstance(node, Name) or (node.owner or node.name) not in self.contrast:
             return None

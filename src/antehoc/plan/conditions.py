@@ -9,6 +9,7 @@ from antehoc.expression.formula import FUNCTIONS, linear
 from antehoc.expression.tree import Apply, Constant, Name, Node, names, walk
 from antehoc.plan.verdict import Verdict
 
+SEALS_INTACT = "seals_intact"
 ROBUSTNESS = ("not_worse", "worst_leave_one_out", "top_share")
 FIGURES = ("value", "low", "high", "n", *ROBUSTNESS)
 _EQUALITIES = ("==", "!=", "in")
@@ -17,9 +18,9 @@ _EQUALITIES = ("==", "!=", "in")
 def check_references(condition: Node, formulas: Mapping[str, Node], verdicts: Mapping[str, Verdict]) -> None:
     """Refuse a condition that could never mean what it says. Any other bare name is taken for a fact."""
     check_condition(condition, FUNCTIONS | {"defined"})
-    for name in names(condition):
-        if name.owner is not None:
-            _check_figure(name, formulas, verdicts)
+    for figure in names(condition):
+        if figure.owner is not None:
+            _check_figure(figure, formulas, verdicts)
     tests = [node for node in walk(condition) if isinstance(node, Apply) and node.operator in _EQUALITIES]
     for test in tests:
         for other in test.arguments[1:]:
@@ -34,6 +35,10 @@ def check_references(condition: Node, formulas: Mapping[str, Node], verdicts: Ma
             case Name(None, name) if name in verdicts and id(node) not in compared:
                 hint = f"compare it, as in == '{verdicts[name].labels[0]}'"
                 raise node.span.fault("a verdict is a label", hint)
+            case Name(None, name) if name != SEALS_INTACT and get_close_matches(
+                name, [SEALS_INTACT], cutoff=0.9
+            ):
+                raise node.span.fault(f'there is no "{name}"', suggest(name, [SEALS_INTACT]))
             case Constant(str()) if id(node) not in compared:
                 raise node.span.fault("text can only be compared with ==, != or in")
 

@@ -24,7 +24,7 @@ class Table(Section):
     arm: str | None = None
     """The column that names the systems being compared."""
     unit: Names = ()
-    """The column that identifies what is resampled. Two columns are crossed factors, such as item and seed."""
+    """The column that identifies what is resampled. Two are crossed factors, such as item and seed."""
     average_over: Names = ()
     """Columns averaged away inside a unit, in this order. The claim is conditional on them."""
     cluster: str | None = None

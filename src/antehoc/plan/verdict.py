@@ -67,14 +67,13 @@ class Verdict(Section):
             return self.margin
         return (self.null or 0.0) - abs(self.margin), (self.null or 0.0) + abs(self.margin)
 
-    def conditions(self) -> dict[tuple[str | int, ...], str]:
+    def conditions(self) -> dict[tuple[str, int, str], str]:
         """Every condition in the order that it is read, by its key path."""
-        return {
-            (key, at, "when"): entry.when
-            for key, entries in (("requires", self.requires), ("rules", self.rules))
-            for at, entry in enumerate(entries)
-            if entry.when is not None
+        required = {("requires", at, "when"): entry.when for at, entry in enumerate(self.requires)}
+        ruled = {
+            ("rules", at, "when"): rule.when for at, rule in enumerate(self.rules) if rule.when is not None
         }
+        return required | ruled
 
     def check_labels(self) -> None:
         for key, texts in (("readings", self.readings), ("next", self.next)):

@@ -1,13 +1,14 @@
 """The verdicts in words, each with its intervals drawn against its margin."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 
-from rich.console import Group, RenderableType
-from rich.padding import Padding
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
+from antehoc.expression.formula import linear
 from antehoc.expression.parser import parse
-from antehoc.expression.tree import COMPARISONS, Apply, Constant, Name, walk
+from antehoc.expression.tree import COMPARISONS, Apply, Name, walk
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
 from antehoc.plan.verdict import Verdict
@@ -19,6 +20,7 @@ LABEL_STYLES = {
     **dict.fromkeys(("INFERIOR", "HARMFUL"), "bold red"),
     **dict.fromkeys(("INCONCLUSIVE", "NOT_ESTABLISHED", "PARTIAL"), "bold yellow"),
 }
+_INTERVAL = ("value", "low", "high")
 _ROBUSTNESS_WORDS = {
     "not_worse": "share of units not worse",
     "worst_leave_one_out": "lowest value without one unit",
@@ -27,19 +29,23 @@ _ROBUSTNESS_WORDS = {
 
 
 def render_outcome(outcome: Outcome, analysis: Analysis) -> RenderableType:
-    blocks: list[list[RenderableType]] = []
+    blocks: list[RenderableType] = []
     shown: set[str] = set()
     for name, decision in outcome.verdicts.items():
         verdict = analysis.verdict[name]
-        own = [verdict.on] if verdict.on else []
-        contrasts = dict.fromkeys([*own, *(each for each in analysis.read_by(name) if each not in shown)])
-        shown.update(contrasts)
-        blocks.append([headline(name, decision), *map(indented, _reasons(decision))])
-        blocks.extend([indented(_judged(each, outcome, analysis, verdict))] for each in contrasts)
+        blocks.append(Group(headline(name, decision), *map(indented, _reasons(decision))))
+        for contrast in dict.fromkeys(filter(None, [verdict.on, *analysis.read_by(name)])):
+            estimate = outcome.contrasts[contrast]
+            if contrast == verdict.on or contrast not in shown:
+                details = [] if contrast in shown else _details(contrast, estimate, analysis)
+                lines = [*details, *_robustness(contrast, estimate, verdict)]
+                parts = [_summary(contrast, estimate, analysis), *_picture(contrast, estimate, verdict)]
+                blocks.append(indented(Group(*parts, *(Text(line, "dim") for line in lines))))
+            shown.add(contrast)
     if rest := [name for name in outcome.contrasts if name not in shown]:
         heading = Text.assemble(("Descriptive", "bold"), " (no verdict reads these)")
-        blocks.append([heading, *(indented(_described(name, outcome, analysis)) for name in rest)])
-    return Group(*[part for block in blocks for part in (Text(), *block)][1:])
+        blocks.append(Group(heading, *(indented(_described(name, outcome, analysis)) for name in rest)))
+    return Group(*[part for block in blocks for part in (Text(), block)][1:])
 
 
 def headline(name: str, decision: Decision) -> Text:
@@ -54,27 +60,21 @@ def filling_sentence(decision: Decision) -> str | None:
         return None
     if not decision.worst_filling:
         return "The verdict stands even if the dropped units get the worst or the best scores."
-    return f"The verdict rests on the dropped units: their scores could make it {' or '.join(decision.worst_filling)}."
+    others = " or ".join(decision.worst_filling)
+    return f"The verdict rests on the dropped units: their scores could make it {others}."
 
 
-def thresholds(
-    analysis: Analysis, contrast: str, attributes: tuple[str, ...] = ("value", "low", "high")
-) -> set[float]:
+def thresholds(verdicts: Iterable[Verdict], contrast: str, read: Collection[str] = _INTERVAL) -> set[float]:
     """The numbers with which any rule compares these figures of a contrast."""
-    whens = (when for verdict in analysis.verdict.values() for when in verdict.conditions().values())
-    tests = (
-        n for when in whens for n in walk(parse(when)) if isinstance(n, Apply) and n.operator in COMPARISONS
+    nodes = (
+        node for verdict in verdicts for when in verdict.conditions().values() for node in walk(parse(when))
     )
     found = set()
-    for test in tests:
-        for sides in (test.arguments, test.arguments[::-1]):
-            match sides:
-                case Name(owner, figure), other if owner == contrast and figure in attributes:
-                    match other:
-                        case Constant(float(number)):
-                            found.add(number)
-                        case Apply("neg", (Constant(float(number)),)):
-                            found.add(-number)
+    for test in (node for node in nodes if isinstance(node, Apply) and node.operator in COMPARISONS):
+        for side, other in (test.arguments, test.arguments[::-1]):
+            if isinstance(side, Name) and side.owner == contrast and side.name in read:
+                number = linear(other)
+                found.update([number.offset] if number else [])
     return found
 
 
@@ -87,24 +87,21 @@ def _reasons(decision: Decision) -> Iterator[Text]:
         yield Text(f"Next: {decision.next}")
 
 
-def _judged(name: str, outcome: Outcome, analysis: Analysis, verdict: Verdict) -> RenderableType:
-    estimate, marks = outcome.contrasts[name], sorted(thresholds(analysis, name))
-    parts = [_summary(name, estimate, analysis)]
+def _picture(name: str, estimate: Estimate, verdict: Verdict) -> list[Text]:
+    legend = []
     if verdict.on == name:
         picture = draw_interval(estimate, verdict.null, limits(verdict))
-        legend = [f"{verdict.better} is better"] if verdict.better else []
-        if picture and verdict.bounds:
-            legend.insert(0, "[ ] is the margin")
+        legend += ["━ is the margin"] if verdict.bounds else []
+        legend += [f"{verdict.better} is better"] if verdict.better else []
     else:
-        picture = (
-            draw_interval(estimate, marks[0]) if len(marks) == 1 else draw_interval(estimate, None, marks)
-        )
-        picture, legend = picture if len(marks) in (1, 2) else Text(), []
-    if picture:
-        parts.append(picture)
-        parts.extend([Text("; ".join(legend), "dim")] if legend else [])
-    parts.extend(Text(line, "dim") for line in _details(name, estimate, analysis))
-    return Group(*parts)
+        match sorted(thresholds([verdict], name)):
+            case [only]:
+                picture = draw_interval(estimate, only)
+            case [low, high]:
+                picture = draw_interval(estimate, None, (low, high))
+            case _:
+                picture = Text()
+    return [text for text in (picture, Text("; ".join(legend), "dim")) if text] if picture else []
 
 
 def limits(verdict: Verdict) -> tuple[float, float] | None:
@@ -122,7 +119,7 @@ def _described(name: str, outcome: Outcome, analysis: Analysis) -> RenderableTyp
 
 
 def _summary(name: str, estimate: Estimate, analysis: Analysis) -> Text:
-    value, low, high = figures(estimate, thresholds(analysis, name))
+    value, low, high = figures(estimate, thresholds(analysis.verdict.values(), name))
     units = _units(estimate, analysis.results[analysis.table_name(name)])
     if estimate.value is None:
         rest = f" is undefined: {estimate.cause}"
@@ -143,14 +140,9 @@ def _details(name: str, estimate: Estimate, analysis: Analysis) -> Iterator[str]
     contrast, table = analysis.contrast[name], analysis.results[analysis.table_name(name)]
     yield contrast.about or " ".join(contrast.value.split())
     if estimate.means:
-        yield f"Means: {_listing(estimate.means)}"
+        yield f"Means: {_listing(estimate.means, ' ')}"
     for column, effects in estimate.effects.items():
-        yield f"By {column}: {_listing(effects)}"
-    for figure, words in _ROBUSTNESS_WORDS.items():
-        if (value := getattr(estimate, figure)) is not None and (
-            marks := thresholds(analysis, name, (figure,))
-        ):
-            yield f"{figure} = {digits([value], marks)[0]} ({words})"
+        yield f"By {column}: {_listing(effects, ' → ')}"
     if missing := _missing(estimate):
         yield missing
     if estimate.construction and estimate.interval != "exact":
@@ -158,10 +150,18 @@ def _details(name: str, estimate: Estimate, analysis: Analysis) -> Iterator[str]
         yield f"Interval: {estimate.construction}{conditional if table.average_over else ''}"
 
 
-def _listing(values: dict[str, float | None]) -> str:
+def _robustness(name: str, estimate: Estimate, verdict: Verdict) -> Iterator[str]:
+    for figure, words in _ROBUSTNESS_WORDS.items():
+        if (value := getattr(estimate, figure)) is not None and (
+            marks := thresholds([verdict], name, [figure])
+        ):
+            yield f"{figure} = {digits([value], marks)[0]} ({words})"
+
+
+def _listing(values: dict[str, float | None], link: str) -> str:
     written = iter(digits([value for value in values.values() if value is not None]))
     return ", ".join(
-        f"{key}: {'undefined' if value is None else next(written)}" for key, value in values.items()
+        f"{key}{link}{'undefined' if value is None else next(written)}" for key, value in values.items()
     )
 
 
@@ -172,5 +172,18 @@ def _missing(estimate: Estimate) -> str | None:
     return f"Missing: {counts}; " + (f"{estimate.dropped:,} dropped" if estimate.dropped else "filled in")
 
 
-def indented(part: RenderableType) -> Padding:
-    return Padding(part, (0, 0, 0, 2), expand=False)
+def indented(part: RenderableType) -> RenderableType:
+    return _Indented(part)
+
+
+@dataclass(frozen=True)
+class _Indented:
+    """Rich's own padding fills every line to the right edge, which spoils logs and pasted output."""
+
+    part: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in console.render_lines(self.part, options.update_width(options.max_width - 2), pad=False):
+            text = Text.assemble("  ", *((piece.text, piece.style or "") for piece in line), no_wrap=True)
+            text.rstrip()
+            yield text

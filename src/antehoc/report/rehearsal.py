@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from antehoc.plan.rehearsal import MAX_UNITS
+from antehoc.report.outcome import indented
 
 if TYPE_CHECKING:
     from antehoc.verdict.power import Power
@@ -26,7 +26,7 @@ def render_rehearsal(rehearsed: "Rehearsed") -> RenderableType:
         *(Text(note, "dim") for note in rehearsed.notes),
         *(Text.assemble(("Warning: ", "bold yellow"), warning) for warning in rehearsed.warnings),
     ]
-    return Group(heading, Padding(Group(_rates(rehearsed), *remarks), (0, 0, 0, 2), expand=False))
+    return Group(heading, indented(Group(_rates(rehearsed), *remarks)))
 
 
 def _rates(rehearsed: "Rehearsed") -> Table:
@@ -56,7 +56,7 @@ def render_power(found: "Power") -> RenderableType:
         lines.append(
             Text(f"  {_size(found.planned.units, found.seeds)} give {found.planned.power:.0%} power")
         )
-    notes = [f"Simulated from {found.source}; a count may be off by about 5%.", *found.notes]
+    notes = [f"Simulated from {found.source}; a count is good to about 10%.", *found.notes]
     if found.seeds and any(need.units is None for need in found.needs):
         notes.append("More items cannot make up for differences between seeds; plan more seeds.")
     return Group(*lines, *(Text(note, "dim") for note in notes))

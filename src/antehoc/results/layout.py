@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from antehoc.errors import InputError, suggest
 from antehoc.plan.table import Table
 from antehoc.results.ids import Codes, Factor, examples, factor, refine
-from antehoc.results.rowwise import Floats, is_blank
+from antehoc.results.rowwise import Floats, holds_single_values, is_blank
 
 Mask = NDArray[np.bool_]
 
@@ -56,7 +56,7 @@ class Layout:
 
 
 def lay_out(rows: pl.DataFrame, table: Table, key: str) -> Layout:
-    ids = {column: id_factor(rows, column, key) for column in table.id_columns if column != table.arm}
+    ids = {column: factor(check_ids(rows, column, key)) for column in table.id_columns if column != table.arm}
     item = np.zeros(rows.height, dtype=np.int64) if table.unit else np.arange(rows.height)
     for column in filter(None, (table.strata, *table.unit[:1])):
         item = refine(item, ids[column])
@@ -89,14 +89,16 @@ def lay_out(rows: pl.DataFrame, table: Table, key: str) -> Layout:
     return layout
 
 
-def id_factor(rows: pl.DataFrame, column: str, key: str) -> Factor:
+def check_ids(rows: pl.DataFrame, column: str, key: str) -> pl.Series:
     if column not in rows.columns:
         raise InputError(f'{key}: there is no column "{column}"; {suggest(column, rows.columns)}')
     ids = rows[column]
-    if ids.dtype.is_nested() or ids.dtype in (pl.Object, pl.Binary):
-        raise InputError(f'{key}: the column "{column}" holds lists or records, so it cannot serve as an id')
+    if not holds_single_values(ids):
+        raise InputError(
+            f'{key}: the column "{column}" holds neither numbers nor text, so it cannot serve as an id'
+        )
     if blanks := int(is_blank(ids).sum()):
         raise InputError(
             f'{key}: "{column}" is blank in {blanks:,} of {len(ids):,} rows; every row needs an id'
         )
-    return factor(ids)
+    return ids

@@ -40,6 +40,10 @@ def evaluate(node: Node, rows: pl.DataFrame) -> Floats:
     return np.broadcast_to(_numbers(node, rows), rows.height)
 
 
+def holds_single_values(column: pl.Series) -> bool:
+    return not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Duration)
+
+
 def is_blank(column: pl.Series) -> NDArray[np.bool_]:
     return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
 
@@ -47,7 +51,7 @@ def is_blank(column: pl.Series) -> NDArray[np.bool_]:
 def _numbers(node: Node, rows: pl.DataFrame) -> Floats:
     match node:
         case Constant(str()):
-            raise node.span.fault("text can only be compared with ==, != or in")
+            raise node.span.fault("text can only be compared with a column, by ==, != or in")
         case Constant(value):
             return np.asarray(float(value))
         case Name():
@@ -71,8 +75,8 @@ def _numeric_column(name: Name, rows: pl.DataFrame) -> Floats:
 
 def _column(name: Name, rows: pl.DataFrame) -> pl.Series:
     column = rows[name.name]
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        raise name.span.fault(f'the column "{name.name}" holds lists or records, not single values')
+    if not holds_single_values(column):
+        raise name.span.fault(f'the column "{name.name}" holds neither numbers nor text')
     return column
 
 

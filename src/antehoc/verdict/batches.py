@@ -18,12 +18,14 @@ from antehoc.expression.tree import Apply, Constant, ExpressionError, Name, Node
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
 from antehoc.results.ids import as_text
-from antehoc.results.layout import id_factor
-from antehoc.results.rowwise import select, with_facts
+from antehoc.results.layout import check_ids
+from antehoc.results.rowwise import holds_single_values, select, with_facts
 from antehoc.results.units import ArmName, Pairing
-from antehoc.stats.arrays import Floats
+from antehoc.stats.arrays import Codes, Floats
 from antehoc.verdict.rules import Facts, fact
 from antehoc.verdict.sample import Sample, scores_in
+
+_MOST_SUGGESTED = 1000
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,15 @@ class Batch:
         return self.whole if kept.all() else self.whole.at(np.flatnonzero(kept))
 
 
+@dataclass(frozen=True)
+class Uncomputable:
+    contrast: str
+    cause: str
+
+
 def gather(
     analysis: Analysis, tables: Mapping[str, pl.DataFrame], facts: Facts, absent: Mapping[str, str]
-) -> Iterator[Batch | tuple[str, str]]:
+) -> Iterator[Batch | Uncomputable]:
     """Every contrast once: in a batch, or with the cause for which it cannot be computed."""
     sharing: dict[str, dict[str | None, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, contrast in analysis.contrast.items():
@@ -54,7 +62,7 @@ def gather(
         everyone = [name for contrasts in by_filter.values() for name in contrasts]
         if table in absent or table not in tables or tables[table].is_empty():
             cause = absent.get(table, f'the table "{table}" has no rows')
-            yield from ((name, cause) for name in everyone)
+            yield from (Uncomputable(name, cause) for name in everyone)
             continue
         source = _Source(analysis, table, tables[table], facts)
         for contrasts in by_filter.values():
@@ -68,19 +76,20 @@ class _Source:
         self.analysis, self.facts, self.table = analysis, facts, analysis.results[name]
         self.key = LONE_TABLE if list(analysis.results) == [LONE_TABLE] else f"results.{name}"
         self.rows = _renamed(rows, self.table.rename, f"{self.key}.rename")
-        self.arms = self._arms_of(
-            self.rows.drop_nulls(self.table.arm) if self._may_filter_arms() else self.rows
-        )
-        if self.table.where:
-            self.rows = self._filtered(self.rows, self.table.where, f"{self.key}.where")
-            if self.rows.is_empty():
-                raise InputError(f"{self.key}.where: {_why_empty(rows, self.table.where)}")
+        self.arms = _distinct(self.rows, self.table.arm)
+        if where := self.table.where:
+            kept = self._filtered(self.rows, where, f"{self.key}.where")
+            if kept.is_empty():
+                raise InputError(f"{self.key}.where: {_why_empty(self.rows, where)}")
+            self.rows = kept
+        if self.table.arm:
+            check_ids(self.rows, self.table.arm, f"{self.key}.arm")
 
-    def gather(self, contrasts: list[str]) -> Iterator[Batch | tuple[str, str]]:
+    def gather(self, contrasts: list[str]) -> Iterator[Batch | Uncomputable]:
         rows, where = self.rows, self.analysis.contrast[contrasts[0]].where
         if where:
             rows = self._filtered(rows, where, f"contrast.{contrasts[0]}.where")
-        present = self._arms_of(rows) if where or self.table.where else self.arms
+        present = _distinct(rows, self.table.arm)
         formulas = {}
         for name in contrasts:
             try:
@@ -92,17 +101,9 @@ class _Source:
                         raise Undefined(f"there are no rows for the arm {listed(lacking)}")
                     formulas[name] = bind(self.analysis.formula(name), rows.columns, self.facts)
             except Undefined as cause:
-                yield name, str(cause)
+                yield Uncomputable(name, str(cause))
         if formulas:
             yield _batch(formulas, rows, self.table, self.key)
-
-    def _may_filter_arms(self) -> bool:
-        return bool(self.table.where) and self.table.arm in self.rows.columns
-
-    def _arms_of(self, rows: pl.DataFrame) -> list[str]:
-        if not self.table.arm or rows.is_empty():
-            return []
-        return id_factor(rows, self.table.arm, f"{self.key}.arm").levels.to_list()
 
     def _filtered(self, rows: pl.DataFrame, where: str, key: str) -> pl.DataFrame:
         with _at(key):
@@ -148,7 +149,8 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
         wanted[name.owner].add(name.name)
     pairing = Pairing(rows, table, wanted, key)
 
-    slots, groups = {}, {}
+    slots: dict[Node, Floats] = {}
+    groups: dict[Node, Codes] = {}
     for score, reader in readers.items():
         with _at(f"contrast.{reader}.value"):
             slots[score] = pairing.slot_scores(score)
@@ -164,9 +166,7 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
     if all(np.array_equal(own, shared) for own in weights.values() if shared is not None):
         weights = {}
     scores = {score: pairing.scores(score, values) for score, values in slots.items()}
-    return Batch(
-        formulas, pairing, slots, Sample(_design(pairing, shared), scores, dict(groups.items()), weights)
-    )
+    return Batch(formulas, pairing, slots, Sample(_design(pairing, shared), scores, groups, weights))
 
 
 def _weights(pairing: Pairing, arm: ArmName, column: str) -> Floats:
@@ -203,15 +203,19 @@ def _renamed(rows: pl.DataFrame, rename: dict[str, str], key: str) -> pl.DataFra
     return rows.rename(rename)
 
 
+def _distinct(rows: pl.DataFrame, column: str | None) -> list[str]:
+    if column not in rows.columns or not holds_single_values(rows[column]):
+        return []
+    return as_text(rows[column].unique()).drop_nulls().sort().to_list()
+
+
 def _why_empty(rows: pl.DataFrame, where: str) -> str:
-    cause = f"no row has {parse(where).span.text}"
     for test in clauses(parse(where)):
         match test:
             case Apply("==", (Name(_, column), Constant(str(wanted)))) if column in rows.columns:
-                values = as_text(rows[column]).drop_nulls().unique().sort().head(1000).to_list()
-                if wanted not in values:
-                    return f'no row has "{wanted}" in "{column}"; {suggest(wanted, values)}'
-    return cause
+                if wanted not in (values := _distinct(rows, column)):
+                    return f'no row has "{wanted}" in "{column}"; {suggest(wanted, values[:_MOST_SUGGESTED])}'
+    return f"no row has {parse(where).span.text}"
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from antehoc.verdict.batches import Batch, gather
 from antehoc.verdict.contrasts import estimate_all, has_gains, resampling_of, undefined
 from antehoc.verdict.details import with_details
 from antehoc.verdict.filling import extremes, with_worst_filling
-from antehoc.verdict.margin import check_margin
+from antehoc.verdict.margin import check_margins
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import Facts, judge
 
@@ -34,12 +34,10 @@ def decide(
     filled: dict[str, list[Estimate]] = {}
     for batch in gather(analysis, tables, facts, absent or {}):
         if not isinstance(batch, Batch):
-            estimates[batch[0]] = undefined(analysis, *batch)
+            estimates[batch.contrast] = undefined(analysis, batch.contrast, batch.cause)
             continue
         formulas = batch.formulas
-        for name, verdict in analysis.verdict.items():
-            if verdict.on in formulas:
-                check_margin(name, verdict, formulas[verdict.on], batch.sample)
+        check_margins(analysis, formulas, batch.sample)
         for name, estimate in estimate_all(analysis, formulas, batch.sample, resampling, formulas).items():
             estimates[name] = with_details(estimate, formulas[name], batch, resampling)
             if estimates[name].dropped and name in judged:

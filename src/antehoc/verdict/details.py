@@ -41,7 +41,7 @@ def _effects(formula: Node, batch: Batch) -> dict[str, dict[str, float | None]]:
     for column, ids in (layout.slot_ids | crossed).items():
         if 1 < len(ids) <= MOST_LEVELS:
             within = (_within(formula, batch, ids.codes == code) for code in range(len(ids)))
-            values = (sample and sample.value(formula) for sample in within)
+            values = (sample.value(formula) if sample else None for sample in within)
             effects[column] = dict(zip(ids.levels, values, strict=True))
     return effects
 

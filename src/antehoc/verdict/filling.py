@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ from antehoc.expression.formula import without_arms
 from antehoc.expression.parser import quote
 from antehoc.expression.tree import Node
 from antehoc.plan.analysis import Analysis
+from antehoc.stats.arrays import Floats
 from antehoc.verdict.batches import Batch
 from antehoc.verdict.contrasts import estimate_all, resampling_of
 from antehoc.verdict.outcome import Estimate, Outcome
@@ -27,10 +29,12 @@ def extremes(analysis: Analysis, contrast: str, batch: Batch) -> list[Estimate]:
         for score in scores_in(formula)
     }
     middle = {score: (low + high) / 2 for score, (low, high) in fillings.items()}
+
+    def value_with(score: Node, values: Floats) -> float:
+        return replace(batch.whole, scores=middle | {score: values}).value(formula) or 0.0
+
     for score, ends in fillings.items():
-        ends.sort(
-            key=lambda end, at=score: replace(batch.whole, scores=middle | {at: end}).value(formula) or 0.0
-        )  # type: ignore[misc]
+        ends.sort(key=partial(value_with, score))
     samples = (
         replace(batch.whole, scores={at: ends[side] for at, ends in fillings.items()}) for side in (0, 1)
     )

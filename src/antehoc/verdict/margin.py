@@ -1,5 +1,6 @@
 """A margin that no result could cross makes a verdict that cannot fail."""
 
+from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
@@ -8,6 +9,7 @@ from antehoc.errors import InputError
 from antehoc.expression.arithmetic import calculate
 from antehoc.expression.formula import aggregates, linear
 from antehoc.expression.tree import Node
+from antehoc.plan.analysis import Analysis
 from antehoc.plan.verdict import Verdict
 from antehoc.verdict.sample import Sample, scores_in
 
@@ -23,7 +25,13 @@ class MarginError(InputError):
         self.problem = problem
 
 
-def check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) -> None:
+def check_margins(analysis: Analysis, formulas: Mapping[str, Node], sample: Sample) -> None:
+    for name, verdict in analysis.verdict.items():
+        if verdict.on in formulas:
+            _check_margin(name, verdict, formulas[verdict.on], sample)
+
+
+def _check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) -> None:
     if verdict.bounds is None or (possible := _range_on_shares(formula, sample)) is None:
         return
     low, high = verdict.bounds
@@ -31,8 +39,8 @@ def check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) -> 
     if covered[str(verdict.better)] if verdict.preset == "non_inferiority" else all(covered.values()):
         raise MarginError(
             name,
-            f"the scores lie between 0 and 1, so a margin of [{low:g}, {high:g}] covers every possible result. "
-            "Give it on the scores' scale: two points of accuracy are 0.02",
+            f"the scores lie between 0 and 1, so a margin of [{low:g}, {high:g}] covers every possible "
+            "result. Give it on the scores' scale: two points of accuracy are 0.02",
         )
 
 

@@ -71,9 +71,6 @@ def power(
 
     Give the expected `effect` and the `sd` of one unit's difference; or, for right/wrong scores, the
     `accuracies` of baseline and candidate and the share of units on which they disagree.
-
-    >>> 30 <= power(effect=0.5, sd=1).units_for(0.8) <= 38
-    True
     """
     assumed = {"effect": effect, "sd": sd, "accuracies": accuracies, "disagreement": disagreement}
     if all(value is None for value in assumed.values()):

@@ -131,8 +131,8 @@ def _false_winners(simulator: Simulator, studies: list[Outcome]) -> Iterator[str
                 else 'Use interval = "calibrated", or more units.'
             )
             yield (
-                f'Too many false winners: with no true difference, the {method} interval of "{name}" shows one '
-                f"in {rate:.0%} of studies, where its level promises {100 * promised:.2g}%. {fix}"
+                f'Too many false winners: with no true difference, the {method} interval of "{name}" shows '
+                f"one in {rate:.0%} of studies, where its level promises {100 * promised:.2g}%. {fix}"
             )
 
 
@@ -153,16 +153,15 @@ def _unreachable(simulator: Simulator, scenarios: list[Scenario], studies: list[
             seen.append(_rates(simulator, list(probes)))
     for name in simulator.verdicts:
         for label in rare(name):
-            within_margin = label in ("EQUIVALENT", "NON_INFERIOR")
-            fix = (
-                "The interval is too wide for the margin" if within_margin else "Check its rule and the units"
-            )
-            yield f'"{name}" can hardly reach {label}: under {_RARE:.0%} of studies do, at any effect tried. {fix}.'
+            needs_margin = label in ("EQUIVALENT", "NON_INFERIOR")
+            fix = "The interval is too wide for the margin." if needs_margin else "Check its rule."
+            yield f'"{name}" can hardly reach {label}: at any effect tried, under {_RARE:.0%} did. {fix}'
 
 
 def _claims(verdict: Verdict) -> list[str]:
     """The labels that a study might hope for or fear, not those that it falls back on."""
-    return list(dict.fromkeys(rule.label for rule in verdict.rules if rule.when and not rule.explain))
+    labels = dict.fromkeys(rule.label for rule in verdict.rules if rule.when and not rule.explain)
+    return [label for label in labels if label not in UNDECIDED]
 
 
 def _usual_width(contrast: str, studies: list[Outcome]) -> float:

@@ -53,7 +53,7 @@ class Sample:
         return stats.Statistic(
             tuple(map(self._aggregate, parts)),
             combining(formula),
-            linear=form and tuple(form.coefficients[part] for part in parts),
+            linear=tuple(form.coefficients[part] for part in parts) if form else None,
             denominators=tuple(combining(pole) for pole in poles(formula, AGGREGATES) if aggregates(pole)),
         )
 

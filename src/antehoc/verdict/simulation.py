@@ -8,10 +8,11 @@ from antehoc.errors import InputError, listed
 from antehoc.expression.formula import no_effect
 from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Node, names
-from antehoc.plan.analysis import SEALS_INTACT, Analysis
-from antehoc.plan.conditions import ROBUSTNESS
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.conditions import ROBUSTNESS, SEALS_INTACT
 from antehoc.plan.rehearsal import MAX_UNITS, Rehearsal
 from antehoc.verdict.contrasts import estimate_all, resampling_of
+from antehoc.verdict.margin import check_margins
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import judge
 from antehoc.verdict.stated import Draw, StatedWorld, Units
@@ -43,12 +44,16 @@ class Simulator:
         self.table = analysis.results[analysis.table_name(self.contrast)]
         if self.table.exact:
             raise InputError("rehearsal: an exact table has no sampling error to rehearse")
-        if rehearsal.units and len(rehearsal.units) != len(self.table.unit):
+        factors, given = len(self.table.unit), len(rehearsal.units)
+        if given > factors or (given < factors and rehearsal.pilot is None):
             form = f"[{', '.join(self.table.unit)}]" if len(self.table.unit) == 2 else "one number"
             raise InputError(f"rehearsal.units: give a count for each unit column, as {form}")
         self.world = self._world(rehearsal, pilot)
         if rows(self.world.units) > MAX_UNITS:
             raise InputError(f"rehearsal.units: at most {MAX_UNITS:,} rows can be simulated")
+
+        if rehearsal.sd is None:  # stated normal scores have no range of their own
+            self._check_margins()
 
         reasons = {name: self._obstacle(name) for name in analysis.verdict}
         self.skipped = {name: reason for name, reason in reasons.items() if reason}
@@ -86,6 +91,11 @@ class Simulator:
         from antehoc.verdict.pilot import PilotWorld
 
         return PilotWorld(self.analysis, rehearsal, self.contrast, pilot)
+
+    def _check_margins(self) -> None:
+        samples = self.world.at({})(self.world.units, 0)
+        for formulas, sample in zip(self.world.batches, samples, strict=True):
+            check_margins(self.analysis, formulas, sample)
 
     def _obstacle(self, verdict: str) -> str | None:
         needs = self.analysis.needs(quote(verdict))

@@ -39,9 +39,8 @@ class StatedWorld:
             raise InputError(f'rehearsal.accuracies: "{contrast}" is on another scale; give effect and sd')
         else:
             self.expected = {contrast: round(rehearsal.accuracies[1] - rehearsal.accuracies[0], 12)}
-            self.source = (
-                f"right/wrong scores on which the arms disagree {rehearsal.disagreement:.3g} of the time"
-            )
+            share = 100 * (rehearsal.disagreement or 0)
+            self.source = f"right/wrong scores on which the arms disagree {share:.3g}% of the time"
 
     def at(self, truths: Mapping[str, float]) -> Draw:
         effect = truths.get(self.contrast, self.expected[self.contrast])

@@ -1,0 +1,44 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from antehoc.plan.arguments import analysis_from
+from antehoc.verdict import decide
+
+
+@pytest.fixture(scope="session")
+def long():
+    """A long table from one sequence of scores for each arm: `long(new=[…], old=[…])`."""
+
+    def build(**arms):
+        frames = [
+            pl.DataFrame({"arm": arm, "item": range(len(x)), "x": pl.Series(np.asarray(x, dtype=float))})
+            for arm, x in arms.items()
+        ]
+        return pl.concat(frames)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def plan():
+    """An analysis with the contrast `gain` and the verdict `primary`. Keywords add to it or replace parts."""
+
+    def build(value="mean(new.x) - mean(old.x)", table=(), primary=(), **sections):
+        standard = {"preset": "equivalence", "on": "gain", "better": "higher"}
+        document = {
+            "results": {"arm": "arm", "unit": "item", **dict(table)},
+            "contrast": {"gain": {"value": value}, **sections.pop("contrast", {})},
+            "verdict": {"primary": standard | dict(primary), **sections.pop("verdict", {})},
+        }
+        return analysis_from(document | sections)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def outcome(plan):
+    def build(rows, *value, facts=None, **changes):
+        return decide(plan(*value, **changes), {"results": rows}, facts)
+
+    return build
