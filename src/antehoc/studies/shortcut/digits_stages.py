@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from antehoc import InputError, require_extra
-from antehoc.studies.shortcut.columns import as_array
+from antehoc.studies.shortcut.columns import Floats, as_array
 from antehoc.studies.shortcut.interventions import ablate, patch, patch_each
 from antehoc.studies.shortcut.layer import Layer
 from antehoc.studies.shortcut.predictions import flip_rate, group_accuracy, log_loss
@@ -151,7 +150,7 @@ def _pair(images: "Digits", params: Params) -> tuple[Any, Any]:
     return images.paint(images.labels, strength), images.paint(-images.labels, strength)
 
 
-def _short(logits: ArrayLike) -> ArrayLike:
+def _short(logits: Floats) -> Floats:
     """Four decimals keep the record small, and are far below the sampling error."""
     return np.round(logits, 4)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from antehoc import InputError
 from antehoc.studies.shortcut.claims import check_claims
 from antehoc.studies.shortcut.columns import Floats
 from antehoc.studies.shortcut.entropy import semantic_entropy, string_entropy
@@ -26,6 +27,10 @@ Row = dict[str, Any]
 
 def demonstrate(context: "Context") -> None:
     params = context.params
+    if "original" not in params["models"]:
+        raise InputError(
+            'params.models must include "original", the model on which the interventions are made'
+        )
     fits = _train(context)
     _evaluate(context, fits)
     hidden = _expand(fits["original"].coefficients)
@@ -129,7 +134,7 @@ def _interventions(hidden: Layer, params: Params) -> Iterator[Row]:
     source, target, natural = (hidden.read(inputs).activation for inputs in (clean, changed, STATES))
     for units in params["unit_sets"]:
         patched = patch(hidden, clean, changed, units)
-        state = np.where(hidden.mask(target, units), source, target)
+        state = np.where(hidden.mask(target, units)[0], source, target)
         yield {
             "units": "+".join(map(str, units)) or "none",
             "clean_logit": patched.clean.item(),

@@ -66,7 +66,7 @@ def patch(layer: Layer, clean: Any, changed: Any, units: Iterable[int] | None = 
     """
     source, target = _read_pair(layer, clean, changed)
     mask = layer.mask(target.activation, units)
-    return Patching(source.scores, target.scores, layer.replace(changed, mask[None], source.activation)[0])
+    return Patching(source.scores, target.scores, layer.replace(changed, mask, source.activation)[0])
 
 
 def patch_each(layer: Layer, clean: Any, changed: Any, *, batch_size: int | None = None) -> Patching:
@@ -83,7 +83,7 @@ def ablate(
     """Run with `units` (by default all) set to zero, or to their mean over these examples."""
     intact = layer.read(inputs)
     mask = layer.mask(intact.activation, units)
-    return Ablation(intact.scores, layer.replace(inputs, mask[None], _baseline(intact, to))[0])
+    return Ablation(intact.scores, layer.replace(inputs, mask, _baseline(intact, to))[0])
 
 
 def ablate_each(
@@ -125,6 +125,6 @@ def _sweep(layer: Layer, inputs: Any, reading: Reading, source: Activation, batc
     units = range(layer.width(reading.activation))
     scores = []
     for start in track(units[::batch_size], f"Units of {layer.name}"):
-        masks = [layer.mask(reading.activation, [unit]) for unit in units[start : start + batch_size]]
-        scores.append(layer.replace(inputs, np.stack(masks), source))
+        masks = layer.masks(reading.activation, units[start : start + batch_size])
+        scores.append(layer.replace(inputs, masks, source))
     return np.concatenate(scores)

@@ -81,20 +81,22 @@ class Layer:
         return activation.shape[self._unit_axis(activation)]
 
     def mask(self, activation: Activation, units: Iterable[int] | None) -> Flags:
-        """True at `units` (None for all) and this layer's position. It broadcasts against the activation."""
-        mask = np.ones((1,) * activation.ndim, dtype=bool)
-        if self.position is not None:
-            mask = mask & _along(activation, 1, [self.position])
-        if units is not None:
-            chosen, width = as_array(list(units)), self.width(activation)
-            if chosen.size and (
-                chosen.dtype.kind not in "iu" or chosen.min() < -width or chosen.max() >= width
-            ):
-                raise InputError(
-                    f'units of "{self.name}" are whole numbers from 0 to {width - 1}, not {chosen}'
-                )
-            mask = mask & _along(activation, self._unit_axis(activation), chosen.tolist())
-        return mask
+        """(1, …): true at `units` (None for all) and this layer's position."""
+        if units is None:
+            return self._at_position(activation)
+        return np.logical_or.reduce(self.masks(activation, units), keepdims=True)
+
+    def masks(self, activation: Activation, units: Iterable[int]) -> Flags:
+        """(units, …): for each unit, a mask that broadcasts against the activation."""
+        chosen, width = as_array(list(units)), self.width(activation)
+        if chosen.size and (chosen.dtype.kind not in "iu" or chosen.min() < -width or chosen.max() >= width):
+            raise InputError(f'units of "{self.name}" are whole numbers from 0 to {width - 1}, not {chosen}')
+        return _one_hot(activation, self._unit_axis(activation), chosen) & self._at_position(activation)
+
+    def _at_position(self, activation: Activation) -> Flags:
+        if self.position is None:
+            return np.ones((1,) * (1 + activation.ndim), dtype=bool)
+        return _one_hot(activation, 1, np.array([self.position]))
 
     def _unit_axis(self, activation: Activation) -> int:
         if self.axis is None and activation.ndim == 2:
@@ -159,9 +161,7 @@ class _FunctionTap:
         return values
 
 
-def _along(activation: Activation, axis: int, indices: list[int]) -> Flags:
+def _one_hot(activation: Activation, axis: int, indices: NDArray[Any]) -> Flags:
     shape = [1] * activation.ndim
-    shape[axis] = activation.shape[axis]
-    chosen = np.zeros(shape[axis], dtype=bool)
-    chosen[indices] = True
-    return chosen.reshape(shape)
+    shape[axis] = size = activation.shape[axis]
+    return np.equal.outer(indices % size, np.arange(size)).reshape(len(indices), *shape)

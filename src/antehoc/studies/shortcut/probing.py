@@ -82,7 +82,7 @@ def probe(
     return Probing(
         correct=classes[fitted.predict(features)] == truth,
         chance=float(np.unique(truth, return_counts=True)[1].max() / len(truth)),
-        removal=Ablation(held_out.scores, layer.replace(test[0], layer.mask(erased, None)[None], erased)[0]),
+        removal=Ablation(held_out.scores, layer.replace(test[0], layer.mask(erased, None), erased)[0]),
     )
 
 

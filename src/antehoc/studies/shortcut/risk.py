@@ -59,10 +59,10 @@ def risk_coverage(
         scores, errors = _most_confident_first(scores, wrong)
         covered = np.arange(1.0, len(scores) + 1)
     else:
-        order = np.argsort(scores)[::-1]
         if not weight.all():
-            order = order[weight[order] > 0]
-        scores, covered = scores[order], weight[order]
+            scores, wrong, weight = scores[weight > 0], wrong[weight > 0], weight[weight > 0]
+        order = np.argsort(scores)[::-1]
+        scores, covered = np.sort(scores)[::-1], weight[order]  # sorting again is faster than scores[order]
         errors = covered * wrong[order]
         np.cumsum(covered, out=covered)
     # In place from here on: at millions of predictions, each fresh array costs a good part of the sort.
