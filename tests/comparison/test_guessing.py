@@ -77,3 +77,16 @@ def test_likely_mistakes_get_a_note():
     assert "--lower-is-better" in compare(old, new).notes[0]
     assert not compare(old, new, lower_is_better=True).notes
     assert "same scale" in compare([0.5, 0.7, 0.9], [50, 70, 90]).notes[0]
+
+
+def test_a_condition_may_leave_out_arms_of_a_long_table_but_not_a_whole_file():
+    old, new = pair({"model": ["old"] * 6}, {"model": ["new"] * 6}, id=IDS, size=["small"] * 6)
+    large = new.with_columns(model=pl.lit("huge"), size=pl.lit("large"))
+    assert compare(pl.concat([old, new, large]), where="size=small").value == pytest.approx(1)
+    with pytest.raises(InputError, match='no row of "candidate 2"'):
+        compare(old, new, large, where="size=small")
+
+
+def test_a_column_whose_name_looks_like_a_pattern_is_only_a_column():
+    old, new = (frame.rename({"acc": "*"}) for frame in pair(id=IDS))
+    assert compare(old, new).value == pytest.approx(1)

@@ -103,3 +103,15 @@ def test_each_task_has_ids_of_its_own(logs, tmp_path):
     with pytest.raises(InputError, match="share no task"):
         compare(*files, metric="acc", common=True)
     assert compare(*files, metric="acc", trust_ids=True).n == 100
+
+
+def test_a_table_among_logs_is_left_out_but_can_be_named(logs, tmp_path):
+    for name in ("weak.eval", "strong.eval"):
+        shutil.copy(logs / "inspect" / name, tmp_path)
+    (tmp_path / "people.csv").write_text("id,match\n" + "".join(f"{n},1\n" for n in range(1, 13)))
+    result = compare(tmp_path, metric="match")
+    assert names(result) == ["mockllm/strong", "mockllm/weak"]
+    assert "people.csv" in result.notes[0]
+    assert compare(tmp_path / "weak.eval", tmp_path / "people.csv", metric="match").value == pytest.approx(
+        28 / 36
+    )

@@ -1,6 +1,7 @@
 """Results that are already in memory: lists, arrays, dicts, and pandas or Polars frames."""
 
 from collections.abc import Collection, Iterable, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def _sheet(name: str, given: Any, ids: Collection[str], by_index: bool) -> Sheet
     if isinstance(given, pl.Series):
         return _in_order(given)
     if isinstance(given, Mapping):
-        return tabulate(name, {key: _as_json(value) for key, value in given.items()}, ids)
+        return tabulate(name, {key: as_builtin(value) for key, value in given.items()}, ids)
     if not is_collection(given) or isinstance(given, Set):
         raise InputError(
             f"{name}: a {type(given).__name__} holds no scores in order; "
@@ -47,7 +48,7 @@ def _sheet(name: str, given: Any, ids: Collection[str], by_index: bool) -> Sheet
         )
     if type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind in "biuf":
         return _in_order(pl.Series(given.astype(np.float64)))
-    values = _as_json(given)
+    values = as_builtin(given)
     if any(is_collection(value) and not isinstance(value, dict) for value in values[:1]):
         raise InputError(
             f"{name}: there are several values for each item; give one score each, "
@@ -56,13 +57,14 @@ def _sheet(name: str, given: Any, ids: Collection[str], by_index: bool) -> Sheet
     return tabulate(name, values, ids)
 
 
-def _as_json(value: Any) -> Any:
+def as_builtin(value: Any) -> Any:
+    """Lists, dicts and Python's own numbers, in place of a library's."""
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):  # NumPy, pandas and PyTorch; a masked value becomes None
         return value.tolist()
     return (
-        [item if isinstance(item, list) else _as_json(item) for item in value]
+        [item if isinstance(item, list) else as_builtin(item) for item in value]
         if is_collection(value)
         else value
     )
@@ -70,7 +72,7 @@ def _as_json(value: Any) -> Any:
 
 def _in_order(scores: pl.Series) -> Sheet:
     frame = scores.to_frame("score").with_row_index(POSITION).cast({POSITION: pl.Int64})
-    return Sheet(frame_sheet(frame).frame, bare=True)
+    return replace(frame_sheet(frame), bare=True)
 
 
 def _is_pandas(given: Any) -> bool:
@@ -84,7 +86,7 @@ def _pandas_sheet(given: Any, ids: Collection[str], by_index: bool) -> Sheet:
         return _in_order(_pandas_column("score", given))
     if is_series and given.index.nlevels == 1:
         columns = [_pandas_column("id", given.index), _pandas_column("score", given)]
-        return Sheet(frame_sheet(pl.DataFrame(columns)).frame, bare=True)
+        return replace(frame_sheet(pl.DataFrame(columns)), bare=True)
     table = given.to_frame(given.name or "score") if is_series else given
     named = {str(name): _pandas_column(str(name), column) for name, column in table.items()}
     if len(named) < table.shape[1]:

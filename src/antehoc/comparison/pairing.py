@@ -56,6 +56,7 @@ def _for_logs(table: LongTable, options: Options) -> Options:
     def varies(column: str, *within: str) -> bool:
         if column not in rows.columns or column in options.ids:
             return False
+        within = tuple(dict.fromkeys(within))
         return rows.n_unique([*within, column]) > rows.n_unique(within)
 
     if varies(FILTER, table.arm, TASK):

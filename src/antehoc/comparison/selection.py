@@ -22,14 +22,14 @@ _SHORTHAND = re.compile(r"\s*([^=!<>'\"`()]+?)\s*=\s*([^=]*?)\s*")  # column=val
 
 def condition(table: LongTable, where: Where, metric: str | None) -> str | None:
     """All that narrows the rows, as one expression."""
-    given = [where] if isinstance(where, str | Mapping) else list(where or ())
+    given: list[str | Mapping[str, Any]] = [where] if isinstance(where, str | Mapping) else list(where or ())
     if answer_filter := _split_metric(table, metric)[1]:
         given.append({FILTER: answer_filter})
     tests = [test for part in given for test in _tests(table, part)]
     return " and ".join(f"({test})" if len(tests) > 1 else test for test in tests) or None
 
 
-def narrowed(table: LongTable, where: str | None) -> LongTable:
+def narrowed(table: LongTable, where: str | None, *, keep_every_arm: bool) -> LongTable:
     if where is None:
         return table
     try:
@@ -39,7 +39,8 @@ def narrowed(table: LongTable, where: str | None) -> LongTable:
         raise InputError(f"--where: {error}") from None
     kept = table.with_rows(rows)
     read = [name.name for name in names(tree)]
-    if (lost := set(table.arms()) - set(kept.arms())) and (table.arm not in read or rows.is_empty()):
+    lost = set(table.arms()) - set(kept.arms())
+    if rows.is_empty() or (lost and keep_every_arm and table.arm not in read):
         theirs = table.rows.filter(pl.col(table.arm).is_in(lost))
         values = "".join(f"; its {name} is {listed(theirs[name].unique().sort())}" for name in read[:1])
         raise InputError(f"--where: no row of {listed(sorted(lost))} has {where}{values}")

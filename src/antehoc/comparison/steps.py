@@ -8,6 +8,7 @@ import polars as pl
 
 from antehoc.comparison.cautions import direction_note, scale_note, tasks_note
 from antehoc.comparison.deciding import build_analysis, contrast_name, in_terms_of_options
+from antehoc.comparison.objects import as_builtin
 from antehoc.comparison.options import Options, Where
 from antehoc.comparison.pairing import design, with_question_check
 from antehoc.comparison.result import Comparison, Difference
@@ -76,11 +77,8 @@ def compare(
         InputError: The results cannot be read or paired, or a column cannot be guessed.
     """
     if not results:
-        results, baseline, candidate = (
-            [given for given in (baseline, candidate) if given is not None],
-            None,
-            None,
-        )
+        results = tuple(given for given in (baseline, candidate) if given is not None)
+        baseline = candidate = None
     if not results:
         raise InputError("there is nothing to compare; give the baseline's results and a candidate's")
     if common and missing is not None:
@@ -112,9 +110,14 @@ def compare(
     verdict = {
         "preset": "non_inferiority" if non_inferior else "equivalence",
         "better": "lower" if lower_is_better else "higher",
-        "margin": margin,
+        "margin": as_builtin(margin),
     }
-    inference = {"interval": interval, "level": level, "resamples": resamples, "seed": seed}
+    inference = {
+        "interval": interval,
+        "level": level,
+        "resamples": as_builtin(resamples),
+        "seed": as_builtin(seed),
+    }
     analysis = build_analysis(arms, metric, pairing, verdict, inference)
     notes += direction_note(metric, lower_is_better) + scale_note(table, metric)
     return _decide(analysis, table, arms, options, notes)
@@ -138,8 +141,9 @@ def _prepare(results: Sequence[Any], options: Options) -> tuple[LongTable, list[
     gathered = gather(results, options.ids, has_arm=options.arm is not None)
     whole = long_table(gathered.systems, options, _place(results))
     where = condition(whole, options.where, options.metric)
-    table = narrowed(whole, where)
-    ordered = gathered.ordered and len(gathered.systems) > 1
+    several = len(gathered.systems) > 1
+    table = narrowed(whole, where, keep_every_arm=several and options.arm is None)
+    ordered = gathered.ordered and several
     arms = choose_arms(table, options, ordered)
     if len(arms) < len(table.arms()):
         table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))

@@ -12,6 +12,7 @@ from antehoc.progress import track
 from antehoc.results.patterns import result_files
 from antehoc.results.reading import read_source
 from antehoc.results.source import NotResultsError, Source
+from antehoc.sheets.names import names_an_id
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,10 @@ def is_path(given: Any) -> bool:
 
 
 def _is_dict_of_systems(given: Any) -> bool:
-    return isinstance(given, Mapping) and all(is_collection(v) or is_path(v) for v in given.values())
+    """`{name: results}`, as opposed to `{id: score}` or a table's `{column: values}`."""
+    if not isinstance(given, Mapping) or not given or any(names_an_id(str(name)) for name in given):
+        return False
+    return all(is_collection(value) or is_path(value) for value in given.values())
 
 
 def _from_paths(paths: list[Path], ids: Collection[str], has_arm: bool) -> Gathered:
@@ -93,6 +97,9 @@ def _read(path: Path, ids: Collection[str], notes: list[str]) -> tuple[Source, .
             passed.append(str(error))
     if not sources:
         raise InputError(passed[0] if passed else f"{path}: there are no result files in this folder")
+    if any(source.log for source in sources):
+        passed += [f"{source.name}: a table among a tool's logs" for source in sources if not source.log]
+        sources = [source for source in sources if source.log]
     notes.extend(f"Left out {cause}." for cause in passed)
     return tuple(sources)
 

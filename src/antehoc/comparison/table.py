@@ -12,8 +12,9 @@ from antehoc.comparison.options import Options
 from antehoc.comparison.systems import System, without_suffix
 from antehoc.errors import InputError, listed, suggest
 from antehoc.results.ids import as_text
-from antehoc.results.source import Source, require_numbers, spelled_alike, stack
+from antehoc.results.source import EPOCH, Source, require_numbers, spelled_alike, stack
 from antehoc.sheets import find_column
+from antehoc.sheets.names import literal_name
 from antehoc.sheets.records import POSITION
 
 FILE = "file"  # tells apart the files of a system that has several
@@ -48,9 +49,11 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
     """Stack the systems' rows, with a text column that names the arm of each."""
     sources = [_named(source, options) for system in systems for source in system.sources]
     _check_bare_lists(sources)
-    sources = spelled_alike(sources)
+    sources = _with_epochs(spelled_alike(sources))
     remaining = iter(sources)
-    frames = [_system_rows([next(remaining) for _ in system.sources]) for system in systems]
+    groups = [[next(remaining) for _ in system.sources] for system in systems]
+    needs_files = len(sources) > len(systems) and not any(FILE in source.rows.columns for source in sources)
+    frames = [stack(_with_files(group) if needs_files else [s.rows for s in group]) for group in groups]
     if options.arm is None and len(systems) > 1:
         arm = _unused("system", [name for frame in frames for name in frame.columns])
         named = [
@@ -92,10 +95,20 @@ def _named(source: Source, options: Options) -> Source:
     """`{id: score}` names no columns, so it goes by whatever names the user has for them."""
     if not source.bare:
         return source
-    names = {"id": options.unit[0] if options.unit else "id", "score": options.metric or "score"}
+    names = {
+        "id": options.unit[0] if options.unit else "id",
+        "score": literal_name(options.metric or "score"),
+    }
     return (
         source.with_rows(source.rows.rename(names, strict=False)) if len(set(names.values())) == 2 else source
     )
+
+
+def _with_epochs(sources: list[Source]) -> list[Source]:
+    """Beside a log with epochs, a plain table holds one epoch."""
+    if not any(source.log and EPOCH in source.rows.columns for source in sources):
+        return sources
+    return [s if EPOCH in s.rows.columns else s.with_rows(s.rows.with_columns(epoch=1)) for s in sources]
 
 
 def _check_bare_lists(sources: Sequence[Source]) -> None:
@@ -111,14 +124,12 @@ def _check_bare_lists(sources: Sequence[Source]) -> None:
         )
 
 
-def _system_rows(sources: Sequence[Source]) -> pl.DataFrame:
-    if len(sources) == 1 or any(FILE in source.rows.columns for source in sources):
-        return stack([source.rows for source in sources])
-    root = os.path.commonpath([Path(source.name).absolute().parent for source in sources])
-    files = [without_suffix(Path(source.name).absolute().relative_to(root)).as_posix() for source in sources]
-    return stack(
-        [s.rows.with_columns(pl.lit(file).alias(FILE)) for s, file in zip(sources, files, strict=True)]
-    )
+def _with_files(sources: Sequence[Source]) -> list[pl.DataFrame]:
+    """Each source's rows, with its path within the system's folder."""
+    paths = [Path(source.name).absolute() for source in sources]
+    root = os.path.commonpath([path.parent for path in paths])
+    files = [pl.lit(without_suffix(path.relative_to(root)).as_posix()).alias(FILE) for path in paths]
+    return [source.rows.with_columns(file) for source, file in zip(sources, files, strict=True)]
 
 
 def _from_columns(table: LongTable, options: Options) -> LongTable:

@@ -14,20 +14,8 @@ from antehoc.sheets.records import from_records
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?"
 SAMPLES_NAME = re.compile(rf"samples_(?P<task>.+)_{_STAMP}\.jsonl(?:\.gz)?")
 
-_NOT_METRICS = frozenset(
-    (
-        "doc_id",
-        "doc",
-        "target",
-        "arguments",
-        "resps",
-        "filtered_resps",
-        "filter",
-        "doc_hash",
-        "prompt_hash",
-        "target_hash",
-    )
-)
+# "bypass" is the placeholder that --predict_only logs.
+_NOT_METRICS = re.compile(r"model|task|doc(_id)?|target|arguments|(filtered_)?resps|filter|.*_hash|bypass")
 _WHOLE_SET = "the harness computes it over the whole task, so an item has no score of its own"
 _PERPLEXITY = 'what the harness logs under that name is each item\'s log-likelihood; use "loglikelihood"'
 
@@ -67,9 +55,12 @@ def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
         raise InputError(f"{path}: some lines are lm-evaluation-harness samples and some are not")
     # Early releases name neither the filter nor the metrics.
     row = {"doc_id": sample["doc_id"], FILTER: sample.get("filter", "none"), QUESTION: sample.get("doc_hash")}
-    for name in sample.get("metrics") or [key for key in sample if key not in _NOT_METRICS]:
+    listed_metrics = sample.get("metrics")
+    for name in listed_metrics if isinstance(listed_metrics, list) else sample:
+        if _NOT_METRICS.fullmatch(name := str(name)):
+            continue
         if isinstance(value := sample.get(name), list | dict):
             unusable[name] = _WHOLE_SET
-        elif name != "bypass":  # the placeholder of --predict_only
+        else:
             row[name] = value
     return row

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from antehoc.sheets.names import names_an_id, plain
+from antehoc.sheets.names import literal_name, names_an_id, plain
 
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
@@ -46,6 +46,7 @@ def is_value(cell: str) -> bool:
 
 def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bool = False) -> Sheet:
     """Type each text column. Those in `ids`, or named like ids, become whole numbers or stay text."""
+    frame = frame.rename(literal_name)
     id_names = {plain(name) for name in ids}
     texts = [column for column in frame if column.dtype == pl.String]
     labels = {c.name for c in texts if plain(c.name) in id_names or names_an_id(c.name)}
@@ -88,7 +89,7 @@ def why_not_numbers(column: pl.Series) -> str:
 
 def _tidied(column: pl.Series) -> pl.Series:
     cells = column.str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
-    return cells.set(cells.is_in(_BLANKS).fill_null(False), None)
+    return cells.replace(dict.fromkeys(_BLANKS))
 
 
 def _unsigned(cells: pl.Series) -> pl.Series:

@@ -19,6 +19,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_./-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").casefold()
 
 
+def literal_name(name: str) -> str:
+    """Polars would take the names `*` and `^…$` for patterns, so they get brackets."""
+    return f"({name})" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
 def names_an_id(name: str) -> bool:
     return _ID_NAMES.fullmatch(plain(name)) is not None
 
