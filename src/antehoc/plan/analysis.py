@@ -13,43 +13,15 @@ from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, te
 from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Apply, Name, Node, names, rewrite
 from antehoc.plan.conditions import SEALS_INTACT, check_references
-from antehoc.plan.fields import Filter, Level, blaming
+from antehoc.plan.contrast import Contrast, Inference
+from antehoc.plan.fields import blaming
 from antehoc.plan.presets import expand
 from antehoc.plan.rehearsal import Rehearsal
 from antehoc.plan.section import PlanError, Section
 from antehoc.plan.table import QUESTION_COLUMNS, Table
 from antehoc.plan.verdict import Verdict
-from antehoc.stats.request import FAST_DRAWS, Draws, Method
 
 LONE_TABLE = "results"
-
-
-class Inference(Section):
-    interval: Method = "calibrated"
-    """How intervals are built. `calibrated` holds its error rate on few units; the bootstraps do not."""
-    level: Level = 0.95
-    """The intervals' confidence level."""
-    resamples: Annotated[int, Field(strict=True, ge=100, le=1_000_000)] = 10_000
-    """How many bootstrap resamples to draw."""
-    seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)] = 0
-    """The seed of the resamples."""
-    draws: Draws = FAST_DRAWS
-    """How resamples are drawn. `numpy` is `default_rng(seed).integers(0, n, size=(resamples, n))`."""
-
-
-class Contrast(Section):
-    value: str
-    """An expression over aggregates of `arm.column`, such as `mean(new.correct) - mean(old.correct)`."""
-    table: str | None = None
-    """The results table that it reads, if the plan has several."""
-    where: Filter = None
-    """Read only the rows that meet this condition."""
-    interval: Method | None = None
-    """Overrides `inference.interval`."""
-    level: Level | None = None
-    """Overrides `inference.level`."""
-    about: str | None = None
-    """Words for the report."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +58,8 @@ class Analysis(Section):
     """What to assume when the verdicts are tried on simulated tables."""
 
     _formulas: dict[str, Node] = PrivateAttr(default_factory=dict)
+    _confirmatory: list[str] = PrivateAttr(default_factory=list)
+    _verdict_order: list[str] = PrivateAttr(default_factory=list)
 
     def formula(self, contrast: str) -> Node:
         """A contrast's tree, with any other contrast that it names written out."""
@@ -105,7 +79,7 @@ class Analysis(Section):
 
     def confirmatory(self) -> list[str]:
         """The contrasts on which some verdict's claim rests. Preconditions make no claim."""
-        return list(dict.fromkeys(name for verdict in self.verdict for name in self.judged(verdict)))
+        return self._confirmatory
 
     def descriptive(self) -> list[str]:
         """The contrasts that no verdict reads."""
@@ -114,7 +88,7 @@ class Analysis(Section):
 
     def verdict_order(self) -> list[str]:
         """The verdicts, each after those that it reads."""
-        return _in_order("verdict", {name: self._verdicts_read(name) for name in self.verdict})
+        return self._verdict_order
 
     def check_when(self, when: str) -> None:
         """Raise an `InputError` if a condition misspells a contrast, a figure, a verdict or a label."""
@@ -210,7 +184,8 @@ class Analysis(Section):
             for key, when in verdict.conditions().items():
                 with blaming("verdict", name, *key):
                     self.check_when(when)
-        self.verdict_order()
+        self._verdict_order = _in_order("verdict", {name: self._verdicts_read(name) for name in self.verdict})
+        self._confirmatory = list(dict.fromkeys(name for each in self.verdict for name in self.judged(each)))
         self._check_family()
         if self.rehearsal and self.rehearsal.on is not None:
             self._check_contrast(self.rehearsal.on, ("rehearsal", "on"))

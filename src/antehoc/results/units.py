@@ -37,7 +37,8 @@ class Pairing:
             rows = rows.filter(as_text(rows[table.arm]).is_in(list(wanted)))
         self.rows, self.table, self.key = rows, table, key
         self.layout = lay_out(rows, table, key)
-        self._arms = {arm: self._line_up(arm, columns) for arm, columns in wanted.items()}
+        own = _rows_by_arm(rows, table.arm)
+        self._arms = {arm: self._line_up(arm, own[arm], columns) for arm, columns in wanted.items()}
         if QUESTION_HASH in rows.columns:
             self._check_questions()
 
@@ -89,10 +90,7 @@ class Pairing:
             raise by.span.fault(f'each unit must be in one group, but {unit} has no single "{by.name}"')
         return groups
 
-    def _line_up(self, arm: ArmName, columns: Collection[str]) -> _Arm:
-        own = np.arange(self.rows.height)
-        if self.table.arm:
-            own = own[(as_text(self.rows[self.table.arm]) == arm).to_numpy()]
+    def _line_up(self, arm: ArmName, own: Codes, columns: Collection[str]) -> _Arm:
         slots = self.layout.slot_of_row[own]
         counts = np.bincount(slots, minlength=len(self.layout.pair_of_slot))
         if counts.max() > 1:
@@ -103,7 +101,7 @@ class Pairing:
         scored = source >= 0
         due = _due_slots(self.layout, scored)
         for column in columns:
-            scored[slots] &= ~is_blank(self.rows[column])[own]
+            scored[slots] &= ~is_blank(self.rows[column].gather(own))
         return _Arm(source, due, due & ~scored)
 
     def _check_questions(self) -> None:
@@ -151,6 +149,14 @@ class Pairing:
                         f"{_subject(arm)} {what} {len(where):,} of {len(pairs):,} units ({shown}{more})"
                     )
         return MissingUnitsError(self.key, ", and ".join(parts), self.missing, shared)
+
+
+def _rows_by_arm(rows: pl.DataFrame, column: str | None) -> dict[ArmName, Codes]:
+    if column is None:
+        return {None: np.arange(rows.height)}
+    arms = factor(rows[column])
+    ends = np.cumsum(np.bincount(arms.codes))
+    return dict(zip(arms.levels, np.split(np.argsort(arms.codes, kind="stable"), ends[:-1]), strict=True))
 
 
 def _due_slots(layout: Layout, present: Mask) -> Mask:

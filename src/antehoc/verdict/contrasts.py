@@ -1,7 +1,7 @@
 """The intervals of contrasts that share a sample."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -52,9 +52,9 @@ def estimate_all(
             interval = _exponentiated(interval)
         if interval.value is None:
             interval = replace(interval, cause=_why_no_value(formula, sample) or interval.cause)
-        estimate = replace(asked[name], **asdict(interval))
+        estimate = replace(asked[name], **vars(interval))
         if name in robust and interval.value is not None and has_gains(formula, sample):
-            estimate = replace(estimate, **asdict(stats.robustness(statistics[name], sample.design)))
+            estimate = replace(estimate, **vars(stats.robustness(statistics[name], sample.design)))
         estimates[name] = estimate
     return estimates
 

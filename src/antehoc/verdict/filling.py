@@ -16,7 +16,7 @@ from antehoc.verdict.batches import Batch
 from antehoc.verdict.contrasts import estimate_all, resampling_of
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import Facts, judge
-from antehoc.verdict.sample import scores_in
+from antehoc.verdict.sample import is_right_wrong, scores_in
 
 _MOST_CROSSED = 6
 
@@ -24,9 +24,10 @@ _MOST_CROSSED = 6
 def extremes(analysis: Analysis, contrast: str, batch: Batch) -> list[Estimate]:
     """The contrast on all units, with gaps filled to pull it down, and then to push it up."""
     formula = batch.formulas[contrast]
+    scores = scores_in(formula)
     fillings = {
-        score: [batch.pairing.scores(score, batch.slots[score], gaps=end) for end in _range(score, batch)]
-        for score in scores_in(formula)
+        score: [batch.pairing.scores(score, batch.slots[score], end) for end in _range(score, scores, batch)]
+        for score in scores
     }
     middle = {score: (low + high) / 2 for score, (low, high) in fillings.items()}
 
@@ -51,19 +52,20 @@ def with_worst_filling(
     """Note, on each verdict that rests on dropped units, which other labels the extremes give."""
     verdicts = dict(outcome.verdicts)
     for name, decision in outcome.verdicts.items():
-        if read := sorted(analysis.needs(quote(name)).contrasts & set(filled)):
+        needs = analysis.needs(quote(name))
+        if read := sorted(needs.contrasts & set(filled)):
             choices = [filled[contrast] for contrast in read]
             cases = product(*choices) if len(read) <= _MOST_CROSSED else zip(*choices, strict=True)
-            labels = {
-                judge(analysis, outcome.contrasts | dict(zip(read, case, strict=True)), facts)[name].label
-                for case in cases
-            }
+            variants = (outcome.contrasts | dict(zip(read, case, strict=True)) for case in cases)
+            labels = {judge(analysis, each, facts, needs.verdicts)[name].label for each in variants}
             verdicts[name] = replace(decision, worst_filling=tuple(sorted(labels - {decision.label})))
     return replace(outcome, verdicts=verdicts)
 
 
-def _range(score: Node, batch: Batch) -> tuple[float, float]:
-    """0 to 1 for right/wrong scores; otherwise the lowest and highest that any arm scored."""
-    alike = [values for other, values in batch.slots.items() if without_arms(other) == without_arms(score)]
-    seen = np.concatenate([values[np.isfinite(values)] for values in alike])
-    return (0.0, 1.0) if np.isin(seen, (0, 1)).all() else (float(seen.min()), float(seen.max()))
+def _range(score: Node, scores: list[Node], batch: Batch) -> tuple[float, float]:
+    """0 to 1 for right/wrong scores; otherwise the lowest and highest that any of the arms scored."""
+    alike = np.concatenate(
+        [batch.slots[each] for each in scores if without_arms(each) == without_arms(score)]
+    )
+    seen = alike[np.isfinite(alike)]
+    return (0.0, 1.0) if is_right_wrong(seen) else (float(seen.min()), float(seen.max()))

@@ -9,16 +9,12 @@ import numpy as np
 from antehoc.expression.formula import linear, without_arms
 from antehoc.expression.tree import Node
 from antehoc.stats.arrays import Floats
-from antehoc.verdict.sample import Sample, scores_in
+from antehoc.verdict.sample import Sample, is_right_wrong, scores_in
 
 Lever = Callable[[float], Sample]
 
 _REACHES = [sign * 2.0**power for power in range(-8, 32) for sign in (1, -1)]
 _BISECTIONS = 50
-
-
-def is_right_wrong(values: Floats) -> bool:
-    return bool(((values == 0) | (values == 1)).all())
 
 
 def moved(sample: Sample, truths: dict[Node, float]) -> Sample:

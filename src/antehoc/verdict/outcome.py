@@ -33,6 +33,10 @@ class Estimate:
     """The value within each seed, or other level of an averaged or crossed column: column → level → value."""
     draws_hash: str | None = None
 
+    def __repr__(self) -> str:
+        shown = ("value", "low", "high", "n", *(["cause"] if self.cause else []))
+        return f"Estimate({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
 
 @dataclass(frozen=True)
 class Step:

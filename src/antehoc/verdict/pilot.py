@@ -14,9 +14,9 @@ from antehoc.expression.tree import Node
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.rehearsal import Rehearsal
 from antehoc.verdict.batches import Batch, gather
-from antehoc.verdict.lever import is_right_wrong, moved
+from antehoc.verdict.lever import moved
 from antehoc.verdict.redrawing import Redrawer
-from antehoc.verdict.sample import Sample
+from antehoc.verdict.sample import Sample, is_right_wrong
 from antehoc.verdict.stated import Draw, Units
 
 

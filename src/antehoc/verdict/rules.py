@@ -1,7 +1,7 @@
 """Reading a plan's rules against estimates and facts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from antehoc.errors import suggest
@@ -16,12 +16,15 @@ from antehoc.verdict.outcome import Decision, Estimate, Outcome, Step
 Facts = Mapping[str, Scalar]
 
 
-def judge(analysis: Analysis, contrasts: Mapping[str, Estimate], facts: Facts) -> dict[str, Decision]:
-    """Every verdict, in the plan's order."""
+def judge(
+    analysis: Analysis, contrasts: Mapping[str, Estimate], facts: Facts, only: Collection[str] | None = None
+) -> dict[str, Decision]:
+    """Every verdict, in the plan's order; or `only` some, which must include all that they read."""
     decided: dict[str, Decision] = {}
     for name in analysis.verdict_order():
-        decided[name] = _decision(analysis.verdict[name], _Known(contrasts, decided, facts))
-    return {name: decided[name] for name in analysis.verdict}
+        if only is None or name in only:
+            decided[name] = _decision(analysis.verdict[name], _Known(contrasts, decided, facts))
+    return {name: decided[name] for name in analysis.verdict if name in decided}
 
 
 def holds(when: str, outcome: Outcome, facts: Facts) -> bool | None:

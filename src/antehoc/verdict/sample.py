@@ -102,6 +102,10 @@ def scores_in(formula: Node) -> list[Node]:
     return list(dict.fromkeys(score for operand in read for score in split(operand)))
 
 
+def is_right_wrong(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
 def _may_be_negative(operand: Node) -> bool:
     """Whether 0s and 1s could be differences that happen never to be −1. `1 - x` is still a share."""
     steps = (step for step in walk(operand) if isinstance(step, Apply) and step.operator in ("-", "neg"))
