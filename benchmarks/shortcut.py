@@ -62,7 +62,7 @@ def curves(size):
 
 def sweep(task, layer, inputs, units, repeats, looped_units, captum_units):
     """Zero each unit in turn. All units cost the same, so a slow alternative does some and is scaled up."""
-    module = layer.model.get_submodule(layer.name)
+    module, axes = layer.model.get_submodule(layer.name), layer.read(inputs).activation.ndim
 
     def forward(batch):
         return layer.metric(layer.model(batch))
@@ -76,7 +76,7 @@ def sweep(task, layer, inputs, units, repeats, looped_units, captum_units):
 
     def by_captum():
         # The units that are left over form one last group.
-        groups = torch.arange(units).clamp(max=captum_units - 1).view(*[1] * (inputs.ndim - 1), units)
+        groups = torch.arange(units).clamp(max=captum_units - 1).view(*[1] * (axes - 1), units)
         drops = LayerFeatureAblation(forward, module).attribute(
             inputs, layer_mask=groups, perturbations_per_eval=64
         )
