@@ -118,7 +118,8 @@ def test_small_inputs_load_neither_numba_nor_scipy_stats():
 import sys, numpy as np
 from antehoc.stats import *
 x = np.arange(100.0)
-requests = [Request(Statistic.of(each), method) for each in (Mean(x), Iqm(x)) for method in ("calibrated", "bca")]
+methods = "calibrated", "bca"
+requests = [Request(Statistic.of(each), method) for each in (Mean(x), Iqm(x)) for method in methods]
 assert all(found.low < found.high for found in intervals(requests, Design(100), Resampling()))
 assert not {"numba", "scipy.stats"} & set(sys.modules)
 """

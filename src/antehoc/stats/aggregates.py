@@ -30,7 +30,7 @@ class Mean:
         return [self.x - self._origin if self._origin else self.x]
 
     def finish(self, means: Floats, rows: Floats) -> Floats:
-        return self._origin + means[0]
+        return self._origin + means[0] if self._origin else means[0]
 
 
 @dataclass(frozen=True, eq=False)

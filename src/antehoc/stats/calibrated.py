@@ -21,6 +21,7 @@ from antehoc.stats.sample import Sample
 from antehoc.stats.student import Spread, unseen_share
 
 _Terms = list[tuple[float, Mean]]
+_FEW = 5  # so few differences cannot name a winner by their signs, at 95%
 _RANGES: dict[type, Ends] = {Corr: (-1.0, 1.0), Var: (0.0, np.inf)}
 
 
@@ -32,9 +33,11 @@ def calibrated(sample: Sample, resamples: Callable[[], Resamples], level: float)
     if step := _right_wrong_step(terms):
         return _right_wrong(sample, sample.column / step, step, level), "score interval"
     spread = Spread.of(sample, level)
-    if spread.error:
-        return spread.around(sample.estimate), "jackknife t"
-    return _without_variation(sample, terms, level), "bound on unseen units"
+    reach = _unseen_difference(sample, sample.column, terms) * unseen_share(sample.layout.blocks, level)
+    if not spread.error and not reach:
+        raise UndefinedError(_no_variation(sample))
+    ends = _hull(spread.around(sample.estimate), (sample.estimate - reach, sample.estimate + reach))
+    return ends, "jackknife t" if spread.error else "bound on unseen units"
 
 
 def _right_wrong_step(terms: _Terms) -> float | None:
@@ -69,18 +72,22 @@ def _right_wrong(sample: Sample, outcomes: Floats, step: float, level: float) ->
     return low, high
 
 
-def _without_variation(sample: Sample, terms: _Terms, level: float) -> Ends:
-    """The scores vary and their difference does not. Units not yet seen might still differ.
+def _unseen_difference(sample: Sample, differences: Floats, terms: _Terms) -> float:
+    """How far unseen units might lie from the rest, where the paired differences are too alike to say.
 
-    They could reverse a constant gain, as in the sign test. Between identical arms, they could
-    differ by as much as the scores do.
+    If the arms tie on all but a few units, others could differ by as much as the scores do. If every
+    unit gains the same, others could lose as much, as in the sign test. Otherwise the answer is 0.
     """
+    if len(terms) == 1:
+        return 0.0
     score_range = max(abs(weight) * float(np.ptp(mean.x)) for weight, mean in terms)
-    if len(terms) == 1 or score_range <= sample.noise or not sample.noise:
-        raise UndefinedError(_no_variation(sample))
-    gain = abs(sample.value - sample.constant)
-    reach = (2 * gain if gain > sample.noise else score_range) * unseen_share(sample.layout.blocks, level)
-    return sample.estimate - reach, sample.estimate + reach
+    if score_range <= sample.rounding:
+        return 0.0
+    layout = sample.layout
+    differing = np.count_nonzero(np.bincount(layout.block, np.abs(differences) > sample.rounding))
+    if differing <= min(_FEW, (layout.blocks - 1) // 2):
+        return score_range
+    return 2 * magnitude(differences) if np.ptp(differences) <= sample.rounding else 0.0
 
 
 def _no_variation(sample: Sample) -> str:

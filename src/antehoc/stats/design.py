@@ -38,7 +38,8 @@ class Design:
     @cached_property
     def units(self) -> Codes:
         """Each row's unit, numbered from 0, stratum by stratum."""
-        return _number(np.arange(self.rows) if self.item is None else self.item, within=self.stratum)
+        item = np.arange(self.rows) if self.item is None else _number(self.item)
+        return item if self.stratum is None else _number(item, within=self.stratum)
 
     @cached_property
     def n(self) -> int:
@@ -50,7 +51,7 @@ class Design:
         return Layout(
             block=block,
             seed=None if self.seed is None else _number(self.seed),
-            stratum=np.zeros(self.rows, np.intp) if self.stratum is None else _number(self.stratum),
+            stratum=np.broadcast_to(0, self.rows) if self.stratum is None else _number(self.stratum),
             weight=None if self.weight is None else self.weight / (self.weight.max() or 1),
             equal_strata=self.equal_strata,
             noun="unit" if self.cluster is None else "cluster",
@@ -112,8 +113,12 @@ class Layout:
     @cached_property
     def balanced(self) -> bool:
         """Whether each block has as many rows for one seed as for any other."""
-        rows = self.cell_sums(np.ones(self.rows))
-        return bool(np.all(rows == rows[:, :1]))
+        return bool(np.all(self.cell_mass == self.cell_mass[:, :1]))
+
+    @cached_property
+    def cell_mass(self) -> Floats:
+        """The number of rows, or their weight, for each block and seed."""
+        return self.cell_sums(np.ones(self.rows))
 
     @property
     def in_order(self) -> bool:
@@ -162,7 +167,7 @@ class Layout:
     @cached_property
     def row_weights(self) -> Floats:
         """What each row counts for; on average 1."""
-        scale = (self.shares * self.rows / self.stratum_mass)[self.stratum]
+        scale = np.where(self.shares > 0, self.shares * self.rows / self.stratum_mass, 0.0)[self.stratum]
         return scale if self.weight is None else scale * self.weight
 
     @cached_property

@@ -87,7 +87,8 @@ class Tally:
     @classmethod
     def of(cls, columns: Sequence[Floats], resampling: Resampling) -> Self | None:
         unmatched = np.ones(len(columns[0]), bool)
-        examples, sizes = [], []
+        examples: list[int] = []
+        sizes: list[int] = []
         while unmatched.any():
             if len(examples) == _MOST_PATTERNS:
                 return None
@@ -95,7 +96,7 @@ class Tally:
             alike = np.logical_and.reduce([column == column[example] for column in columns])
             unmatched &= ~alike
             examples.append(example)
-            sizes.append(np.count_nonzero(alike))
+            sizes.append(int(np.count_nonzero(alike)))
         return cls(np.array(examples), _multinomial(sizes, resampling))
 
     def sums(self, columns: Floats) -> Floats:

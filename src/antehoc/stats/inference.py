@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from math import isfinite
+from math import floor, isfinite, log10
 
 import numpy as np
 
@@ -84,7 +84,21 @@ def _interval(
         _require_width(sample, low, high)
     except UndefinedError as error:
         return Interval(value, None, None, design.n, cause=str(error))
-    return Interval(value, sample.offset + low, sample.offset + high, design.n, construction=construction)
+    low, high = (_settled(sample.offset + end, high - low) for end in (low, high))
+    return Interval(value, low, high, design.n, construction=construction)
+
+
+def _settled(end: float, width: float) -> float:
+    """An end that only rounding error keeps from a short decimal is that decimal.
+
+    Scores in tenths give resamples of exactly 0, or exactly a margin. Which side of it they are
+    computed on must not decide a verdict.
+
+    >>> _settled(0.1 + 0.2 - 0.3, width=1), _settled(0.123456789, width=1)
+    (0.0, 0.123456789)
+    """
+    short = round(end, 5 - floor(log10(width))) + 0.0
+    return short if abs(short - end) <= 1e-13 * width else end
 
 
 def _ends(sample: Sample, request: Request, resamples: Callable[[], Resamples]) -> tuple[Ends, str]:
@@ -109,7 +123,7 @@ def _require_variation(layout: Layout) -> None:
 
 
 def _require_width(sample: Sample, low: float, high: float) -> None:
-    if not (isfinite(sample.offset + low) and isfinite(sample.offset + high)):
+    if not (isfinite(sample.offset + low) and isfinite(sample.offset + high) and isfinite(2 * (high - low))):
         raise UndefinedError("the interval overflows; rescale the scores")
     if high - low > sample.noise and sample.offset + high > sample.offset + low:
         return

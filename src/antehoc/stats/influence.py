@@ -30,17 +30,15 @@ def robustness(statistic: Statistic, design: Design, higher_is_better: bool = Tr
     >>> robustness(Statistic.of(Mean(np.array([3.0, 1, 0, -2]))), Design(rows=4))
     Robustness(not_worse=0.75, worst_leave_one_out=-0.3333333333333333, top_share=0.75)
     """
-    sign = 1 if higher_is_better else -1
     try:
         sample = Sample(statistic, design.by_unit)
     except UndefinedError:
         return Robustness()
-    lowest = float((sign * (sample.offset + sample.without_blocks())).min())
-    worst = lowest if np.isfinite(lowest) else None
+    worst = _worst_leave_one_out(sample, higher_is_better)
     values = _unit_values(sample)
     if values is None:
         return Robustness(worst_leave_one_out=worst)
-    gains = sign * values
+    gains = values if higher_is_better else -values
     total = np.maximum(gains, 0).sum()
     top_share = float(gains.max() / total) if total > 0 else None
     return Robustness(int(np.count_nonzero(gains >= -_TIE)) / len(gains), worst, top_share)
@@ -55,9 +53,16 @@ def unit_values(statistic: Statistic, design: Design) -> Floats | None:
         return None
 
 
+def _worst_leave_one_out(sample: Sample, higher_is_better: bool) -> float | None:
+    values = sample.without_blocks()
+    worst = sample.offset + values.min() if higher_is_better else -(sample.offset + values.max())
+    return float(worst) if np.isfinite(values).all() else None
+
+
 def _unit_values(sample: Sample) -> Floats | None:
-    if sample.column is None:
+    layout, values = sample.layout, sample.column
+    if values is None:
         return None
-    if sample.layout.in_order:
-        return sample.constant + sample.column
-    return sample.constant + np.bincount(sample.layout.block, sample.column) / sample.layout.block_rows
+    if not layout.in_order:
+        values = np.bincount(layout.block, values) / layout.block_rows
+    return sample.constant + values if sample.constant else values

@@ -32,11 +32,11 @@ def student_quantile(p: float, df: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """One source of variance, blocks or seeds. Sums are by stratum, of influences divided by a scale."""
+    """One source of variance, blocks or seeds. `squares` has a sum of squared influences for each stratum."""
 
     levels: Codes
     squares: Floats
-    cubes: Floats
+    cubes: float
     largest: float
 
     @property
@@ -65,24 +65,24 @@ class Jackknife:
     @classmethod
     def of(cls, sample: Sample) -> "Jackknife":
         layout = sample.layout
-        left_out = [(sample.without_blocks(), layout.stratum_blocks)]
+        influences = [(_influence(sample.without_blocks(), layout.stratum_blocks), layout.stratum_blocks)]
         if layout.seed is not None:
-            left_out.append((sample.without_seeds(), np.array([layout.seeds])))
-        if not all(np.isfinite(values).all() for values, _ in left_out):
+            seeds = np.array([layout.seeds])
+            influences.append((_influence(sample.without_seeds(), seeds), seeds))
+        if not all(np.isfinite(influence).all() for influence, _ in influences):
             what = layout.noun if layout.seed is None else f"{layout.noun} or seed"
             raise UndefinedError(f"it rests on a single {what}, and is undefined without it")
-        influences = [(_influence(values, levels), levels) for values, levels in left_out]
         scale = max(magnitude(influence) for influence, _ in influences)
         if scale <= sample.noise:
             scale = 0.0
-        factors = [_factor(influence / (scale or np.inf), levels) for influence, levels in influences]
+        factors = [_factor(influence, levels, scale) for influence, levels in influences]
         return cls(factors, scale)
 
     @property
     def skewness(self) -> float:
         """Of the statistic, not of the scores. BCa's acceleration is a sixth of it."""
         squares = sum(float(factor.squares.sum()) for factor in self.factors)
-        cubes = sum(float(factor.cubes.sum()) for factor in self.factors)
+        cubes = sum(factor.cubes for factor in self.factors)
         return cubes / sqrt(squares) ** 3 if squares else 0.0
 
 
@@ -106,16 +106,19 @@ def interaction_variance(sample: Sample, scale: float) -> float:
 
 
 def _influence(left_out: Floats, levels: Codes) -> Floats:
-    """For a plain mean, (x − mean) / n."""
-    left_out = left_out - left_out[0]
-    if len(levels) == 1:
-        return (left_out.mean() - left_out) * (1 - 1 / levels[0])
-    centres = np.add.reduceat(left_out, np.cumsum(levels) - levels) / levels
-    return (np.repeat(centres, levels) - left_out) * np.repeat(1 - 1 / levels, levels)
+    """For a plain mean, (x − mean) / n. Large arrays are reused: new ones cost more than the arithmetic."""
+
+    def by_level(by_stratum: Floats) -> Floats:
+        return by_stratum if len(levels) == 1 else np.repeat(by_stratum, levels)
+
+    influence = left_out[0] - left_out
+    influence -= by_level(np.add.reduceat(influence, np.cumsum(levels) - levels) / levels)
+    influence *= by_level(1 - 1 / levels)
+    return influence
 
 
-def _factor(influence: Floats, levels: Codes) -> Factor:
-    starts = np.cumsum(levels) - levels
+def _factor(influence: Floats, levels: Codes, scale: float) -> Factor:
+    influence /= scale or np.inf
     squares = influence * influence
-    sums = np.add.reduceat(squares, starts), np.add.reduceat(squares * influence, starts)
-    return Factor(levels, *sums, magnitude(influence))
+    by_stratum = np.add.reduceat(squares, np.cumsum(levels) - levels)
+    return Factor(levels, by_stratum, float(np.einsum("i,i", squares, influence)), magnitude(influence))

@@ -28,62 +28,63 @@ class Moments:
         self._aggregates = aggregates
         self._spans = [slice(*span) for span in pairwise(edges)]
         self._layout = layout
-        columns = [np.ones(layout.rows), *(column for each in aggregates for column in each.columns())]
-        # (1 + columns, blocks, seeds); the first is the weight, which the others are divided by
-        self._cells = np.stack([layout.cell_sums(column) for column in columns])
-        self._blocks = self._cells[..., 0] if layout.seed is None else self._cells @ np.ones(layout.seeds)
-        self._strata = np.add.reduceat(self._blocks, layout.starts, axis=1)
-
-    @property
-    def columns(self) -> Floats:
-        """(columns, blocks)"""
-        return self._blocks[1:]
+        sums = [layout.cell_sums(column) for each in aggregates for column in each.columns()]
+        self._cells = sums[0][None] if len(sums) == 1 else np.stack(sums)  # (columns, blocks, seeds)
+        # (columns, blocks)
+        self.columns = self._cells[..., 0] if layout.seed is None else self._cells @ np.ones(layout.seeds)
+        self._strata = np.add.reduceat(self.columns, layout.starts, axis=1)
 
     def whole(self) -> list[Floats]:
         return self._finish(self._parts.sum(axis=1, keepdims=True), np.array([float(self._layout.rows)]))
 
     def without_blocks(self) -> list[Floats]:
-        removed = self._blocks[:, None]
-        rows = removed[0] if self._layout.weight is None else self._layout.block_rows.astype(float)
-        return [values[0] for values in self._without(removed, rows)]
+        layout = self._layout
+        mass = np.ones(1) if layout.plain and layout.weight is None else layout.cell_mass.sum(axis=1)
+        rows = mass if layout.weight is None else layout.block_rows.astype(float)
+        return [values[0] for values in self._without(self.columns[:, None], mass, rows)]
 
     def without_cells(self) -> list[Floats]:
         """(seeds, blocks) for each aggregate."""
-        cells = self._cells.transpose(0, 2, 1)
-        return self._without(cells, cells[0])
+        rows = self._layout.cell_mass.T
+        return self._without(self._cells.transpose(0, 2, 1), rows, rows)
 
     def without_seeds(self) -> list[Floats]:
-        left = self._strata[..., None] - np.add.reduceat(self._cells, self._layout.starts, axis=1)
-        means = (left[1:] / left[0] * self._layout.shares[:, None]).sum(axis=1)
-        return self._finish(means, left[0].sum(axis=0))
+        layout = self._layout
+        sums = self._strata[..., None] - np.add.reduceat(self._cells, layout.starts, axis=1)
+        rows = layout.stratum_mass[:, None] - np.add.reduceat(layout.cell_mass, layout.starts)
+        return self._finish((sums / rows * layout.shares[:, None]).sum(axis=1), rows.sum(axis=0))
 
     def resampled(self, resamples: Resamples) -> list[Floats]:
         layout = self._layout
-        means, rows = np.zeros((1, 1)), np.zeros(1)
+        means, all_rows = np.zeros((1, 1)), np.zeros(1)
         for stream, start, share in zip(resamples.strata, layout.starts, layout.shares, strict=True):
-            cells = self._cells[:, start : start + stream.size]
-            if resamples.seeds:
-                sums = _crossed_sums(cells, stream, resamples.seeds)
-            elif np.ptp(cells[0]) == 0:  # blocks of one size: every resample weighs the same
-                drawn = (resamples.tally or stream).sums(cells[1:, :, 0].T).T
-                sums = np.vstack([np.full(drawn.shape[1], cells[0].sum()), drawn])
-            else:
-                sums = stream.sums(cells[..., 0].T).T
-            means = means + share * sums[1:] / sums[0]
-            rows = rows + sums[0]
-        return self._finish(means, rows)
+            blocks = slice(start, start + stream.size)
+            if layout.seed is None and layout.blocks == layout.rows:
+                sums = (resamples.tally or stream).sums(self.columns[:, blocks].T).T
+                rows = np.array([float(stream.size)])
+            else:  # the number of rows differs between resamples, so it is summed as one more column
+                cells = np.concatenate([layout.cell_mass[None, blocks], self._cells[:, blocks]])
+                drawn = (
+                    _crossed_sums(cells, stream, resamples.seeds)
+                    if resamples.seeds
+                    else stream.sums(cells[..., 0].T).T
+                )
+                rows, sums = drawn[0], drawn[1:]
+            means = means + share * sums / rows
+            all_rows = all_rows + rows
+        return self._finish(means, all_rows)
 
     @cached_property
     def _parts(self) -> Floats:
         """What each stratum adds to each mean, as (columns, strata)."""
-        weights = self._strata[0]
-        return np.where(self._layout.shares > 0, self._layout.shares * self._strata[1:] / weights, 0.0)
+        shares = self._layout.shares
+        return np.where(shares > 0, shares * self._strata / self._layout.stratum_mass, 0.0)
 
-    def _without(self, removed: Floats, rows: Floats) -> list[Floats]:
-        """Take each of `removed`, (1 + columns, any, blocks), out of its stratum in turn."""
+    def _without(self, sums: Floats, mass: Floats, rows: Floats) -> list[Floats]:
+        """Take each of `sums`, (columns, any, blocks), out of its stratum in turn, with its mass and rows."""
         layout = self._layout
-        left = layout.spread(self._strata)[:, None] - removed
-        means = left[1:] / left[0]
+        means = layout.spread(self._strata)[:, None] - sums
+        means /= layout.spread(layout.stratum_mass) - mass
         if layout.strata > 1:
             other_strata = self._parts.sum(axis=1, keepdims=True) - self._parts
             means = layout.spread(other_strata)[:, None] + layout.spread(layout.shares) * means

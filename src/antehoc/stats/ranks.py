@@ -57,12 +57,17 @@ class _SortedScores:
         start, stop = (edge[:, None] for edge in self._window(rows))
         reached = weights.take(self._order[:-1], axis=1)
         np.cumsum(reached, axis=1, out=reached)
-        # Each gap between neighbouring scores counts by the share of the window that lies above it,
-        # so tied scores add exactly nothing. Only the gaps that some window touches are looked at.
+        # Only the gaps between neighbouring scores that some window touches are looked at.
         first = np.searchsorted(np.fmax.reduce(reached, axis=0), np.fmin.reduce(start, axis=None), "right")
         last = np.searchsorted(np.fmin.reduce(reached, axis=0), np.fmax.reduce(stop, axis=None))
-        above = np.clip((stop - reached[:, first:last]) / (stop - start), 0, 1)
-        values = self._x[first] + above @ np.diff(self._x[first : last + 1])
+        reached = reached[:, first:last].astype(float)
+        # From the window's lowest score, each gap adds its size times the share of the window above
+        # it. So ties add exactly nothing, and an outlier outside the window costs no digits.
+        inside = reached > start
+        lowest = self._x[last - np.count_nonzero(inside, axis=1)]
+        above = np.maximum(np.subtract(stop, reached, out=reached), 0, out=reached)
+        above *= inside
+        values = lowest + above @ np.diff(self._x[first : last + 1]) / (stop - start)[:, 0]
         return np.where(rows > 0, values, np.nan)
 
     def without_blocks(self) -> Floats:

@@ -57,12 +57,17 @@ class Sample:
         return self._moments.columns if self._moments and not self._ranks else None
 
     @cached_property
+    def rounding(self) -> float:
+        """The rounding error that a row of `column` may hold."""
+        terms = self.statistic.terms or []
+        return 4 * EPSILON * sum(abs(weight) * magnitude(mean.x) for weight, mean in terms)
+
+    @cached_property
     def noise(self) -> float:
         """Differences in the statistic up to this size are rounding error."""
-        if terms := self.statistic.terms:
-            rounding = 4 * EPSILON * sum(abs(weight) * magnitude(mean.x) for weight, mean in terms)
+        if self.column is not None:
             # Where the rows differ by more than their own rounding, no narrow interval is an artefact.
-            return rounding if np.ptp(self._computed.aggregates[0].x) <= rounding else 0.0
+            return self.rounding if np.ptp(self.column) <= self.rounding else 0.0
         pairs = zip(self.statistic.aggregates, self.aggregate_values, strict=True)
         moves = self.moved_by([16 * EPSILON * resolution(*pair) for pair in pairs])
         return float(np.nansum(np.abs(moves)))
@@ -95,9 +100,9 @@ class Sample:
 
     def _collapse(self, terms: list[tuple[float, Mean]]) -> None:
         (weight, mean), *others = terms
-        self.column = weight * mean.x
+        self.column = mean.x if weight == 1 else weight * mean.x
         for weight, mean in others:
-            self.column += weight * mean.x
+            self.column = self.column + weight * mean.x
         self.constant = float(self.statistic.combine([np.zeros(1)] * len(terms))[0])
         shift = origin(self.column)
         self.offset = self.constant + shift
