@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from antehoc.curves.calibration import MIN_POINTS, Calibration, derive_cutoffs
+from antehoc.curves.cells import cell_curves, cell_series
 from antehoc.curves.choice import Wanted
 from antehoc.curves.decision import Decision, GateResult, JudgedRun, judge_runs
-from antehoc.curves.reading import Filter, cell_curves, cell_series, find_runs
+from antehoc.curves.reading import Filter, find_runs
 from antehoc.curves.rule import Status
 from antehoc.curves.series import Run, Series, Skipped
 from antehoc.errors import InputError, listed

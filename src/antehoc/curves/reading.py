@@ -22,7 +22,6 @@ from antehoc.errors import InputError, listed
 from antehoc.plan.gate import words
 from antehoc.progress import track
 
-CELL_LOG = "curves.jsonl"
 _MAYBE_NO_LOG = (Kind.PLAIN_TABLE, Kind.OTHER)
 
 
@@ -79,39 +78,6 @@ def find_runs(source: Any, wanted: Wanted, only: Filter | None = None) -> Found:
     return Found(tuple(with_seeds(runs, params)), tuple(skipped), tuple(_notes(kept)))
 
 
-def cell_series(folder: Path, metric: str | None = None, *, higher_is_better: bool = False) -> list[Series]:
-    """The curves in one cell's folder: those of `Context.log`, or else of any other log.
-
-    An error names no absolute path, so it can go on the record.
-    """
-    wanted = Wanted((metric,) if metric else (), higher_is_better)
-    try:
-        if (folder / CELL_LOG).is_file():
-            own = [_read(log, wanted, named=True) for log in read_file(folder / CELL_LOG, CELL_LOG)]
-            if all(read.series for read in own):
-                return [series for read in own for series in read.series]
-        runs = find_runs(folder, wanted).runs
-        # A cell's results may hold the final loss too.
-        runs = tuple(run for run in runs if not _is_single_result(run)) or runs
-        if missing := next((run for run in runs if run.series is None), None):
-            raise InputError(f"{missing.name}: {missing.problem}")
-    except InputError as error:
-        message = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "the cell's folder")
-        raise InputError(message.replace("--metric", "metric =")) from None
-    return [run.series for run in runs if run.series]
-
-
-def cell_curves(folder: Path) -> list[Series]:
-    """Every series that a cell gave to `Context.log`."""
-    path = folder / CELL_LOG
-    logs = read_file(path, CELL_LOG) if path.is_file() else ()
-    return [log.load(metric) for log in logs for metric in log.metrics]
-
-
-def _is_single_result(run: Run) -> bool:
-    return run.name.startswith("results.") and run.series is not None and len(run.series.values) == 1
-
-
 def _places(source: Any) -> list[str]:
     """The paths and addresses that `source` names; none if it holds curves."""
     items = source if isinstance(source, list | tuple) else [source]
@@ -131,10 +97,10 @@ def _logs(places: Sequence[str], wanted: Wanted, only: Filter) -> Iterator[tuple
         if path.is_dir():
             logs = search.logs_in(path, PurePosixPath(path.as_posix() if len(places) > 1 else ""))
             yield from ((log, False) for log in logs)
-        elif path.is_file():
-            yield from ((log, log.kind is not Kind.MLFLOW) for log in read_file(path, path.as_posix()))
-        else:
+        elif not path.is_file():
             raise InputError(f"{without_credentials(place)}: there is no such file or folder")
+        elif search.is_new(path):
+            yield from ((log, log.kind is not Kind.MLFLOW) for log in read_file(path, path.as_posix()))
 
 
 def _read(log: Log, wanted: Wanted, named: bool) -> _Read:

@@ -46,10 +46,16 @@ class Search:
     """A text file is taken for a log only if its opening has one of these words."""
     _seen: set[Path] = field(default_factory=set)
 
-    def logs_in(self, folder: Path, name: PurePosixPath) -> Iterator[Log]:
-        if (real := folder.resolve()) in self._seen:
-            return
+    def is_new(self, path: Path) -> bool:
+        """Whether this is the first way to a file or folder, which links and overlapping paths can repeat."""
+        real = path.resolve()
+        new = real not in self._seen
         self._seen.add(real)
+        return new
+
+    def logs_in(self, folder: Path, name: PurePosixPath) -> Iterator[Log]:
+        if not self.is_new(folder):
+            return
         if len(name.parts) > MAX_DEPTH:
             raise InputError(f"{folder}: folders are nested past the limit of {MAX_DEPTH}")
         if mlflow_files.is_in_store(folder):
@@ -59,9 +65,8 @@ class Search:
         # A link such as `latest-run` comes last, so that a run is known by its own name.
         entries = sorted(filter(_may_hold_logs, folder.iterdir()), key=lambda p: (p.is_symlink(), p.name))
         entries = _without_stale_checkpoints(entries)
-        events = [path for path in entries if tensorboard.is_event_file(path.name) and path.is_file()]
-        if events:
-            label = str(name) if name.parts else real.name
+        label = str(name) if name.parts else folder.resolve().name
+        if events := [path for path in entries if tensorboard.is_event_file(path.name) and path.is_file()]:
             for log in _guarded(label, lambda: iter([tensorboard.read_events(events, label)])):
                 # `add_scalars` leaves an empty event file above the folders that have the points.
                 if log.metrics or log.problem or not any(path.is_dir() for path in entries):
@@ -74,13 +79,13 @@ class Search:
                 splits[path.name] = list(logs)
             else:
                 yield from logs
-        yield from _joined(splits, name if name.parts else PurePosixPath(real.name))
+        yield from _joined(splits, PurePosixPath(label))
 
     def _logs_at(self, path: Path, name: PurePosixPath) -> Iterator[Log]:
         suffix = format_of(path)
         if path.is_dir():
             yield from self.logs_in(path, name)
-        elif not path.is_file():
+        elif not path.is_file() or not self.is_new(path):
             return
         elif suffix in _DATABASES:
             yield from mlflow_sqlite.read_store(path) if mlflow_sqlite.is_store(path) else ()

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from antehoc.curves.logs.log import Kind, Log
+from antehoc.curves.logs.log import Log
 from antehoc.curves.logs.tables import holds_results, table_logs
 from antehoc.errors import InputError
 from antehoc.sheets import read_json, read_json_lines, read_sheet

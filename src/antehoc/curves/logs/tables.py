@@ -72,12 +72,18 @@ def _positions(clocks: pl.DataFrame) -> Floats | None:
     steps, epochs = (_first_complete(clocks, names) for names in (_STEPS, _EPOCHS))
     if steps is None:
         # Several evaluations in each epoch are not a resumed run.
-        if epochs is not None and (np.diff(epochs) >= 0).all() and len(epochs) > 1.5 * len(np.unique(epochs)):
+        if (
+            epochs is not None
+            and (epochs[1:] >= epochs[:-1]).all()
+            and len(epochs) > 1.5 * len(np.unique(epochs))
+        ):
             return None
         return epochs
-    if epochs is not None and ((np.diff(steps) <= 0) & (np.diff(epochs) > 0)).any():
+    if epochs is not None and ((steps[1:] <= steps[:-1]) & (epochs[1:] > epochs[:-1])).any():
         # The step starts afresh in each epoch.
-        return np.unique(epochs, return_inverse=True)[1] * (np.ptp(steps) + 1) + steps
+        return (
+            np.unique(np.column_stack([epochs, steps]), axis=0, return_inverse=True)[1].ravel().astype(float)
+        )
     return steps
 
 
@@ -96,7 +102,9 @@ def _unannounced_keys(frame: pl.DataFrame, keys: Sequence[str]) -> list[str]:
     if not clocks or not measures:
         return []
     rows = frame.filter(frame[max(measures, key=lambda name: "loss" in words(name))].is_not_null())
-    clock = rows[clocks[0]]
+    clock = min((rows[name] for name in clocks), key=pl.Series.null_count)
+    if clock.null_count() == len(clock):
+        return []
     found: list[str] = []
     distinct = rows.select(*keys, *clocks).n_unique()
     for column in frame:

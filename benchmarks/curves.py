@@ -1,0 +1,163 @@
+"""Gating stores of training logs, beside the libraries that people read them with.
+
+    pip install mlflow tensorboard tbparse
+    python benchmarks/curves.py [--quick] [--prepare] [--cpu]
+
+antehoc's time is the whole of `antehoc.gate(path)`: finding the runs, reading and judging. The other
+side only reads, and MLflow's client is handed the run ids. Imports are outside both. Each figure is the
+best of up to three rounds. Inputs are kept in the temporary folder for the next run.
+"""
+
+import argparse
+import os
+import shutil
+import sqlite3
+import tempfile
+import time
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+import antehoc
+
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_ALLOW_FILE_STORE": "true"}
+
+CACHE = Path(tempfile.gettempdir()) / "antehoc-benchmark-curves"
+METRIC = "val_loss"
+SECONDS_FOR_REPEATS = 6
+
+
+def curve(run, points):
+    noise = np.random.default_rng(run).normal(0, 0.01, points)
+    return (0.3 + 2 / np.sqrt(np.arange(1, points + 1)) + noise).tolist()
+
+
+def store_uri(path):
+    return f"sqlite:///{path}" if path.suffix == ".db" else path.as_uri()
+
+
+def write_mlflow(path, runs, points):
+    """MLflow makes the runs. The points go straight in, as it would take many minutes to log them."""
+    from mlflow import MlflowClient
+
+    client = MlflowClient(store_uri(path))
+    experiment = client.create_experiment("sweep", artifact_location=str(path.parent / "artifacts"))
+    for run in range(runs):
+        run_id = client.create_run(experiment, run_name=f"config{run // 5}-seed{run % 5}").info.run_id
+        rows = [(1_700_000_000_000 + step, value, step) for step, value in enumerate(curve(run, points))]
+        client.log_metric(run_id, METRIC, rows[0][1], timestamp=rows[0][0], step=0)
+        client.set_terminated(run_id)
+        if path.suffix == ".db":
+            with closing(sqlite3.connect(path)) as database, database:
+                insert = "INSERT INTO metrics (timestamp, value, step, key, run_uuid) VALUES (?, ?, ?, ?, ?)"
+                database.executemany(insert, [(*row, METRIC, run_id) for row in rows[1:]])
+        else:
+            with (path / experiment / run_id / "metrics" / METRIC).open("a") as file:
+                file.writelines(f"{stamp} {value} {step}\n" for stamp, value, step in rows[1:])
+
+
+def write_tensorboard(path, runs, points):
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
+    for run in range(runs):
+        folder = path / f"config{run // 5}-seed{run % 5}"
+        folder.mkdir(parents=True)
+        with (folder / "events.out.tfevents.1700000000.host.0").open("wb") as file:
+            writer = RecordWriter(file)
+            writer.write(Event(file_version="brain.Event:2").SerializeToString())
+            for step, value in enumerate(curve(run, points)):
+                for tag in ("train_loss", METRIC):
+                    summary = {"value": [{"tag": tag, "simple_value": value}]}
+                    writer.write(
+                        Event(wall_time=1.7e9 + step, step=step, summary=summary).SerializeToString()
+                    )
+
+
+def mlflow_reader(path):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(store_uri(path))
+    runs = client.search_runs([client.get_experiment_by_name("sweep").experiment_id], max_results=50_000)
+    return lambda: {
+        run.info.run_name: [point.value for point in client.get_metric_history(run.info.run_id, METRIC)]
+        for run in runs
+    }
+
+
+def tbparse_reader(path):
+    from tbparse import SummaryReader
+
+    def read():
+        scalars = SummaryReader(str(path), extra_columns={"dir_name"}, event_types={"scalars"}).scalars
+        return {name: run["value"] for name, run in scalars[scalars["tag"] == METRIC].groupby("dir_name")}
+
+    return read
+
+
+def prepared(write, name, runs, points):
+    folder = CACHE / f"{runs}x{points}-{name}"
+    if not (folder / "complete").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        write(folder / name, runs, points)
+        (folder / "complete").touch()
+    return folder / name
+
+
+def timed(work, clock):
+    seconds = []
+    while len(seconds) < 3 and sum(seconds) < SECONDS_FOR_REPEATS:
+        start = clock()
+        answer = work()
+        seconds.append(clock() - start)
+    return min(seconds), answer
+
+
+def compare(path, tenth, reader, clock):
+    small, _ = timed(lambda: antehoc.gate(tenth), clock)
+    ours, result = timed(lambda: antehoc.gate(path), clock)
+    theirs, curves = timed(reader(path), clock)
+    assert len(result.runs) == len(curves)
+    for run in result.runs:
+        np.testing.assert_array_equal(run.values, curves[run.run])
+    return f"{theirs:.2f} s | {ours:.2f} s | {theirs / ours:.1f}× | {ours / small:.1f}×"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--quick", action="store_true", help="small inputs, to see that it works")
+    parser.add_argument("--prepare", action="store_true", help="only write the inputs")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
+    options = parser.parse_args()
+    runs, folders, points = (20, 10, 50) if options.quick else (1000, 50, 1000)
+    history = f"`get_metric_history`, MLflow {version('mlflow')}"
+    cases = [
+        ("MLflow file store", "mlruns", runs, write_mlflow, mlflow_reader, history),
+        ("MLflow SQLite store", "mlflow.db", runs, write_mlflow, mlflow_reader, history),
+        (
+            "TensorBoard, 2 tags",
+            "events",
+            folders,
+            write_tensorboard,
+            tbparse_reader,
+            f"tbparse {version('tbparse')}",
+        ),
+    ]
+    rows = [
+        "| Input | Alternative | Its time | `antehoc.gate` | Speed-up | Time against a tenth of the runs |",
+        "|---|---|--:|--:|--:|--:|",
+    ]
+    for title, name, count, write, reader, alternative in cases:
+        path, tenth = (prepared(write, name, size, points) for size in (count, count // 10))
+        if not options.prepare:
+            figures = compare(path, tenth, reader, time.process_time if options.cpu else time.perf_counter)
+            rows.append(f"| {title}: {count:,} runs of {points:,} points | {alternative} | {figures} |")
+    if not options.prepare:
+        print(*rows, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

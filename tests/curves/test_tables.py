@@ -1,0 +1,160 @@
+import json
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import antehoc
+
+LOSSES = [2.5, 2.25, 2.0, 1.75, 1.5, 1.25]
+RISING = LOSSES[::-1]
+
+
+def table(header, row, losses=LOSSES):
+    return header + "".join(row.format(step=step, loss=loss) for step, loss in enumerate(losses))
+
+
+def curves(source, **options):
+    return {
+        run.run.rpartition("log.csv/")[2]: run.values.tolist() for run in antehoc.gate(source, **options).runs
+    }
+
+
+CLEAN = table("epoch,val_loss\n", "{step},{loss}\n")
+SAVED = {
+    "semicolons.csv": CLEAN.replace(",", ";").replace(".", ","),
+    "windows.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "titled.csv": "Run of Monday\n\n" + CLEAN.replace("2,2.0", "\n,\n2,2.0"),
+    "capitals.csv": CLEAN.replace("epoch,val_loss", "Epoch,Val Loss"),
+    "no_last_newline.csv": CLEAN.rstrip(),
+    "newest_first.csv": "epoch,val_loss\n" + "".join(reversed(CLEAN.splitlines(True)[1:])),
+    "padded.csv": table("   epoch,   val_loss\n", "   {step},   {loss}\n"),
+    "keras.log": table("epoch,loss,val_loss\n", "{step}0,1,{loss}\n{step}1,1,NA\n"),
+    "resumed.csv": table("epoch,val_loss\n", "{step},{loss}\n", [2.5, 2.25, 9, 9]) + CLEAN.split("2.25\n")[1],
+    "twice_an_epoch.csv": "epoch,val_loss\n" + "".join(f"{i // 2},{v}\n" for i, v in enumerate(LOSSES)),
+    "step_in_epoch.csv": "epoch,step,val_loss\n"
+    + "".join(f"{i // 2},{i % 2},{v}\n" for i, v in enumerate(LOSSES)),
+    "by_phase.csv": table("epoch,phase,loss\n", "{step},val,{loss}\n{step},train,0.1\n"),
+    "tidy.csv": table("step,tag,value\n", "{step},val_loss,{loss}\n{step},lr,0.1\n"),
+    "wandb_history.csv": table(",_step,_runtime,val/loss\n", "{step},{step},1.5,{loss}\n"),
+    "wandb_chart.csv": table(
+        "Step,a - val_loss,a - val_loss__MIN,a - val_loss__MAX\n", "{step},{loss},0,9\n"
+    ),
+    "live.csv": table("epoch,val_loss,lr\n", "{step},{loss},0.1\n") + "6,0",
+    "live_in_last_cell.csv": CLEAN + "6,0.",
+    "live_without_digits.csv": table("epoch,val_loss\n", "{step},{loss:.6f}\n") + "6,1",
+    "live.jsonl": table("", '{{"step": {step}, "val_loss": {loss}}}\n') + '{"step": 6, "val_loss": 0',
+    "log.txt": table("", '{{"epoch": {step}, "test": {{"loss": {loss}}}}}\n'),
+    "strings.json": json.dumps([{"epoch": str(i), "val_loss": str(v)} for i, v in enumerate(LOSSES)]),
+    "history.json": json.dumps({"loss": [1] * 20, "val_loss": LOSSES}),
+    "nested.json": json.dumps({"train": {"loss": [1] * 6}, "val": {"loss": LOSSES}}),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_log_as_it_is_really_saved_gives_the_clean_curve(write, name):
+    path = write(name, SAVED[name])
+    assert list(curves(path).values()) == list(curves(path.parent).values()) == [LOSSES]
+
+
+@pytest.mark.parametrize("last", ["nan", "inf", "9"])
+def test_a_bad_last_value_counts_without_a_final_newline(write, last):
+    assert antehoc.gate(write("log.csv", f"{CLEAN}6,{last}")).status == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "names"),
+    [
+        ("run", ("a", "b"), ("a", "b")),
+        ("Seed", (1, 2), ("Seed=1", "Seed=2")),
+        ("optimizer", ("sgd", "adam"), ("sgd", "adam")),
+        ("lr", (0.5, 0.1), ("lr=0.5", "lr=0.1")),
+    ],
+)
+@pytest.mark.parametrize("by_phase", [False, True])
+def test_runs_in_one_table_are_not_taken_for_a_resumed_run(write, column, cells, names, by_phase):
+    header, row = ("phase,loss", "val,{loss}") if by_phase else ("val_loss", "{loss}")
+    rows = [table("", f"{cell},{{step}},{row}\n", v) for cell, v in zip(cells, (RISING, LOSSES), strict=True)]
+    path = write("log.csv", f"{column},epoch,{header}\n" + "".join(rows))
+    assert curves(path) == dict(zip(names, (RISING, LOSSES), strict=True))
+
+
+def test_a_run_named_only_in_its_first_row_keeps_the_rest(write):
+    rows = "a" + table("", ",{step},{loss}\n", RISING) + "b" + table("", ",{step},{loss}\n")
+    assert curves(write("log.csv", "run,epoch,val_loss\n" + rows)) == {"a": RISING, "b": LOSSES}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (
+            "log.csv",
+            CLEAN.replace("2.25", "tensor(2.25)"),
+            r'log.csv.*row 2: "tensor\(2.25\)" is not a number',
+        ),
+        ("log.csv", CLEAN.replace("val_loss", "loss"), "held-out loss"),
+        ("log.csv", "", "empty"),
+        ("log.csv", "run,val_loss\na,1\nb,2\n", "no curve"),
+        ("log.json", '[{"epoch": 1, "val_loss": 0.', "breaks off"),
+        ("out.log", "Epoch 1: val_loss 0.5, lr 0.1\n", "no log that antehoc reads"),
+    ],
+)
+def test_what_cannot_be_read_is_named(write, name, content, cause):
+    with pytest.raises(antehoc.InputError, match=cause):
+        antehoc.gate(write(name, content))
+
+
+def test_a_score_needs_its_direction(write):
+    path = write("log.csv", table("epoch,val_acc\n", "{step},{loss}%\n"))
+    with pytest.raises(antehoc.InputError, match="--higher-is-better"):
+        antehoc.gate(path, metric="val_acc")
+    assert antehoc.gate(path, higher_is_better=True).status == "FAIL"
+    assert antehoc.gate(path, metric="val_acc", higher_is_better=False).status == "PASS"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        tuple(LOSSES),
+        np.array(LOSSES, dtype=np.float32),
+        np.array([LOSSES]),
+        pl.Series(LOSSES),
+        pl.DataFrame({"step": range(6, 0, -1), "val_loss": RISING}),
+        {"loss": RISING, "val_loss": np.array(LOSSES)},
+        {"run": {"loss": RISING, "val_loss": LOSSES}},
+        [{"epoch": epoch, "val_loss": loss} for epoch, loss in enumerate(LOSSES)],
+    ],
+)
+def test_curves_in_memory(source):
+    assert list(curves(source).values()) == [LOSSES]
+
+
+def test_pandas_keeps_its_nan_and_its_index():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"epoch": range(6, 0, -1), "val_loss": RISING}).set_index("epoch")
+    assert curves(frame) == {"run": LOSSES}
+    assert antehoc.gate(pandas.Series([*LOSSES, math.nan])).status == "FAIL"
+
+
+@pytest.mark.parametrize("source", [None, 3.5, [1, "two", 3]])
+def test_what_is_no_curve_is_refused(source):
+    with pytest.raises(antehoc.InputError):
+        antehoc.gate(source)
+
+
+KEYS = ["step", "epoch", "run", "seed", "phase", "tag", "value", "lr", "loss", "val_loss", "val/loss"]
+CELLS = st.sampled_from([None, 0, 1, 2, 0.5, math.nan, math.inf, True, "val", "val_loss", ""])
+
+
+@settings(max_examples=100)
+@given(st.lists(st.dictionaries(st.sampled_from(KEYS), CELLS), max_size=8))
+def test_any_records_are_judged_or_refused_by_name(records):
+    try:
+        document = antehoc.gate(records, block=1).to_json()
+    except antehoc.InputError as error:
+        assert str(error).startswith(("run", "curves", "column"))
+    else:
+        assert json.loads(json.dumps(document, allow_nan=False))["runs"]
