@@ -1,21 +1,21 @@
 """`antehoc.estimate`: one contrast with its interval, from data in memory or in files."""
 
-import os
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import reduce
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from antehoc import stats
-from antehoc.errors import InputError, listed
-from antehoc.expression.formula import AGGREGATES, aggregates, arms
+from antehoc.errors import InputError
+from antehoc.expression.formula import AGGREGATES, arms
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.arguments import analysis_from
+from antehoc.stats.arrays import Floats
 from antehoc.verdict.contrasts import estimate_all, resampling_of
 from antehoc.verdict.outcome import Estimate
 from antehoc.verdict.sample import Sample
@@ -23,10 +23,10 @@ from antehoc.verdict.sample import Sample
 if TYPE_CHECKING:
     import polars as pl
 
-__all__ = ["analysis_from", "estimate"]
-
 _NAME = "estimate"
+# Columns of our own, under names that no one else would use.
 _POSITION = "#"
+_ID = "#id"
 _ARM = "#arm"
 
 
@@ -68,9 +68,7 @@ def estimate(
             return _from_arrays(analysis(unit=_POSITION), arrays)
         from antehoc.verdict.decision import decide
 
-        rows, design = _as_table(data, by_arm=bool(arms(parse(value))), given=table)
-        if rows.is_empty():
-            raise InputError("the data have no rows")
+        rows, design = _as_table(data, by_arm=bool(arms(parse(value))), table=table)
         return decide(analysis(**design), {LONE_TABLE: rows}).contrasts[_NAME]
     except InputError as error:
         error.args = (_without_plan_keys(str(error)),)
@@ -87,135 +85,98 @@ def _without_plan_keys(message: str) -> str:
     return message
 
 
-def _numeric_arrays(data: Any, formula: Node) -> dict[str, Any] | None:
-    """The arrays, if they are so plain that there is nothing to pair: this skips importing Polars."""
+def _numeric_arrays(data: Any, formula: Node) -> dict[Node, Floats] | None:
+    """The arrays, if they are so plain that there is nothing to pair. This skips importing Polars."""
     read = names(formula)
-    if not isinstance(data, Mapping) or any(name.owner or name.name not in data for name in read):
+    if not isinstance(data, Mapping) or names(formula, AGGREGATES) or any(map(_reads_labels, walk(formula))):
         return None
-    needs_table = (
-        (isinstance(node, Constant) and isinstance(node.value, str))
-        or (isinstance(node, Apply) and node.operator == "worst")
-        for node in walk(formula)
-    )
-    if names(formula, AGGREGATES) or any(needs_table):
+    if not all(name.owner is None and _is_flat_and_complete(data.get(name.name)) for name in read):
         return None
-    columns = {name.name: data[name.name] for name in read}
-    if not all(type(column) in (list, tuple, np.ndarray) for column in columns.values()):
-        return None
-    arrays = {name: _flat(name, column) for name, column in columns.items()}
-    _check_lengths(arrays)
-    clean = all(
-        len(array) and array.dtype.kind in "biuf" and not np.isnan(array).any() for array in arrays.values()
-    )
-    return arrays if clean else None
+    _check_lengths({name.name: data[name.name] for name in read})
+    return {name: np.asarray(data[name.name], dtype=np.float64) for name in read}
 
 
-def _from_arrays(analysis: Analysis, arrays: dict[str, Any]) -> Estimate:
-    formula = analysis.formula(_NAME)
-    scores: dict[Node, Any] = {
-        name: arrays[name.name].astype(np.float64, copy=False) for name in names(formula)
-    }
-    sample = Sample(stats.Design(len(next(iter(arrays.values())))), scores)
+def _reads_labels(node: Node) -> bool:
+    match node:
+        case Constant(str()) | Apply("worst"):
+            return True
+    return False
+
+
+def _is_flat_and_complete(column: Any) -> bool:
+    if type(column) in (list, tuple) and set(map(type, column)) <= {bool, int, float}:
+        column = np.array(column)
+    is_numeric = type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in "biuf"
+    return is_numeric and len(column) > 0 and not np.isnan(column).any()
+
+
+def _from_arrays(analysis: Analysis, scores: dict[Node, Floats]) -> Estimate:
+    formula, rows = analysis.formula(_NAME), len(next(iter(scores.values())))
+    sample = Sample(stats.Design(rows), scores)
     found = estimate_all(analysis, {_NAME: formula}, sample, resampling_of(analysis), [_NAME])[_NAME]
-    return replace(
-        found, aggregates={part.span.text: sample.aggregate_value(part) for part in aggregates(formula)}
-    )
+    return replace(found, aggregates=sample.aggregate_values(formula))
 
 
-def _as_table(data: Any, by_arm: bool, given: dict[str, Any]) -> tuple["pl.DataFrame", dict[str, Any]]:
+def _as_table(data: Any, by_arm: bool, table: dict[str, Any]) -> tuple["pl.DataFrame", dict[str, Any]]:
     """The rows, and what their form implies about arm and unit."""
     import polars as pl
 
+    keys = (table.get(key, ()) for key in ("arm", "unit", "average_over", "cluster", "strata"))
+    ids = [column for key in keys for column in (key if isinstance(key, list | tuple) else [key]) if column]
     if not isinstance(data, Mapping):
-        rows = _frame(data)
-    elif by_arm and "arm" not in given:
-        frames = [_frame(part).with_columns(pl.lit(str(arm)).alias(_ARM)) for arm, part in data.items()]
-        return pl.concat(frames or [pl.DataFrame()], how="diagonal_relaxed"), {"arm": _ARM}
+        rows = _rows("the data", data, ids)
+    elif not data:
+        raise InputError("the data are empty")
+    elif by_arm and "arm" not in table:
+        arms_rows = (
+            _rows(str(arm), part, ids).with_columns(pl.lit(str(arm)).alias(_ARM))
+            for arm, part in data.items()
+        )
+        return pl.concat(arms_rows, how="diagonal_relaxed"), {"arm": _ARM}
     elif any(map(_has_ids, data.values())):
-        return _joined_by_id(data), {"unit": "id"}
+        return _joined_by_id(data), {"unit": _ID}
     else:
-        rows = _frame(data)
-    if by_arm or "unit" in given:
-        return rows, {}
-    return rows.with_row_index(_POSITION), {"unit": _POSITION}
+        columns = {str(name): _scores(str(name), values).to_series(1) for name, values in data.items()}
+        _check_lengths(columns)
+        rows = pl.DataFrame(columns)
+    return (rows, {}) if by_arm or "unit" in table else (rows.with_row_index(_POSITION), {"unit": _POSITION})
 
 
-def _frame(data: Any) -> "pl.DataFrame":
-    import polars as pl
-
+def _rows(name: str, given: Any, ids: Sequence[str] = ()) -> "pl.DataFrame":
+    from antehoc.comparison.objects import object_source
     from antehoc.results.reading import read_rows
 
-    if isinstance(data, pl.DataFrame | pl.LazyFrame):
-        return data.lazy().collect()
-    if isinstance(data, str | os.PathLike):
-        return read_rows(Path(data))
-    if _is_pandas(data, "DataFrame"):
-        named_index = any(name is not None and name not in data.columns for name in data.index.names)
-        data = dict((data.reset_index() if named_index else data).items())
-    if isinstance(data, Mapping):
-        columns = {str(name): _column(str(name), values) for name, values in data.items()}
-        _check_lengths(columns)
-        return pl.DataFrame(columns)
-    if isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
-        keys = dict.fromkeys(key for row in data for key in row)
-        return _frame({key: [row.get(key) for row in data] for key in keys})
-    raise InputError(
-        f'a {type(data).__name__} is not a table; give a frame, a path, or named arrays like {{"a": scores}}'
-    )
+    if isinstance(given, str | PathLike):
+        return read_rows(given, ids=ids)
+    return object_source(name, given, ids, by_index=True).rows
 
 
-def _column(name: str, values: Any) -> "pl.Series":
-    import polars as pl
-
-    if isinstance(values, pl.Series):
-        return values.alias(name)
-    if _is_pandas(values, "Series") and values.hasnans:
-        values = values.astype(object).where(values.notna(), None)
-    array = _flat(name, values)
-    if array.dtype.kind in "biuf":
-        return pl.Series(name, array)
-    return pl.Series(
-        name,
-        [_plain(item) for item in (values if isinstance(values, list) else array.tolist())],
-        strict=False,
-    )
-
-
-def _flat(name: str, values: Any) -> Any:
-    try:
-        array = np.asarray(values.tolist() if isinstance(values, np.ma.MaskedArray) else values)
-    except ValueError:
-        array = np.empty((0, 0))
-    if array.ndim != 1:
-        raise InputError(f'"{name}" must be a flat sequence with one value for each unit')
-    return array
+def _scores(name: str, given: Any) -> "pl.DataFrame":
+    """Two columns: an id or a position, and the score."""
+    rows = _rows(name, given)
+    if rows.width != 2 or rows.columns[1] != "score":
+        raise InputError(f'"{name}" is a table, so write {name}.COLUMN in the expression and give `unit`')
+    return rows
 
 
 def _joined_by_id(data: Mapping[Any, Any]) -> "pl.DataFrame":
+    import polars as pl
+
     from antehoc.results.ids import as_text
 
-    if bare := [name for name, column in data.items() if not _has_ids(column)]:
-        raise InputError(f"{listed(bare)} has no ids to pair by; give ids for all the scores, or for none")
-    joined = None
-    for name, scores in data.items():
-        ids = as_text(_column("id", list(scores.keys())))
-        if ids.is_duplicated().any():
-            raise InputError(f'"{name}" has the id "{ids.filter(ids.is_duplicated())[0]}" more than once')
-        if name == "id":
-            raise InputError('scores cannot be named "id"')
-        values = list(scores.values()) if isinstance(scores, Mapping) else scores
-        frame = ids.to_frame().with_columns(_column(str(name), values))
-        joined = frame if joined is None else joined.join(frame, on="id", how="full", coalesce=True)
-    assert joined is not None
-    return joined
+    frames = []
+    for name, given in data.items():
+        ids, scores = _scores(str(name), given)
+        if not _has_ids(given):
+            raise InputError(f'"{name}" has no ids to pair by; give ids for all the scores, or for none')
+        if len(twice := ids.filter(ids.is_duplicated())):
+            raise InputError(f'"{name}" has the id "{twice[0]}" more than once')
+        frames.append(pl.DataFrame({_ID: as_text(ids), str(name): scores}))
+    return reduce(lambda left, right: left.join(right, on=_ID, how="full", coalesce=True), frames)
 
 
 def _has_ids(column: Any) -> bool:
-    return isinstance(column, Mapping) or _is_pandas(column, "Series")
-
-
-def _is_pandas(data: Any, kind: str) -> bool:
-    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], kind))
+    return isinstance(column, Mapping) or hasattr(column, "iloc")
 
 
 def _check_lengths(columns: Mapping[str, Any]) -> None:

@@ -50,10 +50,25 @@ def test_a_frozen_preset_keeps_its_own_rules():
     assert Analysis.model_validate(frozen).verdict["primary"].rules[0].when == "gain.low > 5"
 
 
-@pytest.mark.parametrize("value", [RATIO["value"], "exp(mean(log(new.x)) - mean(log(old.x)))"])
-def test_a_ratio_has_no_effect_at_one(value):
+@pytest.mark.parametrize(
+    ("value", "null"),
+    [
+        (RATIO["value"], 1),
+        ("exp(mean(log(new.x)) - mean(log(old.x)))", 1),
+        ("100 * mean(new.x) / mean(old.x)", 100),
+        ("log(mean(new.x) / mean(old.x))", 0),
+        ("(mean(new.x) - mean(old.y)) / mean(old.y)", 0),
+        ("mean(new.x) - mean(old.x) - 0.01", 0),
+    ],
+)
+def test_no_effect_follows_from_the_formula(value, null):
     plan = analysis(contrast={"gain": {"value": value}}, verdict={"primary": PRIMARY | {"margin": None}})
-    assert plan.verdict["primary"].null == 1
+    assert plan.verdict["primary"].null == null
+
+
+def test_a_ratio_of_unlike_scores_must_state_its_null():
+    with refused("verdict.primary.null"):
+        analysis(contrast={"gain": {"value": "mean(new.after) / mean(new.before)"}})
 
 
 @pytest.mark.parametrize(

@@ -168,6 +168,19 @@ def linear(node: Node) -> Linear | None:
     return None
 
 
+def is_ratio(formula: Node) -> bool:
+    """Whether it divides or exponentiates aggregates, and takes no difference or logarithm of the result."""
+    match formula:
+        case Apply("exp"):
+            return True
+        case Apply("/", (above, below)) if aggregates(below):
+            steps = (step for step in walk(above, stop=AGGREGATES) if isinstance(step, Apply))
+            return not any(step.operator in ("-", "neg", "log") for step in steps)
+        case Apply("*" | "/" | "**" | "sqrt", arguments):
+            return any(map(is_ratio, arguments))
+    return False
+
+
 def no_effect(formula: Node) -> float | None:
     """The formula's value when all its arms score alike, if that is a constant: 0 or 1, as a rule.
 

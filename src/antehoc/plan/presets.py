@@ -1,6 +1,6 @@
 """The standard verdicts, written out as ordinary rules."""
 
-from antehoc.expression.formula import linear, no_effect
+from antehoc.expression.formula import is_ratio, linear, no_effect
 from antehoc.expression.parser import quote
 from antehoc.expression.tree import Node
 from antehoc.plan.section import PlanError
@@ -12,7 +12,7 @@ def expand(verdict: Verdict, formula: Node) -> Verdict:
     if verdict.expanded:
         return verdict
     if verdict.null is None:
-        verdict = verdict.model_copy(update={"null": 1.0 if no_effect(formula) == 1 else 0.0})
+        verdict = verdict.model_copy(update={"null": _default_null(verdict, formula)})
     if verdict.preset == "robust_gain":
         _check_gain(verdict, formula)
         verdict = verdict.model_copy(update={"better": "higher"})
@@ -26,6 +26,20 @@ def expand(verdict: Verdict, formula: Node) -> Verdict:
         for rule in _PRESETS[verdict.preset](verdict, quote(str(verdict.on)))
     ]
     return verdict.model_copy(update={"rules": tuple(rules), "margin": verdict.bounds, "expanded": True})
+
+
+def _default_null(verdict: Verdict, formula: Node) -> float:
+    """A ratio of positive scores is always above 0, so comparing it with 0 would always name a winner."""
+    alike = no_effect(formula)
+    if alike is not None and (alike == 1 or is_ratio(formula)):
+        return alike
+    if (
+        is_ratio(formula)
+        and verdict.preset in ("equivalence", "non_inferiority")
+        and not isinstance(verdict.margin, tuple)
+    ):
+        raise PlanError(("null",), "say what this ratio is when there is no effect, such as null = 1")
+    return 0.0
 
 
 def _check_margin(verdict: Verdict) -> None:

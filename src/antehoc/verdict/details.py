@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from antehoc import stats
-from antehoc.expression.formula import aggregates
 from antehoc.expression.tree import Apply, Node, names
 from antehoc.results.layout import Mask
 from antehoc.verdict.batches import Batch
@@ -23,7 +22,7 @@ def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: st
             firsts.setdefault(arm, score)
     return replace(
         estimate,
-        aggregates={part.span.text: sample.aggregate_value(part) for part in aggregates(formula)},
+        aggregates=sample.aggregate_values(formula),
         means={
             arm: sample.aggregate_value(Apply("mean", (score,), score.span)) for arm, score in firsts.items()
         },

@@ -63,6 +63,9 @@ class Sample:
             design = replace(design, weight=self.weights[names(aggregate)[0].owner])
         return stats.point_value(self.statistic(aggregate), design)
 
+    def aggregate_values(self, formula: Node) -> dict[str, float | None]:
+        return {part.span.text: self.aggregate_value(part) for part in aggregates(formula)}
+
     def value(self, formula: Node) -> float | None:
         """The formula's value, without an interval."""
         values = {part: self.aggregate_value(part) for part in aggregates(formula)}
