@@ -191,9 +191,10 @@ def no_effect(formula: Node) -> float | None:
     from antehoc.expression.arithmetic import calculate
 
     def probed(start: float) -> float:
+        # Two starts give values in different proportions, so only a true identity gives one result.
         alike = without_arms(formula)
         leaves = dict.fromkeys([*aggregates(alike), *names(alike, stop=AGGREGATES)])
-        return float(calculate(alike, {leaf: start / (1 + at) for at, leaf in enumerate(leaves)}))
+        return float(calculate(alike, {leaf: 1 / (start + at) for at, leaf in enumerate(leaves)}))
 
     one, other = probed(0.37), probed(0.81)
     return round(one, 9) + 0.0 if math.isclose(one, other, abs_tol=1e-12) else None

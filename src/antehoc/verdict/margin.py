@@ -27,7 +27,7 @@ class MarginError(InputError):
 
 def check_margins(analysis: Analysis, formulas: Mapping[str, Node], sample: Sample) -> None:
     for name, verdict in analysis.verdict.items():
-        if verdict.on in formulas:
+        if verdict.on is not None and verdict.on in formulas:
             _check_margin(name, verdict, formulas[verdict.on], sample)
 
 
