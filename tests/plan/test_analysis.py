@@ -107,6 +107,7 @@ def test_a_rule_that_cannot_mean_what_it_says_is_refused(when, words):
         ("quantile(new.x)", "number of arguments"),
         ("worst(new.x, 1 + new.g)", "one column"),
         ("mean(new.x) > 0", "belongs inside an aggregate"),
+        ("mean(new.x + old.x == 'a')", "compared with a column"),
         ("2 + 2", "needs an aggregate"),
         ("gain + 1", "depends on itself"),
     ],

@@ -208,6 +208,13 @@ def test_a_blank_differs_from_any_value_in_a_filter(outcome, long):
     assert outcome(rows, table={"where": "error != 'timeout'"}).contrasts["gain"].n == 4
 
 
+def test_a_dotted_name_in_a_filter_is_one_column(outcome, long):
+    rows = long(new=NEW, old=OLD).with_columns(pl.col("item").alias("metadata.level"))
+    assert outcome(rows, table={"where": "metadata.level > 1"}).contrasts["gain"].n == 3
+    with pytest.raises(InputError, match=r'no column "new\.x"'):
+        outcome(rows, table={"where": "new.x > 1"})
+
+
 def test_each_unit_has_its_difference(plan, long):
     found = unit_differences(plan(), {"results": long(new=NEW, old=OLD).reverse()}, {}, "gain")
     assert found["item"].to_list() == list("01234")

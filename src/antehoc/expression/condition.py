@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable
 
-from antehoc.expression.formula import FUNCTIONS, TESTS, check_calls
-from antehoc.expression.tree import COMPARISONS, CONNECTIVES, Apply, Constant, Name, Node, walk
+from antehoc.expression.formula import FUNCTIONS, TESTS, check_calls, check_text
+from antehoc.expression.parser import parse
+from antehoc.expression.tree import COMPARISONS, CONNECTIVES, Apply, Constant, Name, Node, rewrite, walk
 
 Value = bool | float | str
 Lookup = Callable[[Name], Value]
@@ -26,6 +27,22 @@ def check_condition(condition: Node, functions: frozenset[str] = FUNCTIONS) -> N
                 pass
             case _:
                 raise part.span.fault("this is not true or false", "compare it with something")
+
+
+def parse_filter(source: str) -> Node:
+    """A condition on rows. It has no arms, so `metadata.split` is one column, as logs name them."""
+
+    def joined(node: Node) -> Node | None:
+        return (
+            Name(None, f"{node.owner}.{node.name}", node.span)
+            if isinstance(node, Name) and node.owner
+            else None
+        )
+
+    condition = rewrite(parse(source), joined)
+    check_condition(condition)
+    check_text(condition)
+    return condition
 
 
 def truth(node: Node, lookup: Lookup) -> bool:

@@ -38,6 +38,7 @@ _FORMS = _AGGREGATE_FORMS | {
 }
 AGGREGATES = frozenset(_AGGREGATE_FORMS)
 FUNCTIONS = frozenset({"log", "exp", "sqrt", "abs", "min", "max"})
+EQUALITIES = frozenset({"==", "!=", "in"})
 TESTS = COMPARISONS | CONNECTIVES | {"in"}
 _OPERATORS = TESTS | {"+", "-", "*", "/", "**", "neg"}
 
@@ -86,7 +87,10 @@ def _check_aggregate(call: Apply, has_arms: bool) -> None:
         )
     for name in read:
         if name.owner is not None and not has_arms:
-            raise name.owner_span.fault("the table has no arms", "name their column with `arm`")
+            raise name.owner_span.fault(
+                "the table has no arms", f"set `arm`, or write `{name.span.text}` for a column"
+            )
+    check_text(call)
     match call.operator, call.arguments[-1]:
         case "quantile", Constant(value=float(share)) if 0 <= share <= 1:
             pass
@@ -94,6 +98,19 @@ def _check_aggregate(call: Apply, has_arms: bool) -> None:
             raise share_node.span.fault("a quantile is a number from 0 to 1")
         case "worst", by if not isinstance(by, Name):
             raise by.span.fault("the groups are named by one column")
+
+
+def check_text(node: Node) -> None:
+    """In a row, text can only be tested for equality with a column."""
+    if isinstance(node, Constant) and isinstance(node.value, str):
+        raise node.span.fault("this is text, not true or false")
+    for step in (part for part in walk(node) if isinstance(part, Apply)):
+        texts = [
+            side for side in step.arguments if isinstance(side, Constant) and isinstance(side.value, str)
+        ]
+        calculated = any(isinstance(side, Apply) for side in step.arguments)
+        if texts and (calculated or step.operator not in EQUALITIES or len(arms(step)) > 1):
+            raise texts[0].span.fault("text can only be compared with a column, by ==, != or in")
 
 
 def aggregates(formula: Node) -> list[Apply]:

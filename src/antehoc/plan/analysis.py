@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from antehoc.errors import listed, suggest
+from antehoc.expression.condition import parse_filter
 from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, text_names
 from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Apply, Name, Node, names, rewrite
@@ -146,7 +147,7 @@ class Analysis(Section):
         """The columns, by their names before `rename`, that the analysis may read as text."""
         design, contrasts = self.results[table], self._contrasts_on(table)
         filters = [design.where, *(self.contrast[name].where for name in contrasts)]
-        read = [name for where in filters if where for name in names(parse(where))]
+        read = [name for where in filters if where for name in names(parse_filter(where))]
         read.extend(name for contrast in contrasts for name in text_names(self.formula(contrast)))
         labels = [*design.id_columns, *design.keep, *QUESTION_COLUMNS, *(name.name for name in read)]
         return design.before_rename(labels)

@@ -5,14 +5,13 @@ from difflib import get_close_matches
 
 from antehoc.errors import suggest
 from antehoc.expression.condition import check_condition
-from antehoc.expression.formula import FUNCTIONS, linear
+from antehoc.expression.formula import EQUALITIES, FUNCTIONS, linear
 from antehoc.expression.tree import Apply, Constant, Name, Node, names, walk
 from antehoc.plan.verdict import Verdict
 
 SEALS_INTACT = "seals_intact"
 ROBUSTNESS = ("not_worse", "worst_leave_one_out", "top_share")
 FIGURES = ("value", "low", "high", "n", *ROBUSTNESS)
-_EQUALITIES = ("==", "!=", "in")
 
 
 def check_references(condition: Node, formulas: Mapping[str, Node], verdicts: Mapping[str, Verdict]) -> None:
@@ -21,7 +20,7 @@ def check_references(condition: Node, formulas: Mapping[str, Node], verdicts: Ma
     for figure in names(condition):
         if figure.owner is not None:
             _check_figure(figure, formulas, verdicts)
-    tests = [node for node in walk(condition) if isinstance(node, Apply) and node.operator in _EQUALITIES]
+    tests = [node for node in walk(condition) if isinstance(node, Apply) and node.operator in EQUALITIES]
     for test in tests:
         for other in test.arguments[1:]:
             _check_equality(test.arguments[0], other, verdicts)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from antehoc.errors import InputError
-from antehoc.expression.condition import check_condition
-from antehoc.expression.parser import literal, parse, quote
+from antehoc.expression.condition import parse_filter
+from antehoc.expression.parser import literal, quote
 from antehoc.plan.section import PlanError
 
 
@@ -44,7 +44,7 @@ def _table_as_condition(given: Any) -> Any:
 
 def _checked_filter(source: str | None) -> str | None:
     if source is not None:
-        check_condition(parse(source))
+        parse_filter(source)
     return source
 
 

@@ -139,8 +139,10 @@ def _units(estimate: Estimate, table: Table) -> str:
 def _details(name: str, estimate: Estimate, analysis: Analysis) -> Iterator[str]:
     contrast, table = analysis.contrast[name], analysis.results[analysis.table_name(name)]
     yield contrast.about or " ".join(contrast.value.split())
-    if estimate.means:
+    if len(estimate.means) > 1 and list(estimate.means.values()) == list(estimate.aggregates.values()):
         yield f"Means: {_listing(estimate.means, ' ')}"
+    elif len(estimate.aggregates) > 1:
+        yield ", ".join(_listing({text: value}, " = ") for text, value in estimate.aggregates.items())
     for column, effects in estimate.effects.items():
         yield f"By {column}: {_listing(effects, ' → ')}"
     if missing := _missing(estimate):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from antehoc.errors import suggest
 from antehoc.expression.arithmetic import operate
+from antehoc.expression.formula import check_text
 from antehoc.expression.tree import Apply, Constant, Name, Node, rewrite
 from antehoc.plan.section import Scalar
 from antehoc.results.ids import as_text
@@ -27,7 +28,9 @@ def with_facts(node: Node, columns: list[str], facts: Mapping[str, Scalar]) -> N
             return Constant(value if isinstance(value, bool | str) else float(value), part.span)
         raise part.name_span.fault(f'there is no column "{part.name}"', suggest(part.name, columns))
 
-    return rewrite(node, resolve)
+    resolved = rewrite(node, resolve)
+    check_text(resolved)
+    return resolved
 
 
 def select(rows: pl.DataFrame, where: Node) -> pl.DataFrame:
@@ -50,8 +53,6 @@ def is_blank(column: pl.Series) -> NDArray[np.bool_]:
 
 def _numbers(node: Node, rows: pl.DataFrame) -> Floats:
     match node:
-        case Constant(str()):
-            raise node.span.fault("text can only be compared with a column, by ==, != or in")
         case Constant(value):
             return np.asarray(float(value))
         case Name():

@@ -11,9 +11,8 @@ import polars as pl
 
 from antehoc import stats
 from antehoc.errors import InputError, listed, suggest
-from antehoc.expression.condition import Undefined, clauses
+from antehoc.expression.condition import Undefined, clauses, parse_filter
 from antehoc.expression.formula import AGGREGATES, aggregates, arms
-from antehoc.expression.parser import parse
 from antehoc.expression.tree import Apply, Constant, ExpressionError, Name, Node, Span, names, rewrite
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
@@ -107,7 +106,7 @@ class _Source:
 
     def _filtered(self, rows: pl.DataFrame, where: str, key: str) -> pl.DataFrame:
         with _at(key):
-            return select(rows, with_facts(parse(where), rows.columns, self.facts))
+            return select(rows, with_facts(parse_filter(where), rows.columns, self.facts))
 
     def _check_arms(self, contrast: str) -> None:
         valid = [*self.arms, *self.table.optional_arms]
@@ -210,12 +209,12 @@ def _distinct(rows: pl.DataFrame, column: str | None) -> list[str]:
 
 
 def _why_empty(rows: pl.DataFrame, where: str) -> str:
-    for test in clauses(parse(where)):
+    for test in clauses(parse_filter(where)):
         match test:
             case Apply("==", (Name(_, column), Constant(str(wanted)))) if column in rows.columns:
                 if wanted not in (values := _distinct(rows, column)):
                     return f'no row has "{wanted}" in "{column}"; {suggest(wanted, values[:_MOST_SUGGESTED])}'
-    return f"no row has {parse(where).span.text}"
+    return f"no row has {parse_filter(where).span.text}"
 
 
 @contextmanager
