@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 from antehoc import InputError
 from antehoc.studies.language.model import LanguageModel
@@ -82,10 +85,17 @@ def target_logits(model: LanguageModel, batch: Batch) -> Tensor:
 
 
 class Resumable:
-    """Runs a batch from block `start` up. The blocks below run once, so they must not be edited."""
+    """Runs a batch from block `start` up. The blocks below run once, so they must not be edited.
 
-    def __init__(self, model: LanguageModel, batch: Batch, start: int) -> None:
+    If `pruned`, the last block's MLP is computed only at the targets, and is zero elsewhere.
+    """
+
+    def __init__(self, model: LanguageModel, batch: Batch, start: int, pruned: bool = False) -> None:
         self.model, self.batch, self.start = model, batch, start
+        last = model.blocks[-1].named_modules() if pruned else ()
+        self._pruned = [
+            part for name, part in last if name.startswith("mlp.") and isinstance(part, nn.Linear | Conv1D)
+        ]
         self._below: Any = None
 
     def logits(self) -> Tensor:
@@ -96,10 +106,27 @@ class Resumable:
                     stack.enter_context(replaced_forward(block, lambda *_, **__: self._below))
             elif below:
                 stack.enter_context(below[-1].register_forward_hook(self._remember))
+            for part in self._pruned:
+                stack.enter_context(replaced_forward(part, partial(_at_targets, part.forward, self.batch)))
             return target_logits(self.model, self.batch)
 
     def _remember(self, _block: nn.Module, _inputs: Any, output: Any) -> None:
         self._below = output
+
+
+def _at_targets(forward: Callable[[Tensor], Tensor], batch: Batch, x: Tensor) -> Tensor:
+    y = forward(x[batch.rows, batch.positions])
+    return y.new_zeros(*x.shape[:2], y.shape[-1]).index_put((batch.rows, batch.positions), y)
+
+
+def resumables(
+    model: LanguageModel, grouped: Sequence[Batch], start: int, keep_bytes: int
+) -> list[Resumable]:
+    """Pruned runs. Those with room to keep block `start`'s input resume there; the rest run every block."""
+    weight = model.weight(start)
+    sizes = accumulate(batch.inputs.numel() * weight.shape[0] * weight.element_size() for batch in grouped)
+    pairs = zip(grouped, sizes, strict=True)
+    return [Resumable(model, batch, start if size <= keep_bytes else 0, pruned=True) for batch, size in pairs]
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import antehoc
 from antehoc import InputError
 from antehoc.studies.language.grading import gold_answer
 
@@ -36,13 +37,20 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def hub_revision(path: Path) -> str | None:
+    """The commit of a downloaded file, which the Hub's cache keeps in its path."""
+    return next((folder.name for folder in path.parents if folder.parent.name == "snapshots"), None)
+
+
 def _download(address: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
         owner, pinned_name, filename = address.removeprefix(_HUB).split("/", 2)
         name, _, revision = pinned_name.partition("@")
-        return Path(hf_hub_download(f"{owner}/{name}", filename, repo_type="dataset", revision=revision or None))
+        return Path(
+            hf_hub_download(f"{owner}/{name}", filename, repo_type="dataset", revision=revision or None)
+        )
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(f"{address}: cannot download it; name a copy on disk instead ({cause})") from error
@@ -50,9 +58,7 @@ def _download(address: str) -> Path:
 
 def read_problems(path: Path) -> list[Problem]:
     """Every row, in order: a `problem`, `question`, `prompt` or `text`, and any `solution` and `answer`."""
-    from antehoc.sheets import read_sheet
-
-    sheet = read_sheet(path)
+    sheet = antehoc.read_sheet(path)
     sheet = sheet.rename({name: name.lower() for name in sheet.columns if name.lower() not in sheet.columns})
     column = next((name for name in _TEXT_COLUMNS if name in sheet.columns), None)
     if column is None:

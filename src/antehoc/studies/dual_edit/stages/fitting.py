@@ -1,0 +1,147 @@
+"""The stages that find each arm's direction and gain. None of them sees the evaluation set."""
+
+import json
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from antehoc import Context, track
+from antehoc.studies.dual_edit import diagnostics
+from antehoc.studies.dual_edit.arms import Arm, arms, oriented
+from antehoc.studies.dual_edit.effects import LoopMeter
+from antehoc.studies.dual_edit.estimation import least_damped, measure, solve, solve_least_damped
+from antehoc.studies.dual_edit.geometry import Geometry
+from antehoc.studies.dual_edit.solvers import Solution
+from antehoc.studies.dual_edit.stages.workspace import Rows, Workspace
+
+
+def estimate(context: Context) -> Rows:
+    """Everything is measured on two halves and added up, so that the cross-fit need not measure it again."""
+    work = Workspace(context)
+    halves = work.estimation_halves()
+    productive = [work.geometry([pair.productive for pair in half], share=0.5) for half in halves]
+    b_terms, trace_terms, sums = [], [], []
+    for number, (half, geometry) in enumerate(zip(halves, productive, strict=True)):
+        b, squares = work.geometry([pair.loop for pair in half]).gradient_with_terms()
+        measured, shares = measure(geometry, b, work.settings.estimator, work.settings.seed)
+        work.save_sums(number, measured)
+        b_terms.append(squares)
+        trace_terms.append(shares)
+        sums.append(measured)
+    whole = sums[0] + sums[1]
+
+    def product(vectors: Tensor) -> Tensor:
+        context.count("products", len(vectors))
+        return productive[0].products(vectors) + productive[1].products(vectors)
+
+    solutions = solve(product, whole, work.settings.estimator)
+    _report_arms(work, whole.b, solutions, productive)
+    work.facts(
+        estimation_tokens=sum(len(pair.productive.tokens) for half in halves for pair in half),
+        trace=whole.trace,
+        participation_G=diagnostics.participation_ratio(torch.cat(trace_terms)),
+        participation_b=diagnostics.participation_ratio(torch.cat(b_terms)),
+    )
+    return _solver_rows(solutions)
+
+
+def _report_arms(
+    work: Workspace, b: Tensor, solutions: dict[float, Solution], productive: list[Geometry]
+) -> None:
+    u, gamma = work.switch.write, least_damped(solutions)
+    main = arms(u, b, None if gamma is None else solutions[gamma].x)
+    others = {
+        f"C_gamma_{other:g}".replace(".", "_").replace("-", "_"): oriented(solution.x, b, len(u))
+        for other, solution in solutions.items()
+        if solution.converged and other != gamma
+    }
+    for group, found in (("arms", main), ("sensitivity_arms", others)):
+        work.save(group, {name: arm.direction for name, arm in found.items()})
+    directions = {name: arm.direction.float().tolist() for name, arm in (main | others).items()}
+    for name, direction in directions.items():
+        work.context.keep(f"direction_{name}.json").write_text(json.dumps(direction))
+    rows = (
+        {"arm": name, "d_dot_b": arm.vector @ b, "flipped": arm.flipped}
+        for name, arm in (main | others).items()
+    )
+    work.context.write("arms", rows)
+    work.facts(u_dot_b=float(main["A"].vector @ b), C_exists=gamma is not None, gamma=gamma)
+    if gamma is None:
+        return
+    alike = diagnostics.likeness(productive, main)
+    work.facts(damping=solutions[gamma].damping, C_alloc_flipped=main["C_alloc"].flipped)
+    work.facts(cosine_C_u=alike.with_u, cosine_C_B=alike.with_b)
+    by_layer = zip(work.switch.layers, alike.with_u_by_layer, alike.layer_shares, strict=True)
+    for layer, cosine, share in by_layer:
+        work.facts(**{f"cosine_C_u_layer_{layer}": cosine, f"C_share_layer_{layer}": share})
+
+
+def _solver_rows(solutions: Mapping[float, Solution]) -> Rows:
+    for gamma, one in solutions.items():
+        yield {"gamma": gamma, "damping": one.damping, "iterations": one.iterations} | {
+            "residual": one.residual,
+            "converged": one.converged,
+        }
+
+
+def targets(context: Context) -> Rows:
+    """A's measured effect at each point, which the other arms are matched to, and the matching set's `b`."""
+    work = Workspace(context)
+    meter = work.meter()
+    for point, gain in work.settings.gains.items():
+        work.facts(**{f"gain_A_at_{point}": gain, f"effect_A_at_{point}": meter.effect(work.switch.at(gain))})
+    _count(context, meter)
+    b_matching = work.geometry([pair.loop for pair in work.pairs("matching")]).gradient()
+    b = work.sums(0).b + work.sums(1).b
+    work.save("gradient", {"b": b_matching})
+    slopes = {name: float(arm.vector @ b_matching) for name, arm in work.arms().items()}
+    work.facts(u_dot_b_M=slopes["A"], cosine_b_b_M=float(torch.cosine_similarity(b, b_matching, dim=0)))
+    return ({"arm": name, "d_dot_b_M": slope} for name, slope in slopes.items())
+
+
+def match(context: Context) -> Rows:
+    work = Workspace(context)
+    rivals = {name: arm for name, arm in work.arms().items() if name != "A"}
+    return _match(work, rivals)
+
+
+def sensitivity(context: Context) -> Rows:
+    work = Workspace(context)
+    return _match(work, work.arms("sensitivity_arms"))
+
+
+def _match(work: Workspace, rivals: Mapping[str, Arm]) -> Rows:
+    point, meter = work.settings.point, work.meter()
+    target, around = work.context.facts[f"effect_A_at_{point}"], work.settings.gains[point]
+    for name, arm in track(rivals.items(), f"matching arms at {point}"):
+        found = meter.match(arm.edit(work.switch), target, around, work.settings.search)
+        reported = {"matched": found.gain is not None, "gain": found.gain, "monotone": found.monotone}
+        work.facts(**{f"{what}_{name}_at_{point}": value for what, value in reported.items()})
+        for step, (gain, effect) in enumerate(found.history):
+            yield {"point": point, "arm": name, "step": step, "gain": gain, "effect": effect}
+    _count(work.context, meter)
+
+
+def _count(context: Context, meter: LoopMeter) -> None:
+    context.count("evaluations", meter.evaluations)
+    context.count("tokens", meter.tokens)
+
+
+def cross_fit(context: Context) -> Rows:
+    work = Workspace(context)
+    halves = [[pair.productive for pair in half] for half in work.estimation_halves()]
+    sums, fits = [work.sums(0), work.sums(1)], []
+    for number, cases in enumerate(halves):
+        solutions = solve_least_damped(
+            work.geometry(cases, share=1).products, sums[number], work.settings.estimator
+        )
+        yield from ({"half": number, "trace": sums[number].trace} | row for row in _solver_rows(solutions))
+        if (gamma := least_damped(solutions)) is not None:
+            fits.append(solutions[gamma].x)
+    work.facts(cross_fit_converged=len(fits) == 2)
+    if len(fits) == 2:
+        productive = [work.geometry(cases) for cases in halves]
+        found = diagnostics.cross_fit(productive, [half.b for half in sums], fits, work.switch.write)
+        work.facts(cross_fit_cosine=found.cosine)
+        work.facts(**{f"cross_fit_advantage_{half}": ratio for half, ratio in enumerate(found.advantages)})
