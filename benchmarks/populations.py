@@ -1,4 +1,4 @@
-"""The simulated experiments of coverage.py: what each draws, and what is true of it."""
+"""The simulated experiments of interval_coverage.py: what each draws, and what is true of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

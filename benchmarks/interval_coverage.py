@@ -1,6 +1,6 @@
 """How often intervals name a false winner and cover the truth, and how wide they are.
 
-    python benchmarks/coverage.py [--quick] [--only NAME ...]
+    python benchmarks/interval_coverage.py [--quick] [--only NAME ...]
 
 Prints the tables of docs/intervals.md, and exits with 1 if the default breaks one of its promises.
 """

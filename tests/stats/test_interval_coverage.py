@@ -1,4 +1,4 @@
-"""A seeded slice of benchmarks/coverage.py, with room for its larger simulation error."""
+"""A seeded slice of benchmarks/interval_coverage.py, with room for its larger simulation error."""
 
 import runpy
 from pathlib import Path
@@ -11,7 +11,7 @@ def simulate():
     folder = Path(__file__).parents[2] / "benchmarks"
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
-        return runpy.run_path(str(folder / "coverage.py"))["simulate"]
+        return runpy.run_path(str(folder / "interval_coverage.py"))["simulate"]
 
 
 @pytest.mark.parametrize(
