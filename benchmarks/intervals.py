@@ -53,7 +53,7 @@ def by_foostrap(scores):
 
 
 def by_scipy(a, b):
-    """Above 10,000 units BCa takes minutes. Then a tenth of the percentile interval's resamples is
+    """Above 10,000 units BCa takes over a minute. Then a tenth of the percentile interval's resamples is
     timed and scaled up, which leaves out SciPy's quadratic jackknife and so flatters it."""
     whole = len(a) <= 10_000
     seconds, found = timed(
@@ -63,7 +63,7 @@ def by_scipy(a, b):
             paired=True,
             n_resamples=RESAMPLES if whole else RESAMPLES // 10,
             method="BCa" if whole else "percentile",
-            batch=max(1, 200_000 // len(a)),  # its fastest, and the default needs gigabytes
+            batch=max(1, 50_000 // len(a)),  # the fastest that we tried; the default needs gigabytes
             rng=seed,
         )
     )
@@ -112,11 +112,13 @@ def peak_memory(units):
 import antehoc, numpy as np
 a, b = np.random.default_rng(0).lognormal(size=(2, {units}))
 for interval in ("bca", "calibrated"):
-    assert antehoc.estimate({{"a": a, "b": b}}, "mean(b) / mean(a)", interval=interval).low
+    assert antehoc.estimate({{"a": a, "b": b}}, "mean(b) / mean(a)", interval=interval, resamples=1000).low
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
     kibibytes = int(subprocess.check_output([sys.executable, "-c", script]))
-    print(f"\nPeak memory for a ratio of means on {units:,} units: {kibibytes / 1024:.0f} MiB.")
+    print(
+        f"\nPeak memory for a ratio of means on {units:,} units, 1,000 resamples: {kibibytes / 1024:.0f} MiB."
+    )
 
 
 def start_up():

@@ -58,21 +58,24 @@ class Moments:
         layout = self._layout
         means, all_rows = np.zeros((1, 1)), np.zeros(1)
         for stream, start, share in zip(resamples.strata, layout.starts, layout.shares, strict=True):
-            blocks = slice(start, start + stream.size)
-            if layout.seed is None and layout.blocks == layout.rows:
-                sums = (resamples.tally or stream).sums(self.columns[:, blocks].T).T
-                rows = np.array([float(stream.size)])
-            else:  # the number of rows differs between resamples, so it is summed as one more column
-                cells = np.concatenate([layout.cell_mass[None, blocks], self._cells[:, blocks]])
-                drawn = (
-                    _crossed_sums(cells, stream, resamples.seeds)
-                    if resamples.seeds
-                    else stream.sums(cells[..., 0].T).T
-                )
-                rows, sums = drawn[0], drawn[1:]
+            sums, rows = self._drawn(slice(start, start + stream.size), stream, resamples)
             means = means + share * sums / rows
             all_rows = all_rows + rows
         return self._finish(means, all_rows)
+
+    def _drawn(self, blocks: slice, stream: Stream, resamples: Resamples) -> tuple[Floats, Floats]:
+        """One stratum's sums, as (columns, resamples), and the number of rows behind them."""
+        layout = self._layout
+        if layout.seed is None and layout.blocks == layout.rows:
+            sums = (resamples.tally or stream).sums(self.columns[:, blocks].T).T
+            return sums, np.array([float(stream.size)])
+        # The number of rows differs between resamples, so it is summed as one more column.
+        cells = np.concatenate([layout.cell_mass[None, blocks], self._cells[:, blocks]])
+        if resamples.seeds:
+            sums = _crossed_sums(cells, stream, resamples.seeds)
+        else:
+            sums = stream.sums(cells[..., 0].T).T
+        return sums[1:], sums[0]
 
     @cached_property
     def _parts(self) -> Floats:
