@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -100,17 +101,14 @@ def test_five_epochs_are_ten_units(cli, shared_data):
 
 
 PLAN = """
-title = "Two published systems"
-hypothesis = "The second resolves more issues."
+title = "Two systems"
+hypothesis = "The second scores higher."
 
 [results]
-files = "{arm}/eval_results.json"
-arm = "arm"
-unit = "id"
-missing = "drop"
+{results}
 
 [contrast.gain]
-value = "mean(`gptoss-paper`.score) - mean(`gpt-4o-paper`.score)"
+value = "mean(`{candidate}`.{metric}) - mean(`{baseline}`.{metric})"
 
 [verdict.primary]
 preset = "equivalence"
@@ -119,21 +117,36 @@ better = "higher"
 """
 
 
+def assert_a_frozen_plan_agrees(cli, folder, results, compared):
+    (contrast,) = compared["contrasts"]
+    (folder / "plan.toml").write_text(PLAN.format(results=results, metric=compared["metric"], **contrast))
+    study = antehoc.Study(folder)
+    study.freeze()
+    status = study.run()
+    gain = status.contrasts["gain"]
+    assert [gain.value, gain.low, gain.high, gain.n] == [
+        contrast[key] for key in ("value", "low", "high", "n")
+    ]
+    assert status.verdicts["primary"].label == contrast["verdict"]
+    assert cli("audit", folder).code == 0
+
+
+def test_a_frozen_plan_on_inspect_logs_agrees(cli, tmp_path):
+    fixtures = Path(__file__).parents[1] / "results/fixtures/inspect"
+    logs = [shutil.copy(fixtures / name, tmp_path) for name in ("weak.eval", "strong.eval")]
+    results = 'files = "*.eval"\narm = "model"\nunit = "id"\naverage_over = "epoch"'
+    assert_a_frozen_plan_agrees(
+        cli, tmp_path, results, cli("compare", *logs, "--metric", "match", "--json").json
+    )
+
+
 def test_differing_ids_need_common_and_a_frozen_plan_agrees(cli, shared_data, tmp_path):
+    published = shared_data / "results/swebench_pro"
     folders = [
-        shutil.copytree(shared_data / "results/swebench_pro" / name, tmp_path / name)
-        for name in ("gpt-4o-paper", "gptoss-paper")
+        shutil.copytree(published / name, tmp_path / name) for name in ("gpt-4o-paper", "gptoss-paper")
     ]
     refused = cli("compare", *folders)
     assert refused.code == 2
     assert all(part in refused.err for part in ("111 of 730", "2 of 730", "--common", "617"))
-    (compared,) = cli("compare", *folders, "--common", "--json").json["contrasts"]
-
-    (tmp_path / "plan.toml").write_text(PLAN)
-    study = antehoc.Study(tmp_path)
-    study.freeze()
-    gain = study.run().contrasts["gain"]
-    assert (gain.value, gain.low, gain.high, gain.n) == tuple(
-        compared[key] for key in ("value", "low", "high", "n")
-    )
-    assert cli("audit", tmp_path).code == 0
+    results = 'files = "{arm}/eval_results.json"\narm = "arm"\nunit = "id"\nmissing = "drop"'
+    assert_a_frozen_plan_agrees(cli, tmp_path, results, cli("compare", *folders, "--common", "--json").json)

@@ -11,7 +11,8 @@ from antehoc.comparison.pairing import TRUST
 from antehoc.comparison.table import FILE
 from antehoc.errors import InputError, listed
 from antehoc.expression.parser import quote
-from antehoc.plan.analysis import Analysis, Inference
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.contrast import Inference
 from antehoc.plan.section import PlanError
 from antehoc.plan.table import Table
 from antehoc.results.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError

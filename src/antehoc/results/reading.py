@@ -1,6 +1,8 @@
 """Any result file as rows: a table, an Inspect log, or lm-evaluation-harness samples."""
 
-from collections.abc import Collection, Sequence
+import gc
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -70,6 +72,19 @@ def read_files(
     return _joined(sources, ids, numbers), [match.path for match in found]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, yet looking for them takes two thirds of the time on a large log."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def read_source(path: Path, ids: Collection[str] = ()) -> Source:
     """One file, by its suffix and then by what it holds."""
     suffix = format_of(path)
