@@ -5,7 +5,8 @@
 
 antehoc's time is the whole of `antehoc.gate(path)`: finding the runs, reading and judging. The other
 side only reads, and MLflow's client is handed the run ids. Imports are outside both. Each figure is the
-best of up to three rounds. Inputs are kept in the temporary folder for the next run.
+best of up to three rounds. On SQLite the client takes over a minute, so it reads a tenth of the store's
+runs and its time is scaled. Inputs are kept in the temporary folder for the next run.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import sqlite3
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -76,11 +78,12 @@ def write_tensorboard(path, runs, points):
                     )
 
 
-def mlflow_reader(path):
+def mlflow_reader(path, share=1):
     from mlflow import MlflowClient
 
     client = MlflowClient(store_uri(path))
     runs = client.search_runs([client.get_experiment_by_name("sweep").experiment_id], max_results=50_000)
+    runs = runs[: len(runs) // share]
     return lambda: {
         run.info.run_name: [point.value for point in client.get_metric_history(run.info.run_id, METRIC)]
         for run in runs
@@ -120,10 +123,12 @@ def compare(path, tenth, reader, clock):
     small, _ = timed(lambda: antehoc.gate(tenth), clock)
     ours, result = timed(lambda: antehoc.gate(path), clock)
     theirs, curves = timed(reader(path), clock)
-    assert len(result.runs) == len(curves)
-    for run in result.runs:
-        np.testing.assert_array_equal(run.values, curves[run.run])
-    return f"{theirs:.2f} s | {ours:.2f} s | {theirs / ours:.1f}× | {ours / small:.1f}×"
+    judged = {run.run: run.values for run in result.runs}
+    for name, values in curves.items():
+        np.testing.assert_array_equal(judged[name], values)
+    whole = theirs * len(judged) / len(curves)
+    scaled = f" (scaled from {len(curves)} runs)" if len(curves) < len(judged) else ""
+    return f"{whole:.2f} s{scaled} | {ours:.2f} s | {whole / ours:.1f}× | {ours / small:.1f}×"
 
 
 def main():
@@ -136,7 +141,7 @@ def main():
     history = f"`get_metric_history`, MLflow {version('mlflow')}"
     cases = [
         ("MLflow file store", "mlruns", runs, write_mlflow, mlflow_reader, history),
-        ("MLflow SQLite store", "mlflow.db", runs, write_mlflow, mlflow_reader, history),
+        ("MLflow SQLite store", "mlflow.db", runs, write_mlflow, partial(mlflow_reader, share=10), history),
         (
             "TensorBoard, 2 tags",
             "events",

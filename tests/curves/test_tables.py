@@ -60,6 +60,11 @@ def test_a_log_as_it_is_really_saved_gives_the_clean_curve(write, name):
     assert list(curves(path).values()) == list(curves(path.parent).values()) == [LOSSES]
 
 
+def test_a_curve_that_turns_blank_is_pointed_out(write):
+    assert not antehoc.gate(write("log.csv", SAVED["keras.log"])).notes
+    assert "may have been NaN" in antehoc.gate(write("log.csv", CLEAN + "6,\n7,\n")).notes[0]
+
+
 @pytest.mark.parametrize("last", ["nan", "inf", "9"])
 def test_a_bad_last_value_counts_without_a_final_newline(write, last):
     assert antehoc.gate(write("log.csv", f"{CLEAN}6,{last}")).status == "FAIL"

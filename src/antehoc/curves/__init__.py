@@ -8,7 +8,7 @@ from antehoc.curves.calibration import MIN_POINTS, Calibration, derive_cutoffs
 from antehoc.curves.cells import cell_curves, cell_series
 from antehoc.curves.choice import Wanted
 from antehoc.curves.decision import Decision, GateResult, JudgedRun, judge_runs
-from antehoc.curves.reading import Filter, find_runs
+from antehoc.curves.reading import Filter, Found, find_runs
 from antehoc.curves.rule import Status
 from antehoc.curves.series import Run, Series, Skipped
 from antehoc.errors import InputError, listed
@@ -71,8 +71,7 @@ def gate(
         higher_is_better=bool(higher_is_better),
         signed=signed,
     )
-    found = find_runs(curves, _wanted(metric, higher_is_better), Filter(experiment, name))
-    _require_direction(found.runs, higher_is_better)
+    found = _find(curves, metric, higher_is_better, Filter(experiment, name))
     return judge_runs(found.runs, rule, [*found.notes, *_left_out(found.skipped)])
 
 
@@ -110,22 +109,22 @@ def calibrate(
         higher_is_better=bool(higher_is_better),
         signed=signed,
     )
-    found = find_runs(curves, _wanted(metric, higher_is_better), Filter(experiment, name))
-    _require_direction(found.runs, higher_is_better)
+    found = _find(curves, metric, higher_is_better, Filter(experiment, name))
     return derive_cutoffs(found.runs, rule, min_points=min_points, set_size=set_size, skipped=found.skipped)
 
 
-def _wanted(metric: str | Sequence[str] | None, higher_is_better: bool | None) -> Wanted:
-    return Wanted((metric,) if isinstance(metric, str) else tuple(metric or ()), bool(higher_is_better))
-
-
-def _require_direction(runs: Sequence[Run], higher_is_better: bool | None) -> None:
-    metrics = {run.series.metric for run in runs if run.series}
-    if higher_is_better is None and (scores := sorted(filter(looks_like_score, metrics))):
+def _find(
+    curves: Any, metric: str | Sequence[str] | None, higher_is_better: bool | None, only: Filter
+) -> Found:
+    metrics = (metric,) if isinstance(metric, str) else tuple(metric or ())
+    found = find_runs(curves, Wanted(metrics, bool(higher_is_better)), only)
+    chosen = {run.series.metric for run in found.runs if run.series}
+    if higher_is_better is None and (scores := sorted(filter(looks_like_score, chosen))):
         raise InputError(
             f'"{scores[0]}" looks like a score, and by default a curve has to fall; '
             "say --higher-is-better or --lower-is-better"
         )
+    return found
 
 
 def _left_out(skipped: Sequence[Skipped]) -> list[str]:

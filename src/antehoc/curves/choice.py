@@ -53,7 +53,7 @@ class Wanted:
         if not ranks:
             others = listed(of_kind or names, most=12)
             raise InputError(
-                f"no series is clearly a held-out {kind}; to judge one of {others}, use --metric"
+                f"no series is clearly a held-out {kind}; it has {others}, so choose with --metric"
             )
         top = min(ranks.values())
         best = [name for name, rank in ranks.items() if rank == top]

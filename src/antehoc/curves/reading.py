@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -57,6 +57,13 @@ class _Read:
     named: bool
     """The user named this very file, so it is a run whatever it holds."""
 
+    def renamed(self, name: str) -> Self:
+        return replace(self, log=replace(self.log, name=name))
+
+    def runs(self) -> list[Run]:
+        run = Run(self.log.name, None, problem=self.problem, unfinished=_unfinished(self.log))
+        return [replace(run, series=series) for series in self.series] or [run]
+
 
 def find_runs(source: Any, wanted: Wanted, only: Filter | None = None) -> Found:
     """Read the wanted series of every run. A run that lacks them stays, with the reason."""
@@ -69,11 +76,7 @@ def find_runs(source: Any, wanted: Wanted, only: Filter | None = None) -> Found:
     if not any(read.series for read in reads):
         raise _nothing_to_judge(reads, [without_credentials(place) for place in places], only, wanted)
     kept, skipped = _sift(reads, wanted)
-    runs = [
-        Run(read.log.name, series, problem=read.problem, unfinished=_unfinished(read.log))
-        for read in kept
-        for series in read.series or [None]
-    ]
+    runs = [run for read in kept for run in read.runs()]
     params = {read.log.name: read.log.params for read in kept}
     return Found(tuple(with_seeds(runs, params)), tuple(skipped), tuple(_notes(kept)))
 
@@ -118,17 +121,12 @@ def _read(log: Log, wanted: Wanted, named: bool) -> _Read:
 
 def _named_apart(reads: list[_Read]) -> list[_Read]:
     """MLflow lets runs share a name, so add the experiment where there are several, and the id if need be."""
-    several = len({read.log.experiment for read in reads if read.log.experiment}) > 1
-    names = [
-        f"{r.log.experiment}/{r.log.name}" if several and r.log.experiment else r.log.name for r in reads
-    ]
-    times = Counter(names)
+    if len({read.log.experiment for read in reads} - {None}) > 1:
+        reads = [r.renamed(f"{r.log.experiment}/{r.log.name}") if r.log.experiment else r for r in reads]
+    times = Counter(read.log.name for read in reads)
     return [
-        replace(
-            read, log=replace(read.log, name=f"{name} #{run_id[:8]}" if times[name] > 1 and run_id else name)
-        )
-        for read, name in zip(reads, names, strict=True)
-        for run_id in [read.log.run_id]
+        r.renamed(f"{r.log.name} #{r.log.run_id[:8]}") if r.log.run_id and times[r.log.name] > 1 else r
+        for r in reads
     ]
 
 
@@ -182,8 +180,7 @@ def _notes(reads: Sequence[_Read]) -> Iterator[str]:
     remarks: dict[str, list[str]] = {}
     for read in reads:
         said = list(read.log.notes)
-        if any(series.replaced for series in read.series):
-            said.append("some steps were logged again, as on resuming, and the latest value was used")
+        said += dict.fromkeys(note for series in read.series for note in series.notes)
         if read.series and (state := _unfinished(read.log)):
             said.append(f"MLflow has it as {state}, and it was judged as far as it got")
         for remark in said:
@@ -196,7 +193,7 @@ def _nothing_to_judge(reads: Sequence[_Read], places: list[str], only: Filter, w
         read = max(
             reads, key=lambda r: (r.log.kind is Kind.UNREADABLE, sum(map(wanted.is_of_kind, r.log.metrics)))
         )
-        located = PurePosixPath(read.log.name).name in read.problem
+        located = read.log.kind is Kind.UNREADABLE and not read.problem.startswith("column")
         return InputError(read.problem if located else f"{read.log.name}: {read.problem}")
     where = ", ".join(places) or "curves"
     if only != Filter():

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from fractions import Fraction
 
 import numpy as np
 
@@ -113,8 +112,12 @@ def _rebound(values: Floats, initial: float, final: float, block: int) -> Iterat
 
 
 def _mean(values: Floats) -> float:
-    # Exact, so that it cannot overflow and an audit on another machine gets the same bits.
-    return float(sum(map(Fraction, values.tolist())) / len(values))
+    # In whole numbers, so that it is exact, cannot overflow, and gives an audit elsewhere the same bits.
+    ratios = [value.as_integer_ratio() for value in values.tolist()]
+    scale = max(denominator for _, denominator in ratios)
+    return sum(numerator * (scale // denominator) for numerator, denominator in ratios) / (
+        scale * len(ratios)
+    )
 
 
 def _too_short(points: int, block: int) -> str:

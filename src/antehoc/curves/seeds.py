@@ -3,13 +3,16 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from antehoc.curves.logs.log import SEED_NAMES
 from antehoc.curves.series import Run
 
-_SEED = re.compile(r"[-_ ,]*(?:(?:random_)?seed[-_= ]?|(?<![a-z0-9])s)(\d+)(?![a-z0-9])", re.IGNORECASE)
-_SUFFIX = re.compile(r"\.(csv|tsv|jsonl?|ndjson|log|txt|parquet|xlsx)(\.gz)?$", re.IGNORECASE)
+_SEED = re.compile(r"[-_ ,]*(?:random_)?seed[-_= ]?(\d+)(?![a-z0-9])", re.IGNORECASE)
+_SHORT_SEED = re.compile(r"[-_]s(\d+)(?![a-z0-9])")
+# A file's suffix, or the id that tells MLflow runs of one name apart.
+_DECORATION = re.compile(
+    r"\.(csv|tsv|jsonl?|ndjson|log|txt|parquet|xlsx)(\.gz)?$| #[0-9a-f]{8}$", re.IGNORECASE
+)
 _NUMBERED_BY_TOOL = re.compile(r"(checkpoint-|version_)\d+")
 
 
@@ -26,21 +29,23 @@ def with_seeds(runs: Sequence[Run], params: Mapping[str, Mapping[str, str]]) -> 
 
 def _parse(name: str, params: Mapping[str, str], settings: Sequence[str]) -> tuple[list[str], str | None]:
     """The parts of a run's configuration, and its seed."""
-    name = _SUFFIX.sub("", name)
-    matches = sorted(_SEED.finditer(name), key=lambda match: "seed" in match[0].casefold())
-    parts: list[str]
-    if matches and ("seed" in matches[-1][0].casefold() or not _seed_param(params)):
-        match = matches[-1]
-        parts = [part.strip("-_ ") for part in (name[: match.start()] + name[match.end() :]).split("/")]
-        parts = [part for part in parts if part and not _NUMBERED_BY_TOOL.fullmatch(part)]
-        seed = match[1]
-    elif seed := _seed_param(params):
-        parts = list(PurePosixPath(name).parent.parts)
-    else:
-        return name.split("/"), None
-    if not matches or not parts:
-        parts += [", ".join(f"{key}={params[key]}" for key in settings if key in params)]
-    return list(filter(None, parts)), seed
+    name = _DECORATION.sub("", name)
+    described = ", ".join(f"{key}={params[key]}" for key in settings if key in params)
+    if named := _take_seed(name, _SEED):
+        parts, seed = named
+        return parts or [described], seed
+    if seed := _seed_param(params):
+        # A tracker makes up a name for each run, so only the experiment before it says anything.
+        return list(filter(None, [*name.split("/")[:-1], described])), seed
+    return _take_seed(name, _SHORT_SEED) or (name.split("/"), None)
+
+
+def _take_seed(name: str, pattern: re.Pattern[str]) -> tuple[list[str], str] | None:
+    if not (seeds := pattern.findall(name)):
+        return None
+    rest = pattern.sub(lambda match: "" if match[1] == seeds[-1] else match[0], name)
+    parts = (part.strip("-_ ") for part in rest.split("/"))
+    return [part for part in parts if part and not _NUMBERED_BY_TOOL.fullmatch(part)], seeds[-1]
 
 
 def _seed_param(params: Mapping[str, str]) -> str:

@@ -12,6 +12,8 @@ from antehoc.plan.section import Scalar
 
 Floats = NDArray[np.float64]
 
+_RESUMED = "some steps were logged again, as on resuming, and the latest value was used"
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -20,8 +22,8 @@ class Series:
     metric: str
     steps: Floats
     values: Floats
-    replaced: int = 0
-    """How many logged points gave way to a later one at the same step."""
+    notes: tuple[str, ...] = ()
+    """What a reader of the result should know of how the points were got."""
 
     @classmethod
     def logged(
@@ -47,7 +49,7 @@ class Series:
         if at[0] == at[-1]:
             return cls(metric, counted, points)
         latest = np.append(at[1:] != at[:-1], True)
-        return cls(metric, at[latest], points[latest], replaced=int((~latest).sum()))
+        return cls(metric, at[latest], points[latest], () if latest.all() else (_RESUMED,))
 
     def to_json(self) -> dict[str, Any]:
         """Plain data. JSON has no NaN or infinity, so those are the strings "nan", "inf" and "-inf"."""

@@ -125,7 +125,7 @@ def read_cutoffs(path: Path, block: int) -> Cutoffs:
     document = read_json(path)
     if not isinstance(document, dict) or not {"pass", "warning"} <= document.keys():
         raise InputError(f'{path}: cut-offs need the keys "pass" and "warning"; run `antehoc calibrate`')
-    if document.get("block", block) != block:
+    if str(document.get("block", block)) != str(block):
         raise InputError(
             f"{path}: these cut-offs are for block {document['block']}, not {block}; "
             "use that block or calibrate again"

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 import yaml
+from pydantic_core import from_json
 
 from antehoc.curves.logs.log import SEED_NAMES, Kind, Log
 from antehoc.curves.series import Floats, Series
@@ -18,7 +18,7 @@ from antehoc.sheets.limits import read_bytes
 _STATES = {"1": "RUNNING", "2": "SCHEDULED", "3": "FINISHED", "4": "FAILED", "5": "KILLED"}
 # A YAML parser would take longer over a run's meta.yaml than reading its curve does.
 _PLAIN_FIELD = re.compile(r"^(\w+): *'?([\w-]*)", re.MULTILINE)
-_POINT = {"time": pl.Int64, "value": pl.Float64, "step": pl.Int64}
+_TO_COMMAS = bytes.maketrans(b" \n", b",,")
 
 
 def is_in_store(folder: Path) -> bool:
@@ -30,16 +30,17 @@ def read_store_folder(folder: Path) -> Iterator[Log]:
     """The run in a folder, or those of an experiment. Deleted runs are left out."""
     is_run = "artifact_uri" in _meta(folder)
     experiment = _named(folder.resolve().parent if is_run else folder, "name")
-    for run in [folder] if is_run else sorted(folder.iterdir()):
+    for run in [folder] if is_run else sorted(folder.iterdir(), key=str):
         meta = _meta(run)
         if "artifact_uri" in meta and meta.get("lifecycle_stage") != "deleted":
             run_id = meta.get("run_id") or run.name
-            name = _text(run / "tags" / "mlflow.runName") or _named(run, "run_name") or run_id
+            name = _text(run / "tags/mlflow.runName") or _named(run, "run_name") or run_id
+            metrics = run / "metrics"
             yield Log(
                 name,
                 Kind.MLFLOW,
-                _keys(run / "metrics"),
-                partial(_read_metric, run / "metrics"),
+                _keys(metrics),
+                partial(_read_metric, metrics),
                 state=_STATES.get(meta.get("status", "")),
                 experiment=experiment,
                 run_id=run_id,
@@ -90,11 +91,14 @@ def _read_metric(folder: Path, metric: str) -> Series:
 
 
 def _regular_points(content: bytes) -> Floats | None:
-    try:
-        frame = pl.read_csv(content, has_header=False, separator=" ", quote_char=None, schema=_POINT)
-    except pl.exceptions.PolarsError:
+    """Lines of three finite numbers. As one JSON array they parse twice as fast as by NumPy or Polars."""
+    if content.translate(None, b"0123456789.e+-\r") != b"  \n" * content.count(b"\n"):
         return None
-    return None if any(column.has_nulls() for column in frame) else frame.to_numpy()
+    try:
+        numbers = from_json(b"[%b]" % content[:-1].translate(_TO_COMMAS))
+        return np.fromiter(numbers, np.float64).reshape(-1, 3)
+    except (ValueError, OverflowError):
+        return None
 
 
 def _any_points(path: Path, content: bytes) -> Floats:

@@ -1,6 +1,7 @@
 """The runs and series in a table: wide or tidy, of one run or of many."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,8 @@ _RUNS = ("experiment", "config", "configuration", "arm", "variant", "model", "ru
 _REPEATS = ("run_uuid", "trial", "fold", *sorted(SEED_NAMES))
 _SPLITS = ("split", "phase", "mode", "stage", "subset", "set", "dataset")
 _TAGS = ("tag", "metric", "key", "variable", "name")
+
+_TURNS_BLANK = "its last rows are blank and were left out; if pandas wrote them, they may have been NaN"
 
 
 def table_logs(frame: pl.DataFrame, name: str) -> list[Log]:
@@ -64,7 +67,11 @@ def _series(frame: pl.DataFrame, metric: str) -> Series:
         raise InputError(why_not_numbers(column))
     logged = column.is_not_null()
     clocks = pl.DataFrame([frame[clock].filter(logged) for clock in _clocks(frame)])
-    return Series.logged(metric, _floats(column.filter(logged)), _positions(clocks))
+    series = Series.logged(metric, _floats(column.filter(logged)), _positions(clocks))
+    points = int(logged.sum())
+    if clocks.width and 1 < points < len(column) and logged.head(points).all():
+        return replace(series, notes=(*series.notes, _TURNS_BLANK))
+    return series
 
 
 def _positions(clocks: pl.DataFrame) -> Floats | None:
