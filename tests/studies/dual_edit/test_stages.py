@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from antehoc import Context, InputError
-from antehoc.run.context import StopStudy
 from antehoc.studies.dual_edit import stages
 from antehoc.studies.dual_edit.answers import grade
 from antehoc.studies.dual_edit.stages.settings import read_settings
@@ -66,7 +65,7 @@ def prepared(tmp_path_factory, tiny_checkpoint):
     }
     params |= {name: {"name": name, "file": str(QUICK / f"{name}.jsonl")} for name in ("train", "held_out")}
     run = Run(tmp_path_factory.mktemp("prepared"), params)
-    for name in ("sets", "derive", "decompose", "preflight", "pilot"):
+    for name in ("sets", "derive", "decompose", "preflight", "pilot", "loops"):
         run.stage(name)
     return run
 
@@ -74,7 +73,7 @@ def prepared(tmp_path_factory, tiny_checkpoint):
 @pytest.fixture(scope="module")
 def finished(prepared, tmp_path_factory):
     run = prepared.branch(tmp_path_factory.mktemp("finished"))
-    for name in ("estimate", "targets", "match"):
+    for name in ("estimate", "match"):
         run.stage(name)
     run.stage("match_local", "match", point="P_L")
     for name in ("sensitivity", "cross_fit", "evaluate"):
@@ -85,7 +84,7 @@ def finished(prepared, tmp_path_factory):
 def test_preparing_recovers_the_derived_edit_and_forecasts_every_later_stage(prepared):
     assert [(row["columns"], round(row["gain_q50"], 1)) for row in prepared.rows["decompose"]] == [(6, 6)] * 2
     assert prepared.facts["preflight_passed"]
-    working = [stage["name"] for stage in PLAN["stage"] if not stage["call"].endswith(":stop")]
+    working = [stage["name"] for stage in PLAN["stage"]]
     assert list(prepared.forecasts) == working[working.index("pilot") + 1 :]
     assert prepared.forecasts["estimate"]["per"]["estimation_problems"] > 0
 
@@ -139,7 +138,6 @@ def test_without_convergence_there_is_no_c_and_the_rest_goes_on(prepared, tmp_pa
     solver = run.stage("estimate", estimator={"solver": "cg", "iterations": 1, "probes": 2})
     assert [row["converged"] for row in solver] == [False] * 4
     assert (run.facts["C_exists"], run.facts["gamma"]) == (False, None)
-    run.stage("targets")
     run.stage("match")
     assert {row["arm"] for row in run.stage("evaluate")} == {"A", "B", "D"}
     run.stage("cross_fit", estimator={"iterations": 1})
@@ -149,16 +147,10 @@ def test_without_convergence_there_is_no_c_and_the_rest_goes_on(prepared, tmp_pa
 def test_an_unmatched_arm_is_left_out_of_the_evaluation(prepared, tmp_path):
     run = prepared.branch(tmp_path)
     run.stage("estimate")
-    run.stage("targets")
     run.facts["effect_A_at_P"] = -1e9
     run.stage("match")
     assert (run.facts["matched_C_at_P"], run.facts["gain_C_at_P"]) == (False, None)
     assert {row["arm"] for row in run.stage("evaluate")} == {"A", "D"}
-
-
-def test_a_stop_rule_ends_the_study(prepared, tmp_path):
-    with pytest.raises(StopStudy):
-        prepared.branch(tmp_path).stage("stop", reason="Because.")
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def _pad(cases: Sequence[Case], places: list[int], device: torch.device) -> Batc
 
 
 def target_logits(model: LanguageModel, batch: Batch) -> Tensor:
-    """(targets, vocabulary). The output layer runs at the targets alone; hooks and gradients work as usual."""
+    """(targets, vocabulary). The output layer runs at the targets alone; gradients flow as usual."""
 
     def at_targets(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
         return inputs[0][batch.rows, batch.positions][None]

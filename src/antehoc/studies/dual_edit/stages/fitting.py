@@ -1,7 +1,7 @@
 """The stages that find each arm's direction and gain. None of them sees the evaluation set."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -16,39 +16,65 @@ from antehoc.studies.dual_edit.solvers import Solution
 from antehoc.studies.dual_edit.stages.workspace import Rows, Workspace
 
 
-def estimate(context: Context) -> Rows:
-    """Everything is measured on two halves and added up, so that the cross-fit need not measure it again."""
+def loops(context: Context) -> None:
+    """A's measured effect at each point, which the other arms will be matched to, and the gradients of R."""
     work = Workspace(context)
-    halves = work.estimation_halves()
-    productive = [work.geometry([pair.productive for pair in half], share=0.5) for half in halves]
-    b_terms, trace_terms, sums = [], [], []
-    for number, (half, geometry) in enumerate(zip(halves, productive, strict=True)):
-        b, squares = work.geometry([pair.loop for pair in half]).gradient_with_terms()
-        measured, shares = measure(geometry, b, work.settings.estimator, work.settings.seed)
-        work.save_sums(number, measured)
-        b_terms.append(squares)
-        trace_terms.append(shares)
-        sums.append(measured)
+    meter = work.meter()
+    for point, gain in work.settings.gains.items():
+        work.facts(**{f"gain_A_at_{point}": gain, f"effect_A_at_{point}": meter.effect(work.switch.at(gain))})
+    _count(context, meter)
+
+    halves = [[pair.loop for pair in half] for half in work.estimation_halves()]
+    by_half, squares = zip(*(work.geometry(cases).gradient_with_terms() for cases in halves), strict=True)
+    b, u = by_half[0] + by_half[1], work.switch.write.flatten().double()
+    b_matching = work.geometry([pair.loop for pair in work.pairs("matching")]).gradient()
+    work.save("gradients", {"halves": torch.stack(by_half), "matching": b_matching})
+    work.facts(
+        u_dot_b=float(u @ b),
+        u_dot_b_M=float(u @ b_matching),
+        cosine_b_b_M=float(torch.cosine_similarity(b, b_matching, dim=0)),
+        participation_b=diagnostics.participation_ratio(torch.cat(squares)),
+    )
+
+
+def estimate(context: Context) -> Rows:
+    """`G` is measured on two halves and added up, so that the cross-fit need not measure it again."""
+    work = Workspace(context)
+    settings, gradients = work.settings, work.load("loops", "gradients")
+    halves = [[pair.productive for pair in half] for half in work.estimation_halves()]
+    productive = [work.geometry(cases, share=0.5) for cases in halves]
+    measured = [
+        measure(geometry, b, settings.estimator, settings.seed)
+        for geometry, b in zip(productive, gradients["halves"], strict=True)
+    ]
+    sums, shares = zip(*measured, strict=True)
+    for number, half in enumerate(sums):
+        work.save_sums(number, half)
     whole = sums[0] + sums[1]
 
     def product(vectors: Tensor) -> Tensor:
         context.count("products", len(vectors))
         return productive[0].products(vectors) + productive[1].products(vectors)
 
-    solutions = solve(product, whole, work.settings.estimator)
-    _report_arms(work, whole.b, solutions, productive)
+    solutions = solve(product, whole, settings.estimator)
+    gamma = least_damped(solutions)
     work.facts(
-        estimation_tokens=sum(len(pair.productive.tokens) for half in halves for pair in half),
+        estimation_tokens=sum(len(case.tokens) for cases in halves for case in cases),
         trace=whole.trace,
-        participation_G=diagnostics.participation_ratio(torch.cat(trace_terms)),
-        participation_b=diagnostics.participation_ratio(torch.cat(b_terms)),
+        participation_G=diagnostics.participation_ratio(torch.cat(shares)),
+        C_exists=gamma is not None,
+        gamma=gamma,
+        damping=None if gamma is None else solutions[gamma].damping,
     )
+    found = _save_arms(work, whole.b, gradients["matching"], solutions)
+    if gamma is not None:
+        _describe_c(work, productive, found)
     return _solver_rows(solutions)
 
 
-def _report_arms(
-    work: Workspace, b: Tensor, solutions: dict[float, Solution], productive: list[Geometry]
-) -> None:
+def _save_arms(
+    work: Workspace, b: Tensor, b_matching: Tensor, solutions: dict[float, Solution]
+) -> dict[str, Arm]:
     u, gamma = work.switch.write, least_damped(solutions)
     main = arms(u, b, None if gamma is None else solutions[gamma].x)
     others = {
@@ -58,46 +84,27 @@ def _report_arms(
     }
     for group, found in (("arms", main), ("sensitivity_arms", others)):
         work.save(group, {name: arm.direction for name, arm in found.items()})
-    directions = {name: arm.direction.float().tolist() for name, arm in (main | others).items()}
-    for name, direction in directions.items():
-        work.context.keep(f"direction_{name}.json").write_text(json.dumps(direction))
-    rows = (
-        {"arm": name, "d_dot_b": arm.vector @ b, "flipped": arm.flipped}
-        for name, arm in (main | others).items()
-    )
+    rows = []
+    for name, arm in (main | others).items():
+        work.context.keep(f"direction_{name}.json").write_text(json.dumps(arm.direction.tolist()))
+        slopes = {"d_dot_b": float(arm.vector @ b), "d_dot_b_M": float(arm.vector @ b_matching)}
+        rows.append({"arm": name, "flipped": arm.flipped, **slopes})
     work.context.write("arms", rows)
-    work.facts(u_dot_b=float(main["A"].vector @ b), C_exists=gamma is not None, gamma=gamma)
-    if gamma is None:
-        return
-    alike = diagnostics.likeness(productive, main)
-    work.facts(damping=solutions[gamma].damping, C_alloc_flipped=main["C_alloc"].flipped)
-    work.facts(cosine_C_u=alike.with_u, cosine_C_B=alike.with_b)
-    by_layer = zip(work.switch.layers, alike.with_u_by_layer, alike.layer_shares, strict=True)
-    for layer, cosine, share in by_layer:
+    return main
+
+
+def _describe_c(work: Workspace, productive: Sequence[Geometry], found: Mapping[str, Arm]) -> None:
+    alike = diagnostics.likeness(productive, found)
+    work.facts(cosine_C_u=alike.with_u, cosine_C_B=alike.with_b, C_alloc_flipped=found["C_alloc"].flipped)
+    for layer, cosine, share in zip(
+        work.switch.layers, alike.with_u_by_layer, alike.layer_shares, strict=True
+    ):
         work.facts(**{f"cosine_C_u_layer_{layer}": cosine, f"C_share_layer_{layer}": share})
 
 
 def _solver_rows(solutions: Mapping[float, Solution]) -> Rows:
-    for gamma, one in solutions.items():
-        yield {"gamma": gamma, "damping": one.damping, "iterations": one.iterations} | {
-            "residual": one.residual,
-            "converged": one.converged,
-        }
-
-
-def targets(context: Context) -> Rows:
-    """A's measured effect at each point, which the other arms are matched to, and the matching set's `b`."""
-    work = Workspace(context)
-    meter = work.meter()
-    for point, gain in work.settings.gains.items():
-        work.facts(**{f"gain_A_at_{point}": gain, f"effect_A_at_{point}": meter.effect(work.switch.at(gain))})
-    _count(context, meter)
-    b_matching = work.geometry([pair.loop for pair in work.pairs("matching")]).gradient()
-    b = work.sums(0).b + work.sums(1).b
-    work.save("gradient", {"b": b_matching})
-    slopes = {name: float(arm.vector @ b_matching) for name, arm in work.arms().items()}
-    work.facts(u_dot_b_M=slopes["A"], cosine_b_b_M=float(torch.cosine_similarity(b, b_matching, dim=0)))
-    return ({"arm": name, "d_dot_b_M": slope} for name, slope in slopes.items())
+    for gamma, solution in solutions.items():
+        yield {"gamma": gamma} | {key: value for key, value in vars(solution).items() if key != "x"}
 
 
 def match(context: Context) -> Rows:

@@ -88,8 +88,9 @@ def forecast(timings: Timings, settings: Settings, answers: int) -> dict[str, Fo
         )
     else:
         passes, width, samples = estimator.iterations, 1, 0
-    sweeps = estimator.probes + samples + settings.cases.targets
-    estimate = 2 * timings.whole + timings.product * (sweeps / 2 + passes * (width + 1) + gammas)
+    gradient = timings.whole + timings.upper * settings.cases.targets
+    sweeps = estimator.probes + samples
+    estimate = timings.whole + timings.product * (sweeps / 2 + passes * (width + 1) + gammas)
     cross_fit = timings.whole + timings.product * (2 * passes + gammas)
 
     def matching(arms: int) -> float:
@@ -100,8 +101,10 @@ def forecast(timings: Timings, settings: Settings, answers: int) -> dict[str, Fo
     edits = 4 * len(settings.gains) + gammas
     tokens = answers * settings.generation.expected_tokens
     return {
+        "loops": Forecast(
+            sizes.matching * (2 * timings.whole + timings.product), {"estimation_problems": gradient}
+        ),
         "estimate": Forecast(per={"estimation_problems": estimate}),
-        "targets": Forecast(sizes.matching * (2 * timings.whole + timings.product)),
         "match": Forecast(matching(3)),
         "match_local": Forecast(matching(3)),
         "sensitivity": Forecast(matching(gammas - 1)),

@@ -37,7 +37,7 @@ def _predict(work: Workspace, pairs: list[CasePair]) -> None:
     work.facts(u_dot_b_E=float(arms["A"].vector @ work.geometry([pair.loop for pair in pairs]).gradient()))
     if "C" not in arms:
         return
-    b_matching = work.load("targets", "gradient")["b"]
+    b_matching = work.load("loops", "gradients")["matching"]
     ratios = predicted_ratios(work.geometry([pair.productive for pair in pairs]), b_matching, arms)
     for name in sorted(ratios.keys() - {"C"}):
         sign = int((arms[name].vector @ b_matching).sign())
