@@ -10,13 +10,17 @@ if TYPE_CHECKING:
     from antehoc.errors import AntehocError as AntehocError
     from antehoc.errors import InputError as InputError
     from antehoc.errors import RefusedError as RefusedError
+    from antehoc.errors import listed as listed
     from antehoc.errors import require_extra as require_extra
+    from antehoc.errors import suggest as suggest
     from antehoc.estimation import estimate as estimate
     from antehoc.progress import track as track
     from antehoc.record.splits import split as split
     from antehoc.record.splits import text_hash as text_hash
     from antehoc.results.reading import read_rows as read_rows
     from antehoc.run.context import Context as Context
+    from antehoc.sealing import seal as seal
+    from antehoc.sheets import read_sheet as read_sheet
     from antehoc.study import Study as Study
     from antehoc.verdict.power import power as power
 
@@ -31,10 +35,14 @@ _HOMES = {
     "compare": "comparison",
     "estimate": "estimation",
     "gate": "curves",
+    "listed": "errors",
     "power": "verdict.power",
     "read_rows": "results.reading",
+    "read_sheet": "sheets",
     "require_extra": "errors",
+    "seal": "sealing",
     "split": "record.splits",
+    "suggest": "errors",
     "text_hash": "record.splits",
     "track": "progress",
 }

@@ -1,0 +1,64 @@
+"""Check a record and recompute its verdicts, running none of the study's code.
+
+The checks follow the record from the inside out: the chain and the order of its events, all that can be
+recomputed, the files that the ledger vouches for, the study folder, and what outsiders have vouched for.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from antehoc.audit.files import check_folder, check_record
+from antehoc.audit.findings import Findings
+from antehoc.audit.replay import Replay
+from antehoc.audit.trust import Anchors, check_anchors
+from antehoc.errors import InputError
+from antehoc.record.layout import Layout
+from antehoc.record.ledger import LEDGER, DamagedRecordError
+from antehoc.record.store import Record
+from antehoc.run.status import Status, status_of
+
+__all__ = ["Anchors", "Audit", "audit"]
+
+
+@dataclass(frozen=True)
+class Audit(Status):
+    """A study's status, and whether its record bears it out. A failed audit gives no verdict."""
+
+    problems: tuple[str, ...] = ()
+    not_checked: tuple[str, ...] = ()
+    assurances: tuple[str, ...] = ()
+    """What was established, in words."""
+    trust: str = "none"
+    """The highest of `self-consistent`, `signed` and `timestamped` that holds."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def to_json(self) -> dict[str, Any]:
+        own = ("ok", "trust", "problems", "not_checked", "assurances")
+        return {name: getattr(self, name) for name in own} | super().to_json()
+
+
+def audit(layout: Layout, anchors: Anchors) -> Audit:
+    if not layout.record.is_dir():
+        raise InputError(f"{layout.home}: has no record to audit; a study gets one from `antehoc freeze`")
+    record, findings = Record(layout), Findings()
+    try:
+        record.replay(Replay(record, findings).inspect)
+        if not record.history.versions:
+            raise DamagedRecordError(LEDGER, "is missing or holds no event")
+    except DamagedRecordError as error:
+        findings.problem(str(error))
+        return Audit("damaged", problems=findings.problems)
+    check_record(record, findings)
+    check_folder(record, findings)
+    trust, assurances = check_anchors(record, anchors, findings)
+    if findings.problems:
+        digest = record.history.version.frozen.digest
+        return Audit(
+            "damaged", record.history.plan, digest=digest, head=record.head, problems=findings.problems
+        )
+    status = status_of(record)
+    known = {each.name: getattr(status, each.name) for each in fields(status)}
+    return Audit(**known, not_checked=findings.not_checked, assurances=assurances, trust=trust)

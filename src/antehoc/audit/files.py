@@ -1,0 +1,63 @@
+"""Compare files with their hashes: those in the record, and those beside it. No path out is followed."""
+
+import os
+from pathlib import Path
+
+from antehoc.audit.findings import Findings
+from antehoc.errors import listed
+from antehoc.record.hashing import Hasher, differences
+from antehoc.record.layout import PLAN
+from antehoc.record.ledger import LEDGER
+from antehoc.record.snapshot import is_inside
+from antehoc.record.store import Record
+
+
+def check_record(record: Record, findings: Findings) -> None:
+    history = record.history
+    if record.torn:
+        findings.problem(
+            f"record/{LEDGER}: its last line is incomplete; after a crash, `antehoc run` mends that"
+        )
+    for name in history.files:
+        with findings.checking(name):
+            record.read(name)
+    for name in record.strays():
+        findings.problem(f"record/{name}: no event vouches for it; it was added, or the ledger was cut short")
+    for version in history.versions:
+        prefix = f"v{version.frozen.version}/files/"
+        for name, digest in version.frozen.files.items():
+            if name.startswith(prefix) and version.snapshot.files.get(name.removeprefix(prefix)) != digest:
+                findings.problem(f"record/{name}: is not the file that was frozen")
+        if prefix + PLAN not in version.frozen.files:
+            findings.problem(f"record/{prefix}{PLAN}: is missing")
+
+
+def check_folder(record: Record, findings: Findings) -> None:
+    """A reader will look at the study's own files, so those that are there must be the recorded ones."""
+    history, home, hasher = record.history, record.layout.home.resolve(), Hasher()
+    sources = {name: digest for table in history.tables.values() for name, digest in table.sources.items()}
+    absent = []
+    for name, digest in (sources | history.version.snapshot.files).items():
+        if is_inside(name) and _is_here(home / name) and (home / name).is_file():
+            if hasher.file(home / name) != digest:
+                findings.problem(f"{name}: differs from the file that the record was made with")
+        elif record.place("files", name) not in history.files:
+            absent.append(name)
+    if absent:
+        findings.skip(f"inputs that are absent or outside the study: {listed(absent, most=3)}")
+
+    gone = []
+    for cell, finished in history.complete.items():
+        folder = home / record.layout.work.name / cell
+        found = hasher.folder(folder) if _is_here(folder) else {}
+        for name, change in differences(finished.outputs, found).items():
+            if change == "removed":
+                gone.append(f"work/{cell}/{name}")
+            else:
+                findings.problem(f"work/{cell}/{name}: was {change} after its cell finished")
+    if gone:
+        findings.skip(f"outputs that are absent or outside the study: {listed(gone, most=2)}")
+
+
+def _is_here(path: Path) -> bool:
+    return "\0" not in str(path) and os.path.realpath(path) == str(path)

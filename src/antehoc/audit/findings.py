@@ -1,0 +1,83 @@
+"""What an audit has found so far."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from antehoc.errors import AntehocError
+from antehoc.record.ledger import DamagedRecordError
+
+TOLERANCE = 1e-9
+# antehoc's own explanations, which a later version may word differently. Only their presence must agree.
+_PROSE = {"cause", "construction", "reason", "notes"}
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._problems: dict[str, None] = {}
+        self._not_checked: dict[str, None] = {}
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(self._problems)
+
+    @property
+    def not_checked(self) -> tuple[str, ...]:
+        return tuple(self._not_checked)
+
+    def problem(self, text: str) -> None:
+        self._problems[text] = None
+
+    def skip(self, text: str) -> None:
+        self._not_checked[text] = None
+
+    @contextmanager
+    def checking(self, name: str) -> Iterator[None]:
+        """Turn a failure to read or recompute a record file into a problem, and go on."""
+        try:
+            yield
+        except DamagedRecordError as error:
+            self.problem(str(error))
+        except AntehocError as error:
+            self.problem(f"record/{name}: cannot be recomputed: {error}")
+        except Exception as error:  # a forged file can fail in any way, and must not pass for it
+            self.problem(f"record/{name}: cannot be recomputed: {type(error).__name__}: {error}")
+
+
+def disagreements(recorded: object, recomputed: object, path: str = "", scale: float = 0) -> Iterator[str]:
+    """Where a recorded document differs from what was recomputed. Later versions may add keys.
+
+    A number may be off by 1e-9 of itself, or of the interval that it belongs to: an end that happens to
+    lie near zero is no more exact than the other.
+
+    >>> list(disagreements({"low": 1e-20, "high": 2.0, "n": 5}, {"low": 0.0, "high": 2.0, "n": 6}))
+    ['n is recorded as 5, but recomputes to 6']
+    """
+    if isinstance(recorded, dict) and isinstance(recomputed, dict):
+        ends = [recomputed.get(key) for key in ("value", "low", "high")]
+        scale = max((abs(end) for end in ends if isinstance(end, float)), default=scale)
+        is_listing = path.rpartition(".")[2] in ("", "outcome", "original", "contrasts", "verdicts")
+        prose = _PROSE | ({"reading"} if recomputed.get("cause") else set())
+        for key in {**recorded, **recomputed}:
+            if key in prose and not is_listing and bool(recorded.get(key)) == bool(recomputed.get(key)):
+                continue
+            if key in recorded or is_listing or key in ("value", "low", "high", "n", "label"):
+                below = f"{path}.{key}".removeprefix(".")
+                yield from disagreements(
+                    recorded.get(key, "absent"), recomputed.get(key, "absent"), below, scale
+                )
+    elif (
+        isinstance(recorded, list)
+        and isinstance(recomputed, list | tuple)
+        and len(recorded) == len(recomputed)
+    ):
+        for index, pair in enumerate(zip(recorded, recomputed, strict=True)):
+            yield from disagreements(*pair, f"{path}[{index}]", scale)
+    elif not _same(recorded, recomputed, scale):
+        yield f"{path} is recorded as {recorded!r:.200}, but recomputes to {recomputed!r:.200}"
+
+
+def _same(recorded: object, recomputed: object, scale: float) -> bool:
+    if isinstance(recorded, float) and isinstance(recomputed, float):
+        return math.isclose(recorded, recomputed, rel_tol=TOLERANCE, abs_tol=TOLERANCE * scale)
+    return recorded == recomputed

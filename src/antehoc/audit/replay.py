@@ -1,0 +1,93 @@
+"""Recompute each decision at the point of the ledger where it was taken."""
+
+import json
+
+from antehoc.audit.findings import Findings, disagreements
+from antehoc.record import amending, events
+from antehoc.record.ledger import LEDGER
+from antehoc.record.snapshot import Snapshot
+from antehoc.record.store import SNAPSHOT, Record
+from antehoc.run import evidence, gating
+
+
+class Replay:
+    def __init__(self, record: Record, findings: Findings) -> None:
+        self._record, self._history, self._findings = record, record.history, findings
+        self._place = LEDGER
+        # The stages of this version whose `when`, and whose stop rules, have been checked.
+        self._entered: set[str] = set()
+        self._left: set[str] = set()
+
+    def inspect(self, event: events.Event) -> None:
+        if not self._history.versions:
+            return
+        self._place = f"{LEDGER}, line {len(self._history.events) + 1}"
+        with self._findings.checking(self._place):
+            match event:
+                case events.Frozen():
+                    self._amendment(event)
+                case events.Started():
+                    self._way_to(event.cell.partition("/")[0])
+                case events.Skipped():
+                    self._skip(event)
+                case events.Finished() if self._history.plan.stage(event.cell.partition("/")[0]).gate:
+                    self._gate(event)
+                case events.Concluded():
+                    self._conclusion(event)
+
+    def _problem(self, cause: str) -> None:
+        self._findings.problem(f"record/{self._place}: {cause}")
+
+    def _amendment(self, event: events.Frozen) -> None:
+        self._entered, self._left = set(), set()
+        new = Snapshot.load(self._record.read(f"v{event.version}/{SNAPSHOT}", event))
+        if events.SIGHTS.index(event.seen) < events.SIGHTS.index(seen := self._history.seen()):
+            self._problem(f"the amendment claims to have seen {event.seen}, but {seen} existed")
+        if stale := set(amending.stale_cells(self._history, new, event.kept)) - set(event.rerun):
+            self._problem(f"the amendment keeps {min(stale)}, whose inputs it changes")
+        if tables := set(event.kept_tables) - set(
+            amending.standing_tables(self._history, new.plan, event.rerun)
+        ):
+            self._problem(f'the amendment keeps the table "{min(tables)}", whose source it changes')
+
+    def _way_to(self, last: str | None) -> None:
+        """Check that nothing in the plan stood in the way of reaching a stage, or the end."""
+        for stage in self._history.plan.stages:
+            counts = stage.name not in self._history.skipped
+            if counts and stage.name not in self._entered and evidence.reason_to_skip(self._record, stage):
+                self._problem(f'stage "{stage.name}" counts, though the plan rules it out')
+            self._entered.add(stage.name)
+            if stage.name == last:
+                return
+            if stage.name not in self._left and (reason := evidence.stop_reason(self._record, stage)):
+                self._problem(f"the study went on after a stop rule fired: {reason}")
+            self._left.add(stage.name)
+
+    def _skip(self, event: events.Skipped) -> None:
+        stage = self._history.plan.stage(event.stage)
+        if not stage.if_affordable and not evidence.reason_to_skip(self._record, stage):
+            self._problem(f'stage "{stage.name}" was skipped, though the plan calls for it')
+
+    def _gate(self, event: events.Finished) -> None:
+        plan = self._history.plan
+        gate = plan.stage(event.cell).gate
+        if gate is None or event.result == "interrupted":
+            return
+        (name,) = event.files
+        recorded = json.loads(self._record.read(name, event))
+        if recorded["curves"].keys() != {each.cell for each in self._history.done(gate.curves)}:
+            self._problem("the gate did not judge every cell")
+        result = gating.judge(plan, gate, recorded["curves"])
+        for difference in disagreements(recorded["judgement"], result and result.to_json(), "judgement"):
+            self._findings.problem(f"record/{name}: {difference}")
+        if event.result == "complete" and result is not None and result.decision == "HOLD":
+            self._problem("the gate counts as passed, but its curves say HOLD")
+
+    def _conclusion(self, event: events.Concluded) -> None:
+        if event.state == "decided":
+            self._way_to(None)
+        name = self._record.place(evidence.OUTCOME)
+        with self._findings.checking(name):
+            recorded = json.loads(self._record.read(name, event))
+            for difference in disagreements(recorded, evidence.conclusion(self._record, event.state)):
+                self._findings.problem(f"record/{name}: {difference}")

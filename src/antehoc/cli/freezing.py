@@ -1,0 +1,100 @@
+"""`antehoc seal`, `approve`, `freeze` and `amend`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from antehoc.cli.output import JsonFlag, StudyFolder, answer
+
+Digest = Annotated[str | None, typer.Option(help="Go ahead only if the files give this digest.")]
+By = Annotated[str | None, typer.Option(help="Who approves. Default: git's user.name.")]
+Note = Annotated[str, typer.Option(help="Words for the ledger.", show_default=False)]
+Timestamp = Annotated[str | None, typer.Option(metavar="URL", help="Get an RFC 3161 timestamp from here.")]
+Keep = Annotated[
+    list[str] | None, typer.Option(metavar="STAGE", help="Keep this stage's cells, on the approver's word.")
+]
+
+
+def seal(
+    source: Annotated[Path, typer.Argument(metavar="FILE", help="The held-out file or folder.")],
+    to: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Someone else's age or SSH public key.")
+    ] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Remove the original after a test decryption.")
+    ] = False,
+    hashes: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also list the hashes of this column's texts.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Lock held-out data away until a stage opens it."""
+    from antehoc.sealing import seal as seal_data
+
+    made = seal_data(source, to=to, remove=remove, hashes=hashes)
+    lines = [
+        f"Sealed as {made.path}; list it under [sealed] in the plan.",
+        f"The key is {made.key}; back it up." if made.key else "Only the holder of that key can open it.",
+        "The original is removed."
+        if made.removed
+        else "The original is still there; move it out of the study.",
+    ]
+    document = {"sealed": str(made.path), "key": made.key and str(made.key), "removed": made.removed}
+    answer(json, document, lambda: "\n".join(lines))
+
+
+def approve(
+    key: Annotated[
+        Path, typer.Option(help="An SSH private key, or a public one whose pair is in ssh-agent.")
+    ],
+    folder: StudyFolder = Path(),
+    digest: Digest = None,
+    keep: Keep = None,
+    json: JsonFlag = False,
+) -> None:
+    """Sign a plan's digest, for the next freeze or amend."""
+    from antehoc.study import Study
+
+    signed = Study(folder).approve(key, digest=digest, keep=keep or ())
+    answer(json, {"digest": signed}, lambda: f"Signed in approval.sig.\ndigest {signed}")
+
+
+def freeze(
+    folder: StudyFolder = Path(),
+    digest: Digest = None,
+    by: By = None,
+    note: Note = "",
+    timestamp: Timestamp = None,
+    json: JsonFlag = False,
+) -> None:
+    """Fix a plan and its files before anything runs."""
+    from antehoc.study import Study
+
+    status = Study(folder).freeze(digest=digest, by=by, note=note, timestamp=timestamp)
+    existed = "\nThe result files exist already, and the record says so." if status.results_existed else ""
+    answer(json, status.to_json(), lambda: f"Frozen by {status.by}.{existed}\ndigest {status.digest}")
+
+
+def amend(
+    reason: Annotated[str, typer.Option(help="Why the plan or its files changed.")],
+    folder: StudyFolder = Path(),
+    keep: Keep = None,
+    digest: Digest = None,
+    by: By = None,
+    note: Note = "",
+    timestamp: Timestamp = None,
+    json: JsonFlag = False,
+) -> None:
+    """Change a frozen plan or its files, on the record."""
+    from antehoc.report.status import render_amendment, spaced
+    from antehoc.study import Study
+
+    status = Study(folder).amend(
+        reason, keep=keep or (), digest=digest, by=by, note=note, timestamp=timestamp
+    )
+    answer(
+        json,
+        status.to_json(),
+        lambda: spaced(render_amendment(status.amendments[-1]), f"digest {status.digest}"),
+    )

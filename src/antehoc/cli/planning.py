@@ -1,0 +1,43 @@
+"""`antehoc init` and `antehoc check`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from antehoc.cli.output import JsonFlag, StudyFolder, answer
+
+
+def init(
+    folder: StudyFolder = Path(),
+    template: Annotated[
+        str, typer.Option("--from", metavar="TEMPLATE", help="What to start from.")
+    ] = "blank",
+    list_templates: Annotated[bool, typer.Option("--list", help="Show the templates.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Start a study from a template."""
+    from antehoc import templates
+
+    if list_templates:
+        titles = templates.titles()
+        answer(
+            json,
+            {"templates": titles},
+            lambda: "\n".join(f"{name}\n    {title}" for name, title in titles.items()),
+        )
+        return
+    files, where = templates.copy(template, folder), shlex.quote(str(folder))
+    steps = "".join(f"\n  antehoc {command} {where}" for command in ("check", "freeze", "run"))
+    document = {"folder": str(folder), "template": template, "files": files}
+    answer(json, document, lambda: f"Wrote {', '.join(files)}. Next:{steps}")
+
+
+def check(folder: StudyFolder = Path(), json: JsonFlag = False) -> None:
+    """Validate a plan, print its digest and rehearse its verdicts."""
+    from antehoc.report.status import render_check
+    from antehoc.study import Study
+
+    checked = Study(folder).check()
+    answer(json, checked.to_json(), lambda: render_check(checked))

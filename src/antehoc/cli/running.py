@@ -1,0 +1,115 @@
+"""`antehoc run`, `status` and `audit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from antehoc.cli.freezing import Timestamp
+from antehoc.cli.output import JsonFlag, StudyFolder, answer, print_json
+from antehoc.errors import InputError, RefusedError, suggest
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from antehoc.plan.plan import Plan
+    from antehoc.run.status import Status
+    from antehoc.study import Study
+
+Expect = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="Exit with 1 unless the first verdict has this label. Or NAME=LABEL."),
+]
+
+
+def run(
+    folder: StudyFolder = Path(),
+    jobs: Annotated[int | None, typer.Option(help="Cells side by side. Default: 1, or 50 on Slurm.")] = None,
+    executor: Annotated[str, typer.Option(help="local or slurm.")] = "local",
+    replicate: Annotated[
+        Path | None, typer.Option(metavar="NEW_DIR", help="Run the frozen plan afresh there, and compare.")
+    ] = None,
+    timestamp: Timestamp = None,
+    expect: Expect = None,
+    json: JsonFlag = False,
+) -> None:
+    """Verify the frozen files, run or resume the stages, and decide."""
+    from antehoc.report.status import render_replication
+    from antehoc.study import Study
+
+    study = Study(folder)
+    wanted = _expectations(expect, study.record().history.plan) if expect else {}
+    if replicate:
+        both = study.replicate(replicate, jobs=jobs, executor=executor, timestamp=timestamp)
+        answer(json, both.to_json(), lambda: render_replication(both))
+        raise typer.Exit(0 if both.agrees and _is_met(wanted, both.replica) else 1)
+    try:
+        found = study.run(jobs=jobs, executor=executor, timestamp=timestamp)
+    except RefusedError as error:
+        if not json:
+            raise
+        print_json({**study.status().to_json(), "error": str(error)})
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(1) from None
+    answer(json, found.to_json(), lambda: _render(study, found))
+    raise typer.Exit(0 if found.state == "decided" and _is_met(wanted, found) else 1)
+
+
+def status(folder: StudyFolder = Path(), json: JsonFlag = False) -> None:
+    """Show where a study stands."""
+    from antehoc.study import Study
+
+    study = Study(folder)
+    found = study.status()
+    answer(json, found.to_json(), lambda: _render(study, found, stages=True))
+
+
+def audit(
+    folder: StudyFolder = Path(),
+    digest: Annotated[str | None, typer.Option(help="The digest that was published beforehand.")] = None,
+    head: Annotated[str | None, typer.Option(help="The last hash that `run` printed.")] = None,
+    signers: Annotated[Path | None, typer.Option(help="Your own allowed-signers file.")] = None,
+    authority: Annotated[Path | None, typer.Option(help="A timestamp authority's root, as PEM.")] = None,
+    expect: Expect = None,
+    json: JsonFlag = False,
+) -> None:
+    """Check a record and recompute its verdicts, running none of its code."""
+    from antehoc.report.status import render_audit
+    from antehoc.study import Study
+
+    found = Study(folder).audit(digest=digest, head=head, signers=signers, authority=authority)
+    wanted = _expectations(expect, found.plan) if expect and found.ok and found.plan else {}
+    answer(json, found.to_json(), lambda: render_audit(found))
+    raise typer.Exit(0 if found.ok and _is_met(wanted, found) else 1)
+
+
+def _render(study: "Study", found: "Status", stages: bool = False) -> "RenderableType":
+    from antehoc.report.status import render_status
+
+    held = []
+    if found.state == "stopped":
+        from antehoc.report.gate import render_gate
+        from antehoc.run.gating import judgements
+
+        held = [render_gate(each) for each in judgements(study.record()).values() if each.decision == "HOLD"]
+    return render_status(found, *held, stages=stages)
+
+
+def _expectations(given: list[str], plan: "Plan") -> dict[str, set[str]]:
+    """For each verdict, the labels that will do."""
+    wanted: dict[str, set[str]] = {}
+    for entry in given:
+        name, _, label = entry.rpartition("=")
+        name = name or next(iter(plan.verdict), "")
+        if name not in plan.verdict:
+            raise InputError(f'--expect: there is no verdict "{name}"; {suggest(name, plan.verdict)}')
+        if label not in (labels := plan.verdict[name].labels):
+            raise InputError(f'--expect: "{name}" is never "{label}"; {suggest(label, labels)}')
+        wanted.setdefault(name, set()).add(label)
+    return wanted
+
+
+def _is_met(wanted: dict[str, set[str]], found: "Status") -> bool:
+    return all(
+        name in found.verdicts and found.verdicts[name].label in labels for name, labels in wanted.items()
+    )

@@ -1,0 +1,204 @@
+"""A whole plan: what will run, and how each outcome will be read."""
+
+import math
+from collections.abc import Collection
+from functools import cached_property
+from itertools import product
+from typing import Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from antehoc.errors import suggest
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.budget import Budget
+from antehoc.plan.command import spell
+from antehoc.plan.fields import blaming
+from antehoc.plan.section import PlanError, Section
+from antehoc.plan.stage import Cell, Name, Stage, Words
+
+MAX_CELLS = 1_000_000
+Key = tuple[str | int, ...]
+
+
+class Approval(Section):
+    signers: str
+    """An OpenSSH allowed-signers file. Freezing and amending then need one of its keys."""
+
+
+class Plan(Analysis):
+    """An antehoc plan."""
+
+    title: str = ""
+    """The question that the study asks."""
+    hypothesis: str = ""
+    """The answer that you expect."""
+    disclosure: str = ""
+    """What you had already seen when you wrote the plan."""
+    params: dict[str, JsonValue] = {}
+    """Values for `{name}` in commands, and for `context.params`."""
+    stages: tuple[Stage, ...] = Field((), alias="stage")
+    """What runs, in order."""
+    sealed: dict[Name, str] = {}
+    """Names for the files that `antehoc seal` wrote."""
+    budget: Budget = Budget()
+    """Limits on time and memory."""
+    approval: Approval | None = None
+    """Make approval a signature."""
+    freeze: Words = ()
+    """Further files or folders to freeze, such as code or data outside the study."""
+    freeze_packages: Words = ()
+    """Further Python packages whose source is frozen."""
+    ignore: Words = ()
+    """Files not to freeze, as `.gitignore` patterns."""
+
+    def stage(self, name: str) -> Stage:
+        return next(stage for stage in self.stages if stage.name == name)
+
+    def before(self, stage: Stage) -> tuple[Stage, ...]:
+        return self.stages[: [each.name for each in self.stages].index(stage.name)]
+
+    def upstream(self, stage: Stage) -> list[str]:
+        """The earlier stages whose outputs a stage may read."""
+        if stage.gate:
+            return [stage.gate.curves]
+        named = {stage.each, *(stage.needs or ()), *stage.fields}
+        return [
+            earlier.name
+            for earlier in self.before(stage)
+            if not earlier.gate
+            and (stage.needs is None or earlier.name in named or set(earlier.seals) & set(stage.opens))
+        ]
+
+    def params_of(self, stage: Stage, shrunk: int = 0) -> dict[str, JsonValue]:
+        """A stage's parameters once the first `shrunk` shrink steps apply."""
+        lowered = {name: value for step in self.budget.shrink[:shrunk] for name, value in step.set.items()}
+        return self.params | stage.params | lowered
+
+    @cached_property
+    def cells(self) -> dict[str, list[Cell]]:
+        """Each stage's cells. A gate counts as one."""
+        cells: dict[str, list[Cell]] = {}
+        for stage in self.stages:
+            points = [dict(zip(stage.matrix, row, strict=True)) for row in product(*stage.matrix.values())]
+            parents: list[Cell] | list[None] = cells[stage.each] if stage.each else [None]
+            cells[stage.name] = [
+                Cell(stage.name, (parent.values if parent else {}) | point, parent)
+                for parent in parents
+                for point in points
+            ]
+        return cells
+
+    @cached_property
+    def seal_names(self) -> list[str]:
+        return [*self.sealed, *(name for stage in self.stages for name in stage.seals)]
+
+    @model_validator(mode="after")
+    def _check_plan(self) -> Self:
+        if not self.stages and not self.results:
+            raise ValueError("the plan does nothing; give it a [[stage]] or a [results] table")
+        axes: dict[str, dict[str, tuple[object, ...]]] = {}
+        for index, stage in enumerate(self.stages):
+            key = ("stage", index)
+            if stage.name.lower() in map(str.lower, axes):
+                raise PlanError((*key, "name"), f'an earlier stage is called "{stage.name}" too')
+            self._check_references(stage, key)
+            axes[stage.name] = self._axes(stage, axes, key)
+            self._check_fields(stage, axes[stage.name], key)
+        for name in self.results:
+            self._check_source(name, axes)
+        for index, stage in enumerate(self.stages):
+            if stage.when is not None:
+                self._check_knowable(stage.when, self.stages[:index], ("stage", index, "when"))
+            for place, rule in enumerate(stage.stop):
+                self._check_knowable(
+                    rule.when, self.stages[: index + 1], ("stage", index, "stop", place, "when")
+                )
+        self._check_budget()
+        if not self.stages:
+            self.check_facts(())
+        return self
+
+    def _check_references(self, stage: Stage, key: Key) -> None:
+        earlier = [each for each in self.before(stage) if not each.gate]
+        names = [each.name for each in earlier]
+        _require(stage.each, names, (*key, "each"), "earlier stage")
+        _require(stage.gate and stage.gate.curves, names, (*key, "gate", "curves"), "earlier stage")
+        for name in stage.needs or ():
+            _require(name, names, (*key, "needs"), "earlier stage")
+        seals = [*self.sealed, *(name for each in earlier for name in each.seals)]
+        for name in stage.opens:
+            _require(name, seals, (*key, "opens"), "seal")
+        if twice := next((name for name in stage.seals if name in seals), None):
+            raise PlanError((*key, "seals"), f'there is a seal "{twice}" already')
+
+    def _axes(
+        self, stage: Stage, earlier: dict[str, dict[str, tuple[object, ...]]], key: Key
+    ) -> dict[str, tuple[object, ...]]:
+        inherited = earlier[stage.each] if stage.each else {}
+        if twice := next((name for name in stage.matrix if name in inherited), None):
+            raise PlanError((*key, "matrix", twice), f'"{twice}" comes from stage "{stage.each}" already')
+        axes = {**inherited, **stage.matrix}
+        if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
+            raise PlanError((*key, "matrix"), f"makes {count:,} cells; the limit is {MAX_CELLS:,}")
+        return axes
+
+    def _check_fields(self, stage: Stage, axes: Collection[str], key: Key) -> None:
+        meanings = {
+            "folder": ["out", "in"] if stage.each else ["out"],
+            "matrix value": axes,
+            "parameter": self.params_of(stage),
+            "stage": [each.name for each in self.before(stage) if not each.gate],
+            "seal": [*stage.opens, *stage.seals],
+        }
+        place = (*key, "run" if stage.run else "env")
+        for field in stage.fields:
+            kinds = [kind for kind, names in meanings.items() if field in names]
+            if len(kinds) > 1:
+                raise PlanError(place, f"{{{field}}} is both a {kinds[0]} and a {kinds[1]}; rename one")
+            if not kinds and field in self.seal_names:
+                raise PlanError(place, f'{{{field}}} is a seal; the stage needs opens = ["{field}"]')
+            if not kinds and field == "in":
+                raise PlanError(place, "{in} is the folder of the `each` parent, and the stage has no `each`")
+            if not kinds:
+                hint = suggest(field, [name for names in meanings.values() for name in names])
+                raise PlanError(place, f"nothing fills {{{field}}}; {hint} ({{{{ writes a brace)")
+
+    def _check_source(self, name: str, axes: dict[str, dict[str, tuple[object, ...]]]) -> None:
+        table = self.results[name]
+        if bool(table.stages) == bool(table.files):
+            raise PlanError(("results", name), "give either `from`, a stage, or `files`")
+        for source in table.stages:
+            _require(source, [s.name for s in self.stages if not s.gate], ("results", name, "from"), "stage")
+        arm = table.arm
+        if arm and table.stages and all(arm in axes[source] for source in table.stages):
+            self.check_arms(name, {spell(value) for source in table.stages for value in axes[source][arm]})
+
+    def _check_knowable(self, when: str, done: tuple[Stage, ...], key: Key) -> None:
+        with blaming(*key):
+            self.check_when(when)
+        earlier = [each.name for each in done]
+        needs = self.needs(when)
+        for table in sorted(needs.tables):
+            if late := next((name for name in self.results[table].stages if name not in earlier), None):
+                raise PlanError(key, f'cannot be known by then: it needs the rows of stage "{late}"')
+        if needs.facts and not earlier:
+            raise PlanError(key, f'no earlier stage can report the fact "{min(needs.facts)}"')
+
+    def _check_budget(self) -> None:
+        names = [stage.name for stage in self.stages]
+        for name in self.budget.except_:
+            _require(name, names, ("budget", "except"), "stage")
+        if self.budget.shrink and not self.budget.wall:
+            raise PlanError(("budget", "shrink"), "needs `wall`, the time to shrink to")
+        known = {*self.params, *(name for stage in self.stages for name in stage.params)}
+        for index, step in enumerate(self.budget.shrink):
+            _require(step.skip, names, ("budget", "shrink", index, "skip"), "stage")
+            if step.skip and self.stage(step.skip).gate:
+                raise PlanError(("budget", "shrink", index, "skip"), "a gate cannot be shrunk away")
+            for name in step.set:
+                _require(name, known, ("budget", "shrink", index, "set"), "parameter")
+
+
+def _require(name: str | None, known: Collection[str], key: Key, kind: str) -> None:
+    if name is not None and name not in known:
+        raise PlanError(key, f'there is no {kind} "{name}"; {suggest(name, known)}')

@@ -1,0 +1,151 @@
+"""A stage, and the cells that its matrix spans."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+
+from antehoc.plan import command
+from antehoc.plan.budget import Duration, Memory
+from antehoc.plan.gate import Gate
+from antehoc.plan.section import PlanError, Scalar, Section
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", text):
+        raise ValueError(f'"{text}" cannot be a name; use letters, digits, _ and -, and start with a letter')
+    return text
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Words = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda given: [given] if isinstance(given, str) else given, json_schema_input_type=str | list[str]
+    ),
+]
+
+
+class Slurm(Section):
+    gpus: int = Field(0, ge=0)
+    """GPUs for each cell."""
+    cpus: int = Field(1, ge=1)
+    """CPU cores for each cell."""
+    memory: Memory | None = None
+    """Memory to ask for."""
+    time: Duration = "1h"
+    """Time to ask for."""
+    partition: str | None = None
+    """The partition to submit to."""
+    account: str | None = None
+    """The account to charge."""
+    setup: Words = ()
+    """Shell lines that run before the cell, such as `module load cuda`."""
+
+
+class Stop(Section):
+    when: str
+    """A condition on the facts and verdicts known once the stage is complete."""
+    reason: str
+    """Why the study ends, in words."""
+
+
+class Stage(Section):
+    name: Name
+    """How the plan, the record and `work/` refer to this stage."""
+    about: str = ""
+    """What the stage does, for the report."""
+    run: str | None = None
+    """A command. `{name}` stands for a parameter, a matrix value, `{out}`, `{in}`, a stage or a seal."""
+    call: str | None = None
+    """A Python function, as `module:function`, that takes a context and gives rows."""
+    gate: Gate | None = None
+    """Judge an earlier stage's curves; HOLD stops the study."""
+    matrix: dict[str, tuple[Scalar, ...]] = {}
+    """One cell runs for each combination of these values."""
+    each: str | None = None
+    """An earlier stage: one cell runs for each of its cells."""
+    when: str | None = None
+    """Run only if this holds, of the verdicts and facts known by then."""
+    stop: tuple[Stop, ...] = ()
+    """Stop rules: the study ends after this stage if one holds, or cannot be read."""
+    params: dict[str, JsonValue] = {}
+    """Parameters for this stage alone, over those of the plan."""
+    env: dict[str, Scalar] = {}
+    """Environment variables to add. Values take `{name}` as `run` does."""
+    uses: Words | None = None
+    """Patterns for the frozen files that the stage reads, so that amending others keeps its cells."""
+    needs: Words | None = None
+    """The earlier stages whose outputs it reads. By default, all."""
+    opens: Words = ()
+    """Seals whose clear data it receives."""
+    seals: Annotated[tuple[Name, ...], Field(max_length=100)] = ()
+    """Seals that it makes."""
+    resumable: bool = False
+    """Start a failed or interrupted cell again in the folder that it left."""
+    if_affordable: bool = False
+    """Skip the stage unless its forecast fits the time that is left."""
+    slurm: Slurm = Slurm()
+    """What to ask for under `--executor slurm`."""
+
+    @model_validator(mode="after")
+    def _is_well_formed(self) -> Self:
+        if sum(kind is not None for kind in (self.run, self.call, self.gate)) != 1:
+            raise ValueError("give exactly one of `run`, `call` and `gate`")
+        if self.call is not None and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.call):
+            raise PlanError(("call",), 'write it as "module:function", such as "score:main"')
+        if self.gate:
+            for key in ("when", "matrix", "each", "if_affordable", "opens", "seals", "env", "params"):
+                if getattr(self, key):
+                    raise PlanError((key,), f"a gate judges every run the same way, so it takes no `{key}`")
+        if self.seals and (self.matrix or self.each):
+            raise PlanError(("seals",), "only a stage with one cell can make a seal")
+        for key, values in self.matrix.items():
+            if not values:
+                raise PlanError(("matrix", key), "needs at least one value")
+            if len(set(map(command.spell, values))) < len(values):
+                raise PlanError(("matrix", key), "a value is listed twice")
+        try:
+            _ = self.fields
+        except ValueError as error:
+            raise PlanError(("run" if self.run is not None else "env",), str(error)) from None
+        return self
+
+    @cached_property
+    def arguments(self) -> list[str]:
+        return [] if self.run is None else command.arguments(self.run)
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The names in braces in the command and the environment."""
+        texts = [*self.arguments, *map(command.spell, self.env.values())]
+        return [name for text in texts for name in command.fields(text)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One point of a stage's matrix."""
+
+    stage: str
+    values: dict[str, Scalar]
+    parent: "Cell | None" = None
+
+    @cached_property
+    def name(self) -> str:
+        """The cell's folder below `work/`, which also names it in the ledger.
+
+        >>> Cell("train", {"arm": "plain", "seed": 1}).name, Cell("prepare", {}).name
+        ('train/arm=plain,seed=1', 'prepare')
+        """
+        if not self.values:
+            return self.stage
+        exact = ",".join(f"{key}={command.spell(value)}" for key, value in sorted(self.values.items()))
+        # Lower case, since some file systems cannot tell "A" from "a"; a hash keeps altered names apart.
+        safe = re.sub(r"[^a-z0-9_=,.+-]|^\.|\.$", "_", exact.lower())[:96]
+        if safe != exact or exact.count("=") != len(self.values):
+            safe += "-" + hashlib.sha256(json.dumps(self.values, sort_keys=True).encode()).hexdigest()[:8]
+        return f"{self.stage}/{safe}"

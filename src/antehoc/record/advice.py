@@ -1,0 +1,57 @@
+"""What `check` points out: things that freezing allows, but that its user may not expect."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+from antehoc.errors import listed
+from antehoc.record.ignoring import git
+from antehoc.record.interpreter import describe, python_for
+from antehoc.record.layout import Layout
+from antehoc.record.snapshot import PACKAGE
+from antehoc.record.survey import Survey
+
+
+def advice(layout: Layout, found: Survey) -> Iterator[str]:
+    plan = found.snapshot.plan
+    if found.results:
+        yield f"Results exist already ({listed(found.results, most=2)}), and the record will say so."
+    if plan.stages:
+        yield from _unfrozen_installs(layout, found)
+    yield from _ignored_record(layout, found)
+    for name in plan.seal_names:
+        if not any(name in stage.opens for stage in plan.stages):
+            yield f'No stage opens the seal "{name}", so it will stay shut.'
+    for stage in plan.stages:
+        script = next(
+            (word for word in stage.arguments[1:2] if re.fullmatch(r"[\w./-]+\.(py|sh|R|jl)", word)), None
+        )
+        if script and not (layout.folder / script).exists():
+            yield f'Stage "{stage.name}" names "{script}", which does not exist.'
+
+
+def _unfrozen_installs(layout: Layout, found: Survey) -> Iterator[str]:
+    names = found.snapshot.files
+    packages = {name.removeprefix(PACKAGE).partition("/")[0] for name in names if name.startswith(PACKAGE)}
+    sources = [(layout.folder / name).resolve() for name in names if name.endswith(".py")]
+    for package, url in describe(python_for()).editable.items():
+        root = Path(unquote(urlparse(url).path))
+        is_frozen = package in packages or any(
+            path.is_relative_to(root) and package in path.parts for path in sources
+        )
+        if package != "antehoc" and not is_frozen:
+            yield (
+                f'"{package}" is an editable install and is not frozen; '
+                "if a stage uses it, list it under `freeze_packages`."
+            )
+
+
+def _ignored_record(layout: Layout, found: Survey) -> Iterator[str]:
+    usual = ["ledger.jsonl", "v1/frozen.json", "v1/tables/results.csv", "v1/outcome.json"]
+    names = [f"record/{name}" for name in (*usual, *(f"v1/files/{name}" for name in [*found.copies][:500]))]
+    if ignored := git(layout.folder, "check-ignore", "--", *names):
+        yield (
+            f"git would ignore {listed(ignored.splitlines(), most=2)}, and a clone would fail its audit; "
+            'add "!record/**" to the study\'s .gitignore, unless the whole folder is meant to be ignored.'
+        )

@@ -1,0 +1,162 @@
+"""The events of a ledger."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from antehoc.plan.section import Scalar
+
+FORMAT = 1
+
+Seen = Literal["nothing", "outputs", "seals", "verdicts"]
+SIGHTS: tuple[Seen, ...] = get_args(Seen)
+Result = Literal["complete", "failed", "interrupted", "stopped"]
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Usage(_Value):
+    """What one attempt used: seconds and bytes."""
+
+    wall: float = 0
+    cpu: float = 0
+    memory: int = 0
+    gpu: float = 0
+    gpu_memory: int = 0
+
+
+class Forecast(_Value):
+    """A stage's expected seconds: a fixed part, and a rate for each parameter that it grows with."""
+
+    seconds: float = Field(ge=0)
+    per: dict[str, float] = {}
+
+    def at(self, params: dict[str, JsonValue]) -> float:
+        amounts = {name: value for name, value in params.items() if isinstance(value, int | float)}
+        return self.seconds + sum(rate * amounts.get(name, 0) for name, rate in self.per.items())
+
+
+class _Event(_Value):
+    time: str = ""
+    files: dict[str, str] = {}
+    """The files below `record/` that this event vouches for, with their hashes."""
+
+
+class Frozen(_Event):
+    """A version of the plan was fixed. Every version after the first is an amendment."""
+
+    event: Literal["frozen"] = "frozen"
+    format: int
+    antehoc: str
+    version: int
+    digest: str
+    by: str
+    note: str = ""
+    results_existed: tuple[str, ...] = ()
+    replicates: str = ""
+    """The head of the ledger that this study repeats."""
+    reason: str = ""
+    seen: Seen = "nothing"
+    changes: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+    """Stages that the approver claims are not affected."""
+    rerun: tuple[str, ...] = ()
+    """Cells that were complete and no longer count."""
+    kept_tables: tuple[str, ...] = ()
+
+
+class Started(_Event):
+    event: Literal["started"] = "started"
+    cell: str
+    attempt: int
+
+
+class Submitted(_Event):
+    event: Literal["submitted"] = "submitted"
+    cell: str
+    job: str
+
+
+class Opened(_Event):
+    event: Literal["opened"] = "opened"
+    seal: str
+    stage: str
+
+
+class Finished(_Event):
+    event: Literal["finished"] = "finished"
+    cell: str
+    attempt: int
+    result: Result
+    reason: str = ""
+    outputs: dict[str, str] = {}
+    facts: dict[str, Scalar | None] = {}
+    counters: dict[str, float] = {}
+    forecasts: dict[str, Forecast] = {}
+    usage: Usage = Usage()
+    environment: str = ""
+    """The record file that lists the versions of Python and its packages."""
+    spent: float
+    """Seconds on the budget's clock so far."""
+
+
+class Skipped(_Event):
+    event: Literal["skipped"] = "skipped"
+    stage: str
+    reason: str
+
+
+class Shrunk(_Event):
+    event: Literal["shrunk"] = "shrunk"
+    step: int
+    forecast: float
+    left: float
+
+
+class Collected(_Event):
+    """A result table entered the record."""
+
+    event: Literal["collected"] = "collected"
+    table: str
+    rows: int
+    sources: dict[str, str] = {}
+    """For a table of `files`: what was read."""
+
+
+class Concluded(_Event):
+    event: Literal["concluded"] = "concluded"
+    state: Literal["decided", "stopped", "superseded"]
+    reason: str = ""
+    tainted: str = ""
+    """A stage that ran while its inputs were altered, so that none of its cells can be trusted."""
+
+
+class Timestamped(_Event):
+    """An authority saw the hash of the event before this one."""
+
+    event: Literal["timestamped"] = "timestamped"
+
+
+class Repaired(_Event):
+    """A crash had left half a line, which was cut off."""
+
+    event: Literal["repaired"] = "repaired"
+    dropped_bytes: int
+
+
+Event = Annotated[
+    Frozen
+    | Started
+    | Submitted
+    | Opened
+    | Finished
+    | Skipped
+    | Shrunk
+    | Collected
+    | Concluded
+    | Timestamped
+    | Repaired,
+    Field(discriminator="event"),
+]

@@ -1,0 +1,163 @@
+"""Put a version of the plan on the record: the first by freezing, later ones by amending."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from antehoc.errors import InputError, RefusedError, suggest
+from antehoc.record import amending, signatures
+from antehoc.record.events import FORMAT, Frozen
+from antehoc.record.hashing import readable
+from antehoc.record.history import History
+from antehoc.record.ignoring import git
+from antehoc.record.layout import APPROVAL
+from antehoc.record.store import EXACT_BYTES, GIT_ATTRIBUTES, SNAPSHOT, Record
+from antehoc.record.survey import Survey
+from antehoc.record.verifying import Verifier
+
+SIGNERS = "signers"
+TIMESTAMP = "timestamp.tsr"
+REHEARSAL = "rehearsal.json"
+SHORTEST_DIGEST = 12
+
+
+@dataclass(frozen=True)
+class Assent:
+    """Who approves a version, and on what terms."""
+
+    by: str | None = None
+    note: str = ""
+    digest: str | None = None
+    timestamp: str | None = None
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A version that has passed every check, and has only to be appended."""
+
+    fields: dict[str, Any]
+    files: dict[str, bytes]
+
+
+def matches(given: str, actual: str) -> bool:
+    """Whether `given` is this hash, or a long enough start of it."""
+    given = given.strip().lower().removeprefix("sha256:")
+    if len(given) < SHORTEST_DIGEST or given.strip("0123456789abcdef"):
+        raise InputError(f'"{given}" is not a hash; give at least its first {SHORTEST_DIGEST} hex digits')
+    return actual.startswith(given)
+
+
+def require_digest(approved: str | None, actual: str) -> None:
+    if approved is not None and not matches(approved, actual):
+        raise RefusedError(f"the files give digest {actual}, not the approved {approved}")
+
+
+def to_sign(history: History, digest: str, kept: Collection[str] = ()) -> bytes:
+    """The statement that approves the next version."""
+    previous = history.version.frozen.digest if history.versions else ""
+    return signatures.statement(digest, len(history.versions) + 1, previous, kept)
+
+
+def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] = ()) -> Draft:
+    """Check the approval of a version, and gather its files."""
+    snapshot, folder = found.snapshot, record.layout.folder
+    require_digest(assent.digest, snapshot.digest)
+    files = {SNAPSHOT: snapshot.stored} | {f"files/{name}": content for name, content in found.copies.items()}
+    if snapshot.plan.approval:
+        files[SIGNERS] = (folder / snapshot.plan.approval.signers).read_bytes()
+    signer = _signer(record, files, to_sign(record.history, snapshot.digest, kept))
+    by = signer or assent.by or (git(folder, "config", "user.name") or "").strip() or "unnamed"
+    if assent.timestamp:
+        from antehoc.record.timestamps import request_token
+
+        files[TIMESTAMP] = request_token(assent.timestamp, snapshot.digest)
+    fields = {"digest": snapshot.digest, "by": by, "note": assent.note, "results_existed": found.results}
+    return Draft(fields, files)
+
+
+def commit(record: Record, drafted: Draft, rehearsal: object = None, **amendment: Any) -> None:
+    number = len(record.history.versions) + 1
+    files = drafted.files | ({REHEARSAL: readable(rehearsal)} if rehearsal else {})
+    files = {f"v{number}/{name}": content for name, content in files.items()} | {GIT_ATTRIBUTES: EXACT_BYTES}
+    _keep_line_endings(record.layout.home)
+    event = Frozen(format=FORMAT, antehoc=version("antehoc"), version=number, **drafted.fields, **amendment)
+    record.append(event, files)
+
+
+def check_amendment(history: History, found: Survey, reason: str, kept: Collection[str]) -> None:
+    if not reason.strip():
+        raise InputError("an amendment needs its reason; give --reason")
+    if history.running:
+        raise RefusedError(
+            "cells are still on the cluster; `antehoc run` follows them, and Ctrl-C there ends them"
+        )
+    for name in kept:
+        if name not in found.snapshot.plan.cells.keys() & history.plan.cells.keys():
+            raise InputError(
+                f'--keep: both plans must have a stage "{name}"; {suggest(name, history.plan.cells)}'
+            )
+        if found.snapshot.plan.stage(name).gate:
+            raise InputError(
+                f'--keep: "{name}" is a gate, which is judged again if its rule or curves change'
+            )
+
+
+def consequences(record: Record, found: Survey, kept: Collection[str]) -> dict[str, Any]:
+    """The fields of an amendment's event that follow from the history and the new plan."""
+    history, new = record.history, found.snapshot
+    stale = amending.stale_cells(history, new, kept)
+    tables = amending.standing_tables(history, new.plan, stale)
+    standing = history.complete.keys() - set(stale)
+    cells = [cell for name, cells in new.plan.cells.items() if name not in history.skipped for cell in cells]
+    from_stages = {
+        name for name, table in new.plan.results.items() if set(table.stages) - history.skipped.keys()
+    }
+    # Lost or altered outputs matter only if they are to be read again.
+    if from_stages - set(tables) or any(cell.name not in standing for cell in cells) or _was_stopped(history):
+        damaged = {cell for cell, _, _ in Verifier(record).altered_outputs(history.complete.values())}
+        if (ended := history.version.concluded) and ended.tainted:
+            damaged |= {finished.cell for finished in history.done(ended.tainted)}
+        stale = amending.stale_cells(history, new, kept, damaged)
+        tables = amending.standing_tables(history, new.plan, stale)
+    if found.results:  # files from elsewhere are read afresh while they are there
+        tables = [name for name in tables if not new.plan.results[name].files]
+    ended = history.version.concluded
+    if new.digest == history.version.frozen.digest and not stale and (not ended or ended.state == "decided"):
+        raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
+    seen = history.seen()
+    return {
+        "seen": "outputs" if seen == "nothing" and found.results else seen,
+        "changes": amending.changes(history.version.snapshot, new),
+        "kept": sorted(set(kept)),
+        "rerun": stale,
+        "kept_tables": tables,
+    }
+
+
+def _was_stopped(history: History) -> bool:
+    return history.version.concluded is not None and history.version.concluded.state == "stopped"
+
+
+def _signer(record: Record, files: dict[str, bytes], message: bytes) -> str | None:
+    """Who signed, adding the signature to `files`. An amendment answers to the version before it."""
+    path = record.layout.folder / APPROVAL
+    signature = path.read_bytes() if path.exists() else b""
+    earlier = record.place(SIGNERS)
+    signers = record.read(earlier) if earlier in record.history.files else files.get(SIGNERS)
+    name = signatures.signer(message, signature, signers) if signature and signers else None
+    if signers is not None and name is None:
+        cause = f"{APPROVAL} is not a listed signer's approval of it" if signature else "nobody has signed it"
+        raise RefusedError(f"this plan needs a signature, and {cause}; run `antehoc approve --key KEY`")
+    if name or (signature and signatures.is_signature_of(message, signature)):
+        files[APPROVAL] = signature
+    return name
+
+
+def _keep_line_endings(folder: Path) -> None:
+    """Stop git from changing line endings on checkout, which would change every hash."""
+    path = folder / GIT_ATTRIBUTES
+    content = path.read_bytes() if path.exists() else b""
+    if EXACT_BYTES.strip() not in content.splitlines():
+        path.write_bytes(content + (b"\n" if content[-1:] not in b"\n" else b"") + EXACT_BYTES)

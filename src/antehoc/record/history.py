@@ -1,0 +1,237 @@
+"""Where a study stands, from its events alone. It does no I/O, and refuses an event out of order."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from antehoc.plan.plan import Plan
+from antehoc.plan.section import Scalar
+from antehoc.plan.stage import Cell, Stage
+from antehoc.record import events
+from antehoc.record.snapshot import Snapshot
+
+
+class OrderError(Exception):
+    """No run of antehoc could have written this event here."""
+
+
+@dataclass
+class Version:
+    """One frozen version of the plan, and how it ended."""
+
+    frozen: events.Frozen
+    snapshot: Snapshot
+    concluded: events.Concluded | None = None
+
+    @property
+    def post_hoc(self) -> bool:
+        return self.frozen.seen != "nothing"
+
+
+class History:
+    def __init__(self) -> None:
+        self.events: list[events.Event] = []
+        self.versions: list[Version] = []
+        self.files: dict[str, str] = {}
+        """Every file of the record, with its hash."""
+        self.attempts: Counter[str] = Counter()
+        self.running: dict[str, str] = {}
+        """Cells that started and have not finished, with their cluster job if they have one."""
+        self.complete: dict[str, events.Finished] = {}
+        """The cells that count."""
+        self.latest: dict[str, events.Finished] = {}
+        """Each cell's last attempt under this version."""
+        self.halted: events.Finished | None = None
+        """The cell that stopped this version."""
+        self.skipped: dict[str, str] = {}
+        self.tables: dict[str, events.Collected] = {}
+        self.shrunk = 0
+        self.spent = 0.0
+        self.seals_intact = True
+        self._cells: dict[str, Cell] = {}
+        self._left: Counter[str] = Counter()  # by stage, the cells that are not complete
+        self._skipped_before: set[str] = set()
+        self._before_an_opening: set[str] = set()
+
+    @property
+    def version(self) -> Version:
+        return self.versions[-1]
+
+    @property
+    def plan(self) -> Plan:
+        return self.version.snapshot.plan
+
+    def is_settled(self, stage: str) -> bool:
+        return stage in self.skipped or not self._left[stage]
+
+    def done(self, stage: str) -> list[events.Finished]:
+        """A stage's complete cells, in the plan's order."""
+        cells = [] if stage in self.skipped else self.plan.cells[stage]
+        return [self.complete[cell.name] for cell in cells if cell.name in self.complete]
+
+    def facts(self, stages: Iterable[Stage] | None = None) -> dict[str, Scalar | None]:
+        """What these stages, or all, have reported. A partial stage reports nothing, unless it stopped."""
+        names = [stage.name for stage in (self.plan.stages if stages is None else stages)]
+        finished = [each for name in names if self.is_settled(name) for each in self.done(name)]
+        if self.halted and self._cells[self.halted.cell].stage in names:
+            finished.append(self.halted)
+        return {name: value for each in finished for name, value in each.facts.items()}
+
+    def forecasts(self) -> dict[str, float]:
+        """The seconds that each stage is expected to take, after the shrink steps so far."""
+        finished = [each for stage in self.plan.stages for each in self.done(stage.name)]
+        latest = {name: forecast for each in finished for name, forecast in each.forecasts.items()}
+        return {
+            stage.name: latest[stage.name].at(self.plan.params_of(stage, self.shrunk))
+            for stage in self.plan.stages
+            if stage.name in latest
+        }
+
+    def seen(self) -> events.Seen:
+        """The most that anyone can have seen of this study so far."""
+        if any(isinstance(each, events.Concluded) and each.state != "stopped" for each in self.events):
+            return "verdicts"
+        if any(isinstance(each, events.Opened) for each in self.events):
+            return "seals"
+        gave_output = any(
+            isinstance(each, events.Collected)
+            or (isinstance(each, events.Frozen) and each.results_existed)
+            or (
+                isinstance(each, events.Finished) and (each.outputs or each.result in ("complete", "stopped"))
+            )
+            for each in self.events
+        )
+        return "outputs" if gave_output else "nothing"
+
+    def apply(self, event: events.Event, snapshot: Snapshot | None = None) -> None:
+        """Take in the next event. A `Frozen` one comes with its snapshot."""
+        _require(bool(self.versions) or isinstance(event, events.Frozen), "nothing was frozen yet")
+        _require(
+            all(self.files.get(name, hashed) == hashed for name, hashed in event.files.items()),
+            "it replaces a file",
+        )
+        if not isinstance(event, events.Frozen | events.Timestamped | events.Repaired):
+            _require(self.version.concluded is None, "the study had ended")
+        match event:
+            case events.Frozen() if snapshot:
+                self._freeze(event, snapshot)
+            case events.Started():
+                self._start(event)
+            case events.Submitted():
+                _require(event.cell in self.running, f"{event.cell} had not started")
+                self.running[event.cell] = event.job
+            case events.Opened():
+                self._open(event)
+            case events.Finished():
+                self._finish(event)
+            case events.Skipped():
+                self._skip(event)
+            case events.Shrunk():
+                _require(
+                    event.step == self.shrunk + 1 <= len(self.plan.budget.shrink), "it is not the next step"
+                )
+                self.shrunk = event.step
+            case events.Collected():
+                self._collect(event)
+            case events.Concluded():
+                self._conclude(event)
+        self.files |= event.files
+        self.events.append(event)
+
+    def _freeze(self, event: events.Frozen, snapshot: Snapshot) -> None:
+        _require(event.version == len(self.versions) + 1, "it is not the next version")
+        _require(event.digest == snapshot.digest, "its digest is not that of the frozen plan")
+        _require(not self.running, "cells were running")
+        if self.versions and snapshot.plan.budget != self.plan.budget:
+            self.shrunk = 0
+        self.versions.append(Version(event, snapshot))
+        self._cells = {cell.name: cell for cells in self.plan.cells.values() for cell in cells}
+        self._skipped_before = (self._skipped_before | set(self.skipped)) & set(self.plan.cells)
+        self.skipped, self.latest, self.halted = {}, {}, None
+        self.tables = {name: each for name, each in self.tables.items() if name in event.kept_tables}
+        self._forget({*event.rerun, *(self.complete.keys() - self._cells.keys())})
+
+    def _start(self, event: events.Started) -> None:
+        _require(event.cell in self._cells, f"the plan has no cell {event.cell}")
+        stage = self._reach(self._cells[event.cell].stage)
+        _require(event.cell not in self.complete and event.cell not in self.running, "it had run already")
+        _require(event.attempt == self.attempts[event.cell] + 1, "it is not the next attempt")
+        if stage.name in self._skipped_before:
+            self._skipped_before.remove(stage.name)
+            self._forget_downstream(stage)
+        if stage.name in self._before_an_opening and not stage.gate:
+            self.seals_intact = False
+        self.attempts[event.cell] += 1
+        self.running[event.cell] = ""
+
+    def _open(self, event: events.Opened) -> None:
+        stage = self._reach(event.stage)
+        _require(event.seal in stage.opens, f'stage "{stage.name}" may not open "{event.seal}"')
+        self._before_an_opening |= {earlier.name for earlier in self.plan.before(stage)}
+
+    def _finish(self, event: events.Finished) -> None:
+        _require(
+            event.cell in self.running and event.attempt == self.attempts[event.cell], "it had not started"
+        )
+        _require(event.spent >= self.spent, "the budget's clock runs backwards")
+        del self.running[event.cell]
+        self.latest[event.cell], self.spent = event, event.spent
+        if event.result == "complete":
+            self.complete[event.cell] = event
+            self._left[self._cells[event.cell].stage] -= 1
+        elif event.result == "stopped":
+            self.halted = self.halted or event
+
+    def _skip(self, event: events.Skipped) -> None:
+        stage = self._reach(event.stage)
+        _require(not stage.gate, "a gate cannot be skipped")
+        if self.done(stage.name):
+            self._forget({cell.name for cell in self.plan.cells[stage.name]})
+            self._forget_downstream(stage)
+        self.skipped[stage.name] = event.reason
+
+    def _collect(self, event: events.Collected) -> None:
+        _require(event.table in self.plan.results.keys() - self.tables.keys(), "no such table was due")
+        _require(
+            all(map(self.is_settled, self.plan.results[event.table].stages)), "its stage was not complete"
+        )
+        self.tables[event.table] = event
+
+    def _conclude(self, event: events.Concluded) -> None:
+        _require(not self.running, "cells were running")
+        if event.state == "decided":
+            _require(
+                not self.halted and all(map(self.is_settled, self.plan.cells)), "a stage was not complete"
+            )
+            _require(self.tables.keys() == self.plan.results.keys(), "a table was missing")
+        self.version.concluded = event
+
+    def _reach(self, name: str) -> Stage:
+        _require(name in self.plan.cells and name not in self.skipped, f'stage "{name}" was not due')
+        _require(self.halted is None, "the study had been stopped")
+        stage = self.plan.stage(name)
+        _require(
+            all(self.is_settled(each.name) for each in self.plan.before(stage)), "an earlier stage was open"
+        )
+        return stage
+
+    def _forget_downstream(self, changed: Stage) -> None:
+        """An amendment can flip a `when`; what was built on the old answer no longer counts."""
+        stale = {changed.name}
+        for stage in self.plan.stages:
+            if stale & set(self.plan.upstream(stage)) and stage.name not in self.version.frozen.kept:
+                stale.add(stage.name)
+        self._forget({cell.name for name in stale - {changed.name} for cell in self.plan.cells[name]})
+        results = self.plan.results
+        self.tables = {
+            name: each for name, each in self.tables.items() if not stale & set(results[name].stages)
+        }
+
+    def _forget(self, cells: set[str]) -> None:
+        self.complete = {name: each for name, each in self.complete.items() if name not in cells}
+        self._left = Counter(cell.stage for name, cell in self._cells.items() if name not in self.complete)
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise OrderError(otherwise)

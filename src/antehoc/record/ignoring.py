@@ -1,0 +1,73 @@
+"""Which files of a folder belong to a study, and which git would leave out."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from antehoc.errors import InputError
+
+MAX_FILES = 1_000_000
+_LITTER = {".git", ".gitignore", ".gitattributes", "__pycache__", ".ipynb_checkpoints", ".DS_Store"}
+_MARKS_OF_TOOLS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """A test of paths against `.gitignore` patterns."""
+    try:
+        return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
+    except ValueError as error:
+        raise InputError(f"plan.toml: {error}") from None
+
+
+def git_ignored(folder: Path) -> Callable[[str], bool]:
+    """A test for what git ignores below `folder`. A folder's name ends in a slash."""
+    # In a folder that is ignored whole, or outside any repository, only its own rules say anything.
+    if git(folder, "check-ignore", "-q", ".") is None:
+        listed = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        if listed is not None:
+            return set(listed.split("\0")).__contains__
+    own = folder / ".gitignore"
+    return matcher(own.read_text(encoding="utf-8-sig", errors="replace").splitlines() if own.exists() else [])
+
+
+def walk(folder: Path, skip: Callable[[str], bool] = lambda _: False) -> Iterator[str]:
+    """The files below a folder, less environments, caches and what `skip` says. Links are followed once."""
+    visited, count = {folder.resolve()}, 0
+    for root, folders, files in os.walk(folder, followlinks=True):
+        prefix = "" if Path(root) == folder else f"{Path(root).relative_to(folder).as_posix()}/"
+        wanted = [
+            name
+            for name in sorted(folders)
+            if name not in _LITTER
+            and not skip(f"{prefix}{name}/")
+            and not (Path(root, name).is_symlink() and skip(prefix + name))
+            and not any(Path(root, name, mark).exists() for mark in _MARKS_OF_TOOLS)
+        ]
+        folders[:] = [name for name in wanted if not _leads_back(Path(root, name), visited)]
+        if (count := count + len(files)) > MAX_FILES:
+            raise InputError(f"{folder}: holds over {MAX_FILES:,} files; list its data under `ignore`")
+        for name in sorted(files):
+            if name not in _LITTER and not skip(prefix + name) and Path(root, name).is_file():
+                yield prefix + name
+
+
+def git(folder: Path, *arguments: str) -> str | None:
+    """What a git command prints, or None if it says no or there is no git."""
+    if shutil.which("git") is None:
+        return None
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
+    return None if done.returncode else os.fsdecode(done.stdout)
+
+
+def _leads_back(path: Path, visited: set[Path]) -> bool:
+    if not path.is_symlink():
+        return False
+    target = path.resolve()
+    if any(seen.is_relative_to(target) for seen in visited):
+        return True
+    visited.add(target)
+    return False

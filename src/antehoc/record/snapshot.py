@@ -1,0 +1,82 @@
+"""A plan and the hashes of its files: the thing that a digest stands for."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from antehoc.plan import command
+from antehoc.plan.plan import Plan
+from antehoc.plan.stage import Stage
+from antehoc.record.hashing import hash_bytes, readable
+
+PACKAGE = "package:"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    plan: Plan
+    files: dict[str, str]
+    """Hashes by name: a path from the study folder, or `package:NAME/PATH`."""
+    stored: bytes
+    """The snapshot as the record holds it, in `frozen.json`."""
+
+    @classmethod
+    def of(cls, plan: Plan, files: dict[str, str]) -> Self:
+        files = dict(sorted(files.items()))
+        return cls(plan, files, readable({"plan": plan.model_dump(mode="json"), "files": files}))
+
+    @classmethod
+    def load(cls, stored: bytes) -> Self:
+        document = json.loads(stored)
+        return cls(Plan.model_validate(document["plan"]), dict(document["files"]), stored)
+
+    @cached_property
+    def digest(self) -> str:
+        return hash_bytes(self.stored)
+
+
+def is_inside(name: str) -> bool:
+    """Whether a frozen file's name is that of a path in the study folder.
+
+    >>> [is_inside(name) for name in ("src/a.py", "../lib/a.py", "/data/a.csv", "package:lab/a.py")]
+    [True, False, False, False]
+    """
+    path = PurePosixPath(name)
+    return not (name.startswith(PACKAGE) or path.is_absolute() or ".." in path.parts)
+
+
+def name_of(text: str, folder: Path | None = None) -> str:
+    """The frozen name for a path as a plan writes it."""
+    path = Path(os.path.normpath(text))
+    return (path.relative_to(folder) if folder and path.is_relative_to(folder) else path).as_posix()
+
+
+def words_of_command(plan: Plan, stage: Stage) -> set[str]:
+    """The arguments of a stage's commands that are known before it runs: any may name a file."""
+    words = set()
+    params = plan.params_of(stage)
+    for argument in [*stage.arguments, *map(command.spell, stage.env.values())]:
+        fields = set(command.fields(argument))
+        for cell in plan.cells[stage.name] if fields - params.keys() else plan.cells[stage.name][:1]:
+            if fields <= params.keys() | cell.values.keys():
+                word = command.fill(argument, params | cell.values)
+                words |= {word, word.partition("=")[2]}
+    return words - {""}
+
+
+def words_of_params(plan: Plan, stage: Stage) -> set[str]:
+    """The texts among a stage's parameters and matrix values: any may name a file or a folder."""
+    lowered = [step.set for step in plan.budget.shrink]
+    return set(_texts([plan.params_of(stage), *lowered, [*map(list, stage.matrix.values())]])) - {""}
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)

@@ -1,0 +1,148 @@
+"""Reading and adding to `record/`. Files are written first; an event then makes them count."""
+
+import os
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from antehoc.errors import InputError
+from antehoc.record import events
+from antehoc.record.hashing import hash_bytes
+from antehoc.record.history import History, OrderError
+from antehoc.record.layout import Layout, write_durably
+from antehoc.record.ledger import LEDGER, DamagedRecordError, read_lines, split_torn, write_line
+from antehoc.record.snapshot import Snapshot, is_inside
+
+SNAPSHOT = "frozen.json"
+GIT_ATTRIBUTES = ".gitattributes"
+EXACT_BYTES = b"* -text\n"
+
+
+class Record:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.history = History()
+        self.hashes: list[str] = []
+        """Of each event."""
+        self.torn = b""
+        """What a crash left after the last whole line."""
+
+    @property
+    def head(self) -> str:
+        return self.hashes[-1] if self.hashes else ""
+
+    @classmethod
+    def open(cls, layout: Layout) -> "Record":
+        record = cls(layout)
+        record.replay()
+        return record
+
+    def replay(self, inspect: Callable[[events.Event], None] = lambda _: None) -> None:
+        """Read the ledger. `inspect` sees each event while `history` is still as it was before it."""
+        if not os.path.lexists(self.layout.record / LEDGER):
+            return
+        whole, self.torn = split_torn(self._path(LEDGER).read_bytes())
+        for number, (event, own) in enumerate(read_lines(whole), start=1):
+            inspect(event)
+            try:
+                self._apply(event)
+            except OrderError as error:
+                raise DamagedRecordError(
+                    f"{LEDGER}, line {number}", f"{event.event} out of order: {error}"
+                ) from None
+            self.hashes.append(own)
+
+    def require_frozen(self) -> None:
+        if not self.history.versions:
+            raise InputError(f"{self.layout.plan}: is not frozen yet; run `antehoc freeze` first")
+
+    def read(self, name: str, event: events.Event | None = None) -> bytes:
+        """A file that the ledger, or this event, vouches for."""
+        content = self._path(name).read_bytes()
+        if hash_bytes(content) != (event.files if event else self.history.files).get(name):
+            raise DamagedRecordError(name, "was changed: it does not match its hash in the ledger")
+        return content
+
+    def append(self, event: events.Event, files: Mapping[str, bytes] = {}) -> None:
+        for name, content in files.items():
+            write_durably(self.layout.record / name, content)
+        hashes = {name: hash_bytes(content) for name, content in files.items()}
+        event = event.model_copy(update={"time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "files": hashes})
+        line, own = write_line(event, self.head)
+        self._apply(event)
+        with (self.layout.record / LEDGER).open("ab") as ledger:
+            ledger.write(line)
+            ledger.flush()
+            os.fsync(ledger.fileno())
+        self.hashes.append(own)
+
+    def place(self, *parts: str) -> str:
+        """The name of a file that belongs to the current version."""
+        return "/".join([f"v{len(self.history.versions)}", *parts])
+
+    def provenance(self) -> dict[str, object]:
+        """What every result file says of the plan that it was made under."""
+        return {
+            "digest": self.history.version.frozen.digest,
+            "frozen_at": self.history.version.frozen.time,
+            "amendments": [
+                {"version": each.frozen.version, "time": each.frozen.time, "post_hoc": each.post_hoc}
+                for each in self.history.versions[1:]
+            ],
+        }
+
+    def strays(self) -> list[str]:
+        """Files in `record/` that no event vouches for."""
+        root = self.layout.record
+        names = (
+            path.relative_to(root).as_posix()
+            for path in root.rglob("*")
+            if path.is_symlink() or not path.is_dir()
+        )
+        return sorted(
+            name
+            for name in names
+            if name not in self.history.files and name != LEDGER and Path(name).name != ".DS_Store"
+        )
+
+    def repair(self) -> "Record":
+        """Undo what a crash left half done. Only for the holder of the study's lock."""
+        ledger = self.layout.record / LEDGER
+        if self.torn:
+            whole = ledger.read_bytes().removesuffix(self.torn)
+            if _is_whole_ledger(whole + self.torn):
+                write_durably(ledger, whole + self.torn + b"\n")
+                return Record.open(self.layout).repair()
+            os.truncate(ledger, len(whole))
+            if self.history.versions:
+                self.append(events.Repaired(dropped_bytes=len(self.torn)))
+            self.torn = b""
+        for name in self.strays():
+            self.layout.set_aside(self.layout.record / name)
+        return self
+
+    def _apply(self, event: events.Event) -> None:
+        snapshot = None
+        if isinstance(event, events.Frozen):
+            name = f"v{event.version}/{SNAPSHOT}"
+            try:
+                snapshot = Snapshot.load(self.read(name, event))
+            except (ValueError, KeyError, TypeError, RecursionError):
+                raise DamagedRecordError(name, "is not a frozen plan that this antehoc can read") from None
+        self.history.apply(event, snapshot)
+
+    def _path(self, name: str) -> Path:
+        root = self.layout.home.resolve() / self.layout.record.name
+        path = root / name
+        if "\0" in name or not is_inside(name) or os.path.realpath(path) != str(path):
+            raise DamagedRecordError(name, "is a link, or leads out of the record")
+        if not path.is_file():
+            raise DamagedRecordError(name, "is missing")
+        return path
+
+
+def _is_whole_ledger(content: bytes) -> bool:
+    try:
+        return bool(list(read_lines(content)))
+    except DamagedRecordError:
+        return False

@@ -1,0 +1,31 @@
+"""A result table as the record stores it: one comment line of JSON, then CSV."""
+
+import json
+
+import polars as pl
+
+_TYPES = {"text": pl.String(), "integer": pl.Int64(), "number": pl.Float64(), "truth": pl.Boolean()}
+# A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe.
+_RISKY = r"^([=+\-@'\t\r])"
+
+
+def write_table(rows: pl.DataFrame, provenance: dict[str, object]) -> bytes:
+    kinds = [_kind(dtype) for dtype in rows.dtypes]
+    rows = rows.cast({name: _TYPES[kind] for name, kind in zip(rows.columns, kinds, strict=True)})
+    rows = rows.with_columns(pl.col(pl.String).str.replace(_RISKY, "'$1"))
+    rows.columns = pl.Series(rows.columns).str.replace(_RISKY, "'$1").to_list()
+    return f"# {json.dumps({**provenance, 'types': kinds})}\n{rows.write_csv()}".encode()
+
+
+def read_table(content: bytes) -> pl.DataFrame:
+    comment, _, body = content.partition(b"\n")
+    types = [_TYPES[kind] for kind in json.loads(comment[1:])["types"]]
+    rows = pl.read_csv(body, schema_overrides=types)
+    rows.columns = [name.removeprefix("'") for name in rows.columns]
+    return rows.with_columns(pl.col(pl.String).str.strip_prefix("'"))
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype == pl.Boolean:
+        return "truth"
+    return "integer" if dtype.is_integer() else "number" if dtype.is_numeric() else "text"

@@ -1,0 +1,70 @@
+"""Check that the files on disk are still the ones that were frozen or recorded."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from antehoc.errors import RefusedError
+from antehoc.record.events import Finished
+from antehoc.record.hashing import Hasher, differences
+from antehoc.record.interpreter import locate
+from antehoc.record.secrets import token_line
+from antehoc.record.snapshot import PACKAGE
+from antehoc.record.store import Record
+
+_MOST_DIFF_LINES = 40
+
+
+class FrozenFileError(RefusedError):
+    """A frozen file is no longer what it was."""
+
+    def __init__(self, name: str, change: str, diff: str = "") -> None:
+        self.summary = f"{name} was {change} after freezing"
+        super().__init__(f"{self.summary}; put it back, or record the change with `antehoc amend`{diff}")
+
+
+class Verifier:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._locate = cache(lambda package: locate(package, record.history.plan, record.layout.folder))
+        self._path = cache(self._find)
+        self.hasher = Hasher()
+
+    def require_frozen_files(self, among: Callable[[str], bool] = lambda _: True) -> None:
+        for name, frozen in self._record.history.version.snapshot.files.items():
+            if not among(name):
+                continue
+            path = self._path(name)
+            if path is None or not path.is_file():
+                raise FrozenFileError(name, "removed")
+            if self.hasher.file(path) != frozen:
+                raise FrozenFileError(name, "changed", self._diff(name, path))
+
+    def altered_outputs(self, cells: Iterable[Finished]) -> Iterator[tuple[str, str, str]]:
+        """Each cell whose folder differs from the ledger, with the entry and what became of it."""
+        for finished in cells:
+            found = self.hasher.folder(self._record.layout.work / finished.cell)
+            for name, change in differences(finished.outputs, found).items():
+                yield finished.cell, f"work/{finished.cell}/{name}", change
+
+    def _find(self, name: str) -> Path | None:
+        if not name.startswith(PACKAGE):
+            return self._record.layout.folder / name
+        package, _, below = name.removeprefix(PACKAGE).partition("/")
+        root = self._locate(package)
+        return root and root / below
+
+    def _diff(self, name: str, path: Path) -> str:
+        copy = self._record.place("files", name)
+        if copy not in self._record.history.files or path.stat().st_size > 2**22:
+            return ""
+        before, after = self._record.read(copy), path.read_bytes()
+        if b"\0" in before + after or token_line(after):
+            return ""
+        if before.splitlines() == after.splitlines():
+            return "\n  only its line endings differ"
+        old, new = (content.decode(errors="replace").splitlines() for content in (before, after))
+        lines = difflib.unified_diff(old, new, f"frozen/{name}", name, n=1, lineterm="")
+        return "".join(f"\n  {line[:200]}" for line in islice(lines, _MOST_DIFF_LINES))

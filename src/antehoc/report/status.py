@@ -1,0 +1,178 @@
+"""A study in a terminal: its check, its status, its audit."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from antehoc.report.interval import figures
+from antehoc.report.outcome import headline, indented, render_outcome
+from antehoc.report.wording import SEEN, TRUST, counted, duration, earlier_heading, memory
+from antehoc.run.status import Amendment, StageStatus, Status
+
+if TYPE_CHECKING:
+    from antehoc.audit import Audit
+    from antehoc.run.replication import Replication
+    from antehoc.study import Check
+
+_MOST_LISTED = 12
+_NEXT_STEP = {
+    "draft": "Not frozen yet. `antehoc check` rehearses it, and `antehoc freeze` fixes it.",
+    "frozen": "Frozen. `antehoc run` runs it.",
+    "running": "Running.",
+    "unfinished": "Unfinished. `antehoc run` resumes it.",
+}
+
+
+def render_check(check: "Check") -> RenderableType:
+    from antehoc.report.rehearsal import render_rehearsal
+
+    plan = check.plan
+    stages = [
+        f"{stage.name} ({'gate' if stage.gate else counted(len(plan.cells[stage.name]), 'cell')})"
+        for stage in plan.stages
+    ]
+    contents = [
+        Text(f"Stages: {', '.join(stages) or 'none; the results come from elsewhere'}"),
+        Text(f"Verdicts: {', '.join(plan.verdict) or 'none'}"),
+        Text(f"To be copied into the record: {', '.join(check.copied)}"),
+        *([Text(f"To be hashed only: {_few(check.hashed)}")] if check.hashed else []),
+    ]
+    unrehearsed = Text(
+        "With a [rehearsal] section, check shows how often each verdict would come out.", "dim"
+    )
+    return spaced(
+        Text(plan.title, "bold"),
+        Group(*contents),
+        render_rehearsal(check.rehearsal) if check.rehearsal else unrehearsed if plan.verdict else None,
+        Group(*(Text(f"Note: {note}", "yellow") for note in check.notes)) if check.notes else None,
+        Text(f"digest {check.digest}"),
+    )
+
+
+def render_status(status: Status, *details: RenderableType, stages: bool = False) -> RenderableType:
+    """The outcome, with all that a reader must know to read it. `details` come before it."""
+    plan, outcome = status.plan, status.outcome
+    return spaced(
+        Text(plan.title, "bold") if plan else None,
+        _stages(status.stages) if stages and status.stages else None,
+        *details,
+        _state(status),
+        Text("POST HOC: the plan was amended after results existed.", "bold yellow")
+        if status.post_hoc
+        else None,
+        render_outcome(outcome, plan) if plan and (outcome.contrasts or outcome.verdicts) else None,
+        *_earlier(status),
+        *(render_amendment(each, brief=True) for each in status.amendments),
+        Group(*notes) if (notes := list(_notes(status))) else None,
+        Text(f"digest {status.digest}\nhead   {status.head}", "dim") if status.digest else None,
+    )
+
+
+def render_amendment(amendment: Amendment, brief: bool = False) -> RenderableType:
+    label = ", post hoc" if amendment.post_hoc else ""
+    heading = f"Amendment {amendment.version - 1}{label}: {amendment.reason}"
+    lines = [f"By {amendment.by} on {amendment.time[:10]}, having seen {SEEN[amendment.seen]}."]
+    most = 3 if brief else _MOST_LISTED
+    lines += amendment.changes[:most]
+    lines += [f"and {len(amendment.changes) - most} more changes"] if len(amendment.changes) > most else []
+    lines += [f"Kept on the approver's word: {', '.join(amendment.kept)}"] if amendment.kept else []
+    if not brief:
+        lines.append(
+            f"To run again: {_few(amendment.rerun)}" if amendment.rerun else "No finished cell runs again."
+        )
+    return Group(Text(heading, "bold"), *(indented(Text(line)) for line in lines))
+
+
+def render_audit(audit: "Audit") -> RenderableType:
+    if not audit.ok:
+        shown = [Text(f"✗ {problem}") for problem in audit.problems[:50]]
+        return Group(Text(f"Audit failed: {counted(len(audit.problems), 'problem')}", "bold red"), *shown)
+    return spaced(
+        render_status(audit),
+        Group(
+            Text.assemble(("Audit passed", "bold green"), f". Trust: {audit.trust}."),
+            *(indented(Text(line)) for line in (TRUST[audit.trust], *audit.assurances)),
+            *(indented(Text(f"Not checked: {line}", "dim")) for line in audit.not_checked),
+        ),
+    )
+
+
+def render_replication(replication: "Replication") -> RenderableType:
+    table = Table("", "original", "replica", box=None, pad_edge=False)
+    both = (replication.original, replication.replica)
+    table.add_row("state", *(status.state for status in both))
+    for name in {**both[0].verdicts, **both[1].verdicts}:
+        table.add_row(
+            Text(name), *(Text(each.verdicts[name].label if name in each.verdicts else "") for each in both)
+        )
+    for name in {**both[0].contrasts, **both[1].contrasts}:
+        table.add_row(Text(name), *(_interval(each, name) for each in both))
+    verdict = (
+        ("The replica agrees.", "bold green") if replication.agrees else ("The replica differs.", "bold red")
+    )
+    return spaced(render_status(replication.replica), table, Text(*verdict))
+
+
+def spaced(*parts: RenderableType | None) -> Group:
+    """The parts that are there, with a blank line between them."""
+    return Group(*[each for part in parts if part for each in (Text(), part)][1:])
+
+
+def _interval(status: Status, contrast: str) -> str:
+    estimate = status.contrasts.get(contrast)
+    return "{} ({} to {})".format(*figures(estimate)) if estimate and estimate.cause is None else "undefined"
+
+
+def _state(status: Status) -> Text | None:
+    if status.state in ("stopped", "failed"):
+        return Text.assemble((status.state.capitalize(), "bold red"), f": {status.reason}")
+    if status.state == "decided":
+        return None if status.contrasts or status.verdicts else Text("Finished. The plan has no verdict.")
+    return Text(_NEXT_STEP[status.state])
+
+
+def _stages(stages: Sequence[StageStatus]) -> Table:
+    table = Table("stage", "cells", "attempts", "wall", "CPU", "peak memory", box=None, pad_edge=False)
+    for stage in stages:
+        done = "skipped" if stage.skipped else f"{stage.complete:,} of {stage.cells:,}"
+        attempts = f"{stage.attempts:,}" + (f" ({stage.failed:,} failed)" if stage.failed else "")
+        usage = stage.usage
+        used = (
+            [duration(usage["wall"]), duration(usage["cpu"]), memory(usage["memory"])]
+            if usage["wall"]
+            else []
+        )
+        table.add_row(stage.name, done, attempts, *used)
+    return table
+
+
+def _earlier(status: Status) -> Iterator[RenderableType]:
+    for earlier in status.earlier:
+        lines = [headline(name, decision) for name, decision in earlier.outcome.verdicts.items()]
+        lines += [Text(f"Stopped: {earlier.reason}")] if earlier.state == "stopped" else []
+        yield Group(Text(earlier_heading(earlier), "bold"), *map(indented, lines))
+
+
+def _notes(status: Status) -> Iterator[Text]:
+    if status.results_existed:
+        yield Text("The result files existed before the plan was frozen.", "yellow")
+    if status.shrunk:
+        yield Text(f"Shrunk to fit the budget: {'; '.join(status.shrunk)}.")
+    for stage in status.stages:
+        if stage.skipped:
+            yield Text(f'Stage "{stage.name}" was skipped, {stage.skipped}.')
+    if failed := sum(stage.failed for stage in status.stages):
+        yield Text(f"{counted(failed, 'attempt')} failed or did not finish.")
+    if status.state in ("decided", "stopped"):
+        for seal, times in status.openings.items():
+            yield Text(
+                f'The seal "{seal}" ' + (f"was opened {counted(times, 'time')}." if times else "stayed shut.")
+            )
+
+
+def _few(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + rest

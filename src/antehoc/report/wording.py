@@ -1,0 +1,58 @@
+"""Phrases that the terminal and the written reports share."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from antehoc.run.status import Earlier
+
+SEEN = {
+    "nothing": "no output",
+    "outputs": "some outputs",
+    "seals": "sealed data",
+    "verdicts": "the verdicts",
+}
+TRUST = {
+    "self-consistent": (
+        "Nothing was changed carelessly. The owner could still have rebuilt the whole record, "
+        "or run the experiment elsewhere first."
+    ),
+    "signed": "A key that you trust approved this plan. That does not show when, or that the rows are true.",
+    "timestamped": (
+        "A third party saw this plan at the time below. That does not show that the experiment "
+        "had not been run before."
+    ),
+}
+
+
+def earlier_heading(earlier: "Earlier") -> str:
+    plan = "the original plan" if earlier.version == 1 else f"version {earlier.version} of the plan"
+    return f"The rules of {plan}, on these rows" if earlier.state == "reapplied" else f"Under {plan}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "cell"), counted(1200, "cell")
+    ('1 cell', '1,200 cells')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """A time in the unit that suits it.
+
+    >>> duration(3.14), duration(600), duration(9000)
+    ('3.1 s', '10.0 min', '2.5 h')
+    """
+    amount, unit = (
+        (seconds, "s")
+        if seconds < 120
+        else (seconds / 60, "min")
+        if seconds < 7200
+        else (seconds / 3600, "h")
+    )
+    return f"{amount:,.1f} {unit}"
+
+
+def memory(size: float) -> str:
+    return f"{size / 2**20:,.0f} MiB" if size < 2**30 else f"{size / 2**30:,.1f} GiB"

@@ -1,0 +1,1 @@
+"""Running a frozen plan: stages, cells, the budget and executors."""

@@ -1,0 +1,210 @@
+"""Run the cells of one stage, and put each attempt on the record."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from antehoc.errors import AntehocError, InputError, RefusedError
+from antehoc.plan.budget import size
+from antehoc.plan.stage import Cell, Stage
+from antehoc.record import events
+from antehoc.record.hashing import hash_bytes, readable
+from antehoc.record.interpreter import describe
+from antehoc.record.secrets import scrub
+from antehoc.record.store import Record
+from antehoc.record.verifying import FrozenFileError, Verifier
+from antehoc.run import gpus, outputs
+from antehoc.run.clock import Clock
+from antehoc.run.collecting import Collector
+from antehoc.run.display import Display
+from antehoc.run.executors import Executor, LocalExecutor
+from antehoc.run.jobs import Jobs
+from antehoc.run.process import LOG, Ending, Job, over_limit
+
+_LOG_LINES_SHOWN = 15
+
+
+class CellFailedError(RefusedError):
+    """A cell failed. Nothing is retried until `run` is called again."""
+
+
+@dataclass(frozen=True)
+class Session:
+    """What one call of `run` works with."""
+
+    record: Record
+    executor: Executor
+    clock: Clock
+    verifier: Verifier
+    collector: Collector
+    say: Callable[[str], None]
+
+
+class StageRun:
+    def __init__(self, session: Session, stage: Stage) -> None:
+        self._session, self._stage = session, stage
+        self._record, self._history = session.record, session.record.history
+        self._jobs = Jobs(session.record, stage)
+        self._under_way: dict[str, tuple[Cell, Job]] = {}
+        self._facts = self._history.facts(self._history.plan.before(stage))
+        for finished in self._history.done(stage.name):
+            self._facts |= finished.facts
+        self._error: AntehocError | None = None
+        self._out_of_time = ""
+
+    def run(self) -> str:
+        """Run the cells that are not complete. The answer is why the budget stops the study, if it does."""
+        history, executor = self._history, self._session.executor
+        cells = history.plan.cells[self._stage.name]
+        waiting = deque(
+            cell for cell in cells if cell.name not in history.complete and cell.name not in history.running
+        )
+        if not history.running and (reason := self._session.clock.exhausted(self._stage.name)):
+            return reason
+        self._jobs.prepare()
+        for cell in (cell for cell in cells if cell.name in history.running):
+            self._follow(cell, self._jobs.job(cell, history.attempts[cell.name]), history.running[cell.name])
+        with Display(self._stage.name, len(cells)) as display:
+            while self._under_way or (waiting and self._may_start()):
+                while waiting and len(self._under_way) < executor.width and self._may_start():
+                    self._start(waiting.popleft())
+                self._tick(more_to_do=bool(waiting))
+                attempts = {name: job.attempt for name, (_, job) in self._under_way.items()}
+                display.show(len(cells) - len(waiting) - len(attempts), attempts)
+        self._jobs.close()
+        if self._error and not history.halted:
+            raise self._error
+        return self._out_of_time
+
+    def _may_start(self) -> bool:
+        return not (self._error or self._out_of_time or self._history.halted)
+
+    def _start(self, cell: Cell) -> None:
+        if isinstance(self._session.executor, LocalExecutor) and (crowded := self._gpu_is_crowded()):
+            self._error = RefusedError(crowded)
+            return
+        layout, attempt = self._record.layout, self._history.attempts[cell.name] + 1
+        if not (self._stage.resumable and cell.name in self._history.latest):
+            layout.set_aside(layout.work / cell.name)
+        (layout.work / cell.name).mkdir(parents=True, exist_ok=True)
+        layout.set_aside(layout.attempt(cell.name, attempt))
+        # The parent keeps the time. The job's own limit is for when a cluster job outlives it.
+        job = self._jobs.job(cell, attempt, self._session.clock.left(self._stage.name) + 1)
+        self._record.append(events.Started(cell=cell.name, attempt=attempt))
+        if job_id := self._session.executor.submit(cell.name, job, self._stage):
+            self._record.append(events.Submitted(cell=cell.name, job=job_id))
+        self._follow(cell, job, job_id)
+
+    def _follow(self, cell: Cell, job: Job, job_id: str) -> None:
+        self._under_way[cell.name] = cell, job
+        if job_id:
+            self._session.executor.attach(cell.name, job, job_id)
+
+    def _gpu_is_crowded(self) -> str:
+        budget = self._history.plan.budget
+        if not (budget.gpu and budget.gpu_keep_free) or (free := gpus.free()) is None:
+            return ""
+        needed = size(budget.gpu_keep_free) + (size(budget.gpu_memory) if budget.gpu_memory else 0)
+        cause = f"the GPU has {free / 2**30:.1f} GiB free of the {needed / 2**30:.1f} needed; run again later"
+        return cause if free < needed else ""
+
+    def _tick(self, more_to_do: bool) -> None:
+        executor, clock = self._session.executor, self._session.clock
+        endings = executor.collect()
+        spans = [(each.began, each.began + each.wall) for each in endings.values() if each.wall]
+        for began, until in sorted(spans + [(began, time.time()) for began in executor.running_since()]):
+            clock.charge(self._stage.name, began, until)
+        if (
+            more_to_do
+            or len(endings) < len(self._under_way)
+            or any(each.failure for each in endings.values())
+        ):
+            self._out_of_time = self._out_of_time or clock.exhausted(self._stage.name)
+        for name, ending in endings.items():
+            self._finish(*self._under_way.pop(name), ending)
+        if self._out_of_time or self._history.halted:
+            executor.cancel()
+
+    def _finish(self, cell: Cell, job: Job, ending: Ending) -> None:
+        out = self._record.layout.work / cell.name
+        fields: dict[str, Any] = {}
+        files: dict[str, bytes] = {}
+        try:
+            self._session.verifier.require_frozen_files()
+            if ending.failure and self._out_of_time:
+                fields = {"result": "stopped", "reason": self._out_of_time}
+            elif ending.failure and self._history.halted:
+                fields = {"result": "interrupted", "reason": "another cell stopped the study"}
+            elif ending.failure:
+                raise InputError(ending.failure)
+            else:
+                report = outputs.read_report(out, job.attempt, bool(self._stage.call), job.folder)
+                if report.gpu_memory > ending.gpu_memory:
+                    ending = replace(ending, gpu=ending.gpu or ending.wall, gpu_memory=report.gpu_memory)
+                fields, files = self._accept(cell, job, ending, report)
+        except FrozenFileError as error:
+            fields, self._error = {"result": "failed", "reason": error.summary}, error
+        except AntehocError as error:
+            fields = {"result": "failed", "reason": scrub(str(error), job.folder).partition("\n")[0]}
+            self._error = self._error or CellFailedError(_failure_message(cell, job, str(error)))
+        environment = self._environment(files)
+        event = events.Finished(
+            cell=cell.name,
+            attempt=self._history.attempts[cell.name],
+            outputs=self._session.verifier.hasher.folder(out),
+            usage=_usage(ending),
+            environment=environment,
+            spent=self._session.clock.spent,
+            **fields,
+        )
+        self._record.append(event, files)
+
+    def _accept(
+        self, cell: Cell, job: Job, ending: Ending, report: outputs.Report
+    ) -> tuple[dict[str, Any], dict[str, bytes]]:
+        """Check what a cell left, and say what the ledger and the record take from it."""
+        if over := over_limit("gpu_memory", ending.gpu_memory, job.gpu_memory):
+            raise InputError(over)
+        outputs.check_report(report, self._history.plan, self._facts)
+        self._jobs.seal_outputs(cell)
+        if not report.stop:
+            self._session.collector.check(cell)
+        kept = outputs.kept_files(self._record.layout.work / cell.name)
+        self._facts |= report.facts
+        fields = {
+            "result": "stopped" if report.stop else "complete",
+            "reason": report.stop,
+            **{name: getattr(report, name) for name in ("facts", "counters", "forecasts")},
+        }
+        return fields, {
+            self._record.place("cells", cell.name, name): content for name, content in kept.items()
+        }
+
+    def _environment(self, files: dict[str, bytes]) -> str:
+        """Name the file that lists this Python's packages, adding it if no earlier cell has."""
+        found = describe(self._jobs.python)
+        content = readable({"python": found.python, "packages": found.packages})
+        name = f"environments/{hash_bytes(content)[:12]}.json"
+        if name not in self._history.files:
+            files[name] = content
+        return name
+
+
+def _usage(ending: Ending) -> events.Usage:
+    seconds = {name: round(getattr(ending, name), 3) for name in ("wall", "cpu", "gpu")}
+    return events.Usage(memory=ending.memory, gpu_memory=ending.gpu_memory, **seconds)
+
+
+def _failure_message(cell: Cell, job: Job, cause: str) -> str:
+    log, lines = job.attempt / LOG, []
+    if log.exists():
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - 8192))
+            lines = file.read().decode(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+    tail = "".join(f"\n  | {line}" for line in lines)
+    return (
+        f"{cell.name} failed: {cause}{tail}\nIts log is {log}\n"
+        "`antehoc run` tries it again; after a fix, `antehoc amend --reason …` comes first."
+    )

@@ -1,0 +1,59 @@
+"""Where cells run. This machine is the default; `slurm.py` has the cluster."""
+
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from typing import Protocol
+
+from antehoc.plan.stage import Stage
+from antehoc.run.guardian import MARK
+from antehoc.run.process import Ending, Job, execute
+
+TICK = 0.1
+
+
+class Executor(Protocol):
+    width: int
+    """How many cells may be under way at once."""
+
+    def submit(self, cell: str, job: Job, stage: Stage) -> str:
+        """Hand a cell over. The answer is the id of a job that can outlive this process, or empty."""
+
+    def attach(self, cell: str, job: Job, job_id: str) -> None:
+        """Follow a job whose id is on the record, whether this process submitted it or an earlier one."""
+
+    def collect(self) -> dict[str, Ending]:
+        """Wait a moment, and give the cells that have ended."""
+
+    def running_since(self) -> list[float]:
+        """When each cell that is running now, and not merely queued, began."""
+
+    def cancel(self) -> None:
+        """End every cell. They still come back through `collect`."""
+
+
+class LocalExecutor:
+    def __init__(self, width: int, mark: str) -> None:
+        self.width, self._mark = width, mark
+        self._threads = ThreadPoolExecutor(width)
+        self._cancelled = threading.Event()
+        self._running: dict[Future[Ending], tuple[str, float]] = {}
+
+    def submit(self, cell: str, job: Job, stage: Stage) -> str:
+        marked = replace(job, env=job.env | {MARK: self._mark})
+        self._running[self._threads.submit(execute, marked, self._cancelled)] = cell, time.time()
+        return ""
+
+    def attach(self, cell: str, job: Job, job_id: str) -> None:
+        raise AssertionError("local cells end with the process that started them")
+
+    def collect(self) -> dict[str, Ending]:
+        ended = wait(self._running, TICK, FIRST_COMPLETED).done
+        return {self._running.pop(future)[0]: future.result() for future in ended}
+
+    def running_since(self) -> list[float]:
+        return [began for _, began in self._running.values()]
+
+    def cancel(self) -> None:
+        self._cancelled.set()

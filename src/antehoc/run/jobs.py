@@ -1,0 +1,112 @@
+"""Turn a stage's cells into commands, and give the stage its seals."""
+
+import json
+import math
+import shutil
+from pathlib import Path
+
+from antehoc.plan import command
+from antehoc.plan.budget import size
+from antehoc.plan.stage import Cell, Stage
+from antehoc.progress import PROGRESS_FILE
+from antehoc.record import events, seals
+from antehoc.record.interpreter import python_for
+from antehoc.record.store import Record
+from antehoc.run import call
+from antehoc.run.process import Job
+
+PROGRESS = "progress.json"
+
+
+class Jobs:
+    """What all cells of one stage share."""
+
+    def __init__(self, record: Record, stage: Stage) -> None:
+        self._record, self._stage = record, stage
+        self._layout, self._plan = record.layout, record.history.plan
+        self._params = self._plan.params_of(stage, record.history.shrunk)
+        self._clear = self._layout.clear / stage.name
+        self._stage_file = self._layout.private / "stage.json"
+        self._opened = {
+            name: self._clear / name / seals.clear_name(self._sealed(name)) for name in stage.opens
+        }
+        self._sealing = {name: self._clear / name / name for name in stage.seals}
+        self.python = python_for(stage)
+
+    def prepare(self) -> None:
+        """Open the stage's seals, on the record, and write down what its cells may ask for."""
+        self._layout.clear.mkdir(mode=0o700, exist_ok=True)
+        for name, clear in self._opened.items():
+            if not self._record.history.running:  # else a job on the cluster has it open already
+                self._record.append(events.Opened(seal=name, stage=self._stage.name))
+                seals.decrypt(self._sealed(name), clear.parent)
+        for folder in self._sealing.values():
+            folder.mkdir(parents=True, exist_ok=True)
+        history, work = self._record.history, self._layout.work
+        shared = {
+            "facts": history.facts(self._plan.before(self._stage)),
+            "cells": {
+                name: [] if name in history.skipped else [(cell.values, work / cell.name) for cell in cells]
+                for name, cells in self._plan.cells.items()
+                if name in self._plan.upstream(self._stage)
+            },
+            "opened": self._opened,
+            "sealing": self._sealing,
+        }
+        draft = self._stage_file.with_suffix(".part")
+        draft.write_text(json.dumps(shared, default=str))
+        draft.replace(self._stage_file)
+
+    def seal_outputs(self, cell: Cell) -> None:
+        for name, folder in self._sealing.items():
+            seals.encrypt(folder, self._layout.work / cell.name / f"{name}.tar.age")
+
+    def close(self) -> None:
+        shutil.rmtree(self._clear, ignore_errors=True)
+
+    def job(self, cell: Cell, attempt: int, seconds: float = math.inf) -> Job:
+        folder, work = self._layout.attempt(cell.name, attempt), self._layout.work
+        folder.mkdir(parents=True, exist_ok=True)
+        folders = {name: work / name for name in self._plan.cells} | self._opened | self._sealing
+        folders |= {"out": work / cell.name} | ({"in": work / cell.parent.name} if cell.parent else {})
+        values = {name: str(path) for name, path in folders.items()} | self._params | cell.values
+        if self._stage.call:
+            arguments = [self.python, "-P", call.__file__, str(self._write_call(cell, folder))]
+        else:
+            arguments = [command.fill(argument, values) for argument in self._stage.arguments]
+            arguments[0] = self.python if arguments[0] in ("python", "python3") else arguments[0]
+        budget = self._plan.budget
+        env: dict[str, str | None] = {"PYTHONUNBUFFERED": "1", PROGRESS_FILE: str(folder / PROGRESS)}
+        env |= {name: command.fill(command.spell(value), values) for name, value in self._stage.env.items()}
+        env |= {seals.KEYS: None} | (
+            {} if budget.gpu else {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
+        )
+        return Job(
+            arguments,
+            self._layout.folder,
+            env,
+            folder,
+            memory=size(budget.memory) if budget.memory else None,
+            gpu_memory=size(budget.gpu_memory) if budget.gpu_memory else None,
+            seconds=seconds,
+        )
+
+    def _write_call(self, cell: Cell, folder: Path) -> Path:
+        work = self._layout.work
+        job = {
+            "call": self._stage.call,
+            "params": self._params,
+            "cell": cell.values,
+            "out": work / cell.name,
+            "parent": cell.parent and work / cell.parent.name,
+            "stage_file": self._stage_file,
+        }
+        if not (folder / call.JOB).exists():
+            (folder / call.JOB).write_text(json.dumps(job, default=str))
+        return folder / call.JOB
+
+    def _sealed(self, name: str) -> Path:
+        if name in self._plan.sealed:
+            return self._layout.folder / self._plan.sealed[name]
+        maker = next(stage for stage in self._plan.stages if name in stage.seals)
+        return self._layout.work / maker.name / f"{name}.tar.age"

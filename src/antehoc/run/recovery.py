@@ -1,0 +1,55 @@
+"""Bring a study back to a known state after a crash, a kill or Ctrl-C."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from antehoc.record import events
+from antehoc.record.layout import Layout
+from antehoc.record.locking import BusyError, locked
+from antehoc.record.store import Record
+from antehoc.run.clock import saved_time
+from antehoc.run.guardian import sweep
+
+MARK_FILE = "mark"
+
+
+@contextmanager
+def writing(layout: Layout) -> Iterator[Record]:
+    """Lock a study, and give its record with every loose end tied."""
+    with locked(layout):
+        yield recover(layout)
+
+
+def recover(layout: Layout, cluster_jobs_too: bool = False) -> Record:
+    """End a dead run's processes, mend the ledger, and close its attempts. Jobs on a cluster run on."""
+    mark = layout.private / MARK_FILE
+    if mark.exists():
+        sweep(mark.read_text())
+        mark.unlink()
+    record = Record.open(layout).repair()
+    history = record.history
+    spent = max(history.spent, saved_time(layout)[0]) if history.running else history.spent
+    for cell, job in list(history.running.items()):
+        if cluster_jobs_too or not job:
+            attempt = history.attempts[cell]
+            record.append(events.Finished(cell=cell, attempt=attempt, result="interrupted", spent=spent))
+    if not history.running:
+        shutil.rmtree(layout.clear, ignore_errors=True)
+    return record
+
+
+def is_running(layout: Layout) -> bool:
+    """Whether a `run` is at work. If none is, clear data that a killed one left is removed."""
+    if not (layout.private / "lock").exists() and not layout.clear.exists():
+        return False
+    try:
+        with (
+            suppress(OSError),
+            locked(layout, patience=0),
+        ):  # a read-only copy has no run, and no lock to take
+            if layout.clear.exists() and not any(Record.open(layout).history.running.values()):
+                shutil.rmtree(layout.clear, ignore_errors=True)
+    except BusyError:
+        return True
+    return False

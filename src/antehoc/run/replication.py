@@ -1,0 +1,56 @@
+"""Run a frozen plan afresh in another folder, and set the two outcomes side by side."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from antehoc.errors import InputError
+from antehoc.record import freezing
+from antehoc.record.layout import PLAN, Layout
+from antehoc.record.store import SNAPSHOT, Record
+from antehoc.record.verifying import Verifier
+from antehoc.run.recovery import writing
+from antehoc.run.status import Status
+
+
+@dataclass(frozen=True)
+class Replication:
+    original: Status
+    replica: Status
+
+    @property
+    def agrees(self) -> bool:
+        """Whether both ended the same way, with the same label for every verdict."""
+        one, other = (
+            (status.state, {name: decision.label for name, decision in status.verdicts.items()})
+            for status in (self.original, self.replica)
+        )
+        return one == other
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self.replica.to_json(), "agrees": self.agrees, "original": self.original.to_json()}
+
+
+def prepare(original: Record, home: Path) -> Layout:
+    """Give `home` a record of the same plan. Its stages will start in the original's folder."""
+    history, layout = original.history, Layout(original.layout.folder, home)
+    if history.version.concluded is None:
+        raise InputError("there is nothing to replicate yet; run the study to its end first")
+    begun = Record.open(layout).history.versions
+    is_ours = bool(begun) and begun[0].frozen.replicates == original.head
+    if not is_ours and (begun or (home / PLAN).exists()):
+        raise InputError(f"{home}: holds a study already; write `antehoc run STUDY --replicate NEW_FOLDER`")
+    Verifier(original).require_frozen_files()
+    if not is_ours:
+        frozen, prefix = history.version.frozen, original.place("")
+        names = [name.removeprefix(prefix) for name in frozen.files if name.startswith(f"{prefix}files/")]
+        files = {name: original.read(prefix + name) for name in (SNAPSHOT, *names)}
+        fields = {"digest": frozen.digest, "by": frozen.by, "results_existed": frozen.results_existed}
+        note = (
+            "replicates a plan that was amended post hoc"
+            if any(each.post_hoc for each in history.versions)
+            else ""
+        )
+        with writing(layout) as record:
+            freezing.commit(record, freezing.Draft(fields, files), replicates=original.head, note=note)
+    return layout

@@ -1,0 +1,217 @@
+"""Take a frozen study from wherever it stands to its end."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from glob import escape
+from typing import Literal
+
+from antehoc.errors import InputError, RefusedError, suggest
+from antehoc.plan.stage import Stage
+from antehoc.record import events
+from antehoc.record.hashing import readable
+from antehoc.record.snapshot import is_inside
+from antehoc.record.store import Record
+from antehoc.record.verifying import Verifier
+from antehoc.run import evidence
+from antehoc.run.cells import Session, StageRun
+from antehoc.run.clock import Clock
+from antehoc.run.collecting import Collector
+from antehoc.run.executors import Executor, LocalExecutor
+from antehoc.run.gating import pass_gate
+from antehoc.run.guardian import guarded
+from antehoc.run.recovery import MARK_FILE, recover
+
+EXECUTORS = ("local", "slurm")
+_JOBS_ON_A_CLUSTER = 50
+
+
+class _TamperingError(Exception):
+    """Finished outputs changed while a stage ran. Carries the reason and the stage."""
+
+
+def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], None]) -> None:
+    """Run what is left and record the outcome. The caller holds the study's lock."""
+    history, layout, verifier = record.history, record.layout, Verifier(record)
+    if ended := history.version.concluded:
+        if ended.state == "superseded":
+            raise RefusedError("an amendment was cut short; repeat `antehoc amend`")
+        verifier.require_frozen_files(lambda name: record.place("files", name) in history.files)
+        return
+    verifier.require_frozen_files()
+    _drop_bytecode(record)
+    mark = uuid.uuid4().hex
+    cells = _executor("slurm" if history.running else executor, jobs, mark)
+    (layout.private / MARK_FILE).write_text(mark)
+    tainted = ""
+    try:
+        with (
+            guarded(mark, layout.clear if isinstance(cells, LocalExecutor) else None),
+            closing(Clock(record)) as clock,
+        ):
+            reason = _run_stages(Session(record, cells, clock, verifier, Collector(record), say))
+    except _TamperingError as error:
+        reason, tainted = error.args
+    except KeyboardInterrupt:
+        cells.cancel()
+        recover(layout, cluster_jobs_too=True)
+        raise
+    (layout.private / MARK_FILE).unlink()
+    _conclude(record, "stopped" if reason else "decided", reason, tainted)
+
+
+def supersede(record: Record) -> None:
+    """Before an amendment, record any verdict that the unfinished version could already give."""
+    has_rows = record.history.tables and not record.history.version.concluded
+    if has_rows and evidence.conclusion(record, "superseded")["outcome"]["verdicts"]:
+        _conclude(record, "superseded")
+
+
+def _conclude(
+    record: Record, state: Literal["decided", "stopped", "superseded"], reason: str = "", tainted: str = ""
+) -> None:
+    document = readable(evidence.conclusion(record, state))
+    record.append(
+        events.Concluded(state=state, reason=reason, tainted=tainted),
+        {record.place(evidence.OUTCOME): document},
+    )
+
+
+def _executor(name: str, jobs: int | None, mark: str) -> Executor:
+    if name not in EXECUTORS:
+        raise InputError(f'there is no executor "{name}"; {suggest(name, EXECUTORS)}')
+    if jobs is not None and jobs < 1:
+        raise InputError("--jobs must be at least 1")
+    if name == "local":
+        return LocalExecutor(jobs or 1, mark)
+    from antehoc.run.slurm import SlurmExecutor
+
+    return SlurmExecutor(jobs or _JOBS_ON_A_CLUSTER)
+
+
+def _run_stages(session: Session) -> str:
+    """Run the stages in order. The answer is why the study stops; empty if it reached its end."""
+    history = session.record.history
+    for stage in history.plan.stages:
+        over = _settle(session, stage) if not history.halted or history.running else ""
+        if history.halted and not history.is_settled(stage.name):
+            return history.halted.reason
+        if reason := over or _after(session, stage):
+            return reason
+    session.collector.collect(wanted_files=history.plan.results)
+    return ""
+
+
+def _settle(session: Session, stage: Stage) -> str:
+    """Skip a stage or run what is left of it; the answer is why the study must stop, if it must."""
+    record, history = session.record, session.record.history
+    begun = any(
+        cell.name in history.latest or cell.name in history.running for cell in history.plan.cells[stage.name]
+    )
+    if not begun and stage.name not in history.skipped and (why := _reason_to_skip(session, stage)):
+        record.append(events.Skipped(stage=stage.name, reason=why))
+        session.say(f"{stage.name}: skipped, {why}")
+    _clear_out(record, stage)
+    if history.is_settled(stage.name):
+        return ""
+    read = history.plan.upstream(stage)
+    _require_outputs(session, read)
+    session.say(f"{stage.name}: {_describe(record, stage)}")
+    if stage.gate:
+        pass_gate(record, stage, stage.gate, session.clock.spent)
+        return ""
+    over_budget = StageRun(session, stage).run()
+    if altered := _altered(session, [*read, stage.name]):
+        raise _TamperingError(
+            f'{altered} after its cell finished, while stage "{stage.name}" ran', stage.name
+        )
+    return over_budget
+
+
+def _after(session: Session, stage: Stage) -> str:
+    """Collect what a settled stage completes, and apply its stop rules and forecasts."""
+    record, plan = session.record, session.record.history.plan
+    due = [table for name, table in plan.results.items() if name not in record.history.tables]
+    ready = [table.stages for table in due if all(map(record.history.is_settled, table.stages))]
+    _require_outputs(session, {name for stages in ready for name in stages})
+    session.collector.collect(plan.needs(*(rule.when for rule in stage.stop)).tables)
+    return evidence.stop_reason(record, stage) or _fit_budget(session, stage)
+
+
+def _reason_to_skip(session: Session, stage: Stage) -> str:
+    record, history = session.record, session.record.history
+    if stage.when:
+        session.collector.collect(history.plan.needs(stage.when).tables)
+    if reason := evidence.reason_to_skip(record, stage):
+        return reason
+    if stage.if_affordable and not history.is_settled(stage.name):
+        forecast, left = history.forecasts().get(stage.name), session.clock.left(stage.name)
+        if forecast is None:
+            return "since no earlier stage forecast its cost"
+        if forecast > left:
+            return f"since it would take {forecast:,.0f} s, and {left:,.0f} s are left"
+    return ""
+
+
+def _fit_budget(session: Session, stage: Stage) -> str:
+    """After a stage that forecast costs, take shrink steps until the rest fits."""
+    record, history = session.record, session.record.history
+    budget = history.plan.budget
+    later = history.plan.stages[len(history.plan.before(stage)) + 1 :]
+    under_way = {*history.latest, *history.running}
+    moved_on = any(cell.name in under_way for each in later for cell in history.plan.cells[each.name])
+    if moved_on or not any(finished.forecasts for finished in history.done(stage.name)):
+        return ""
+    while True:
+        spared = {*budget.except_, *(step.skip for step in budget.shrink[: history.shrunk])}
+        costs = history.forecasts()
+        due = [
+            each
+            for each in later
+            if not (each.name in spared or each.if_affordable or history.is_settled(each.name))
+        ]
+        forecast, left = sum(costs.get(each.name, 0) for each in due), session.clock.wall_left()
+        if forecast <= max(left, 0):
+            return ""
+        if history.shrunk == len(budget.shrink):
+            return f"the forecast of {forecast:,.0f} s is over the {left:,.0f} s left, after all shrinking"
+        session.say(f"forecast {forecast:,.0f} s, {left:,.0f} s left: {budget.shrink[history.shrunk]}")
+        record.append(events.Shrunk(step=history.shrunk + 1, forecast=forecast, left=left))
+
+
+def _altered(session: Session, stages: Iterable[str]) -> str:
+    cells = (finished for name in stages for finished in session.record.history.done(name))
+    return next((f"{path} was {change}" for _, path, change in session.verifier.altered_outputs(cells)), "")
+
+
+def _require_outputs(session: Session, stages: Iterable[str]) -> None:
+    if altered := _altered(session, stages):
+        raise RefusedError(
+            f"{altered} after its cell finished; put it back, or have the cell run again with `antehoc amend`"
+        )
+
+
+def _clear_out(record: Record, stage: Stage) -> None:
+    """Set aside cells that an amendment dropped, so that a later stage cannot find them in `{stage}`."""
+    folder, cells = record.layout.work / stage.name, record.history.plan.cells[stage.name]
+    wanted = {record.layout.work / cell.name for cell in cells}
+    if stage.name in record.history.skipped:
+        record.layout.set_aside(folder)
+    elif cells[0].values and folder.is_dir():
+        for path in set(folder.iterdir()) - wanted:
+            record.layout.set_aside(path)
+
+
+def _describe(record: Record, stage: Stage) -> str:
+    total, done = len(record.history.plan.cells[stage.name]), len(record.history.done(stage.name))
+    work = "judging curves" if stage.gate else f"{total - done:,} cell{'s' * (total - done != 1)}"
+    return work + (f" left of {total:,}" if done else "")
+
+
+def _drop_bytecode(record: Record) -> None:
+    """Python trusts cached bytecode by size and time alone, so it could run what was not frozen."""
+    for name in filter(is_inside, record.history.version.snapshot.files):
+        source = record.layout.folder / name
+        if source.suffix == ".py":
+            for cached in source.parent.glob(f"__pycache__/{escape(source.stem)}.*.pyc"):
+                cached.unlink()

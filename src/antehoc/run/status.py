@@ -1,0 +1,190 @@
+"""Where a study stands, as `run`, `status` and `audit` report it."""
+
+import json
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from antehoc.plan.plan import Plan
+from antehoc.plan.section import Scalar
+from antehoc.record import events
+from antehoc.record.history import Version
+from antehoc.record.store import Record
+from antehoc.verdict.outcome import Decision, Estimate, Outcome
+
+State = Literal["draft", "frozen", "running", "unfinished", "failed", "stopped", "decided", "damaged"]
+
+
+@dataclass(frozen=True)
+class StageStatus:
+    name: str
+    cells: int
+    complete: int
+    attempts: int
+    """Under all versions of the plan, failed ones too."""
+    failed: int
+    """Attempts that failed or were interrupted."""
+    skipped: str | None
+    usage: dict[str, float]
+    """Seconds summed over all attempts, and peak bytes."""
+    counters: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Amendment:
+    version: int
+    digest: str
+    time: str
+    by: str
+    reason: str
+    seen: events.Seen
+    post_hoc: bool
+    changes: tuple[str, ...]
+    rerun: tuple[str, ...]
+    kept: tuple[str, ...]
+
+    @classmethod
+    def of(cls, version: Version) -> "Amendment":
+        names = cls.__dataclass_fields__.keys() - {"post_hoc"}
+        return cls(post_hoc=version.post_hoc, **{name: getattr(version.frozen, name) for name in names})
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What came out under a version of the plan that was later amended."""
+
+    version: int
+    state: str
+    """`decided`, `stopped`, `superseded`, or `reapplied`: that version's rules on the present rows."""
+    reason: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State
+    plan: Plan | None = None
+    reason: str = ""
+    digest: str | None = None
+    head: str | None = None
+    """The hash of the ledger's last event. Publish it, and nobody can cut the record short unnoticed."""
+    frozen_at: str | None = None
+    by: str | None = None
+    outcome: Outcome = field(default_factory=lambda: Outcome({}, {}))
+    facts: dict[str, Scalar | None] = field(default_factory=dict)
+    stages: tuple[StageStatus, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+    earlier: tuple[Earlier, ...] = ()
+    shrunk: tuple[str, ...] = ()
+    spent: float = 0
+    openings: dict[str, int] = field(default_factory=dict)
+    """How often each seal was opened."""
+    results_existed: tuple[str, ...] = ()
+    """Result files that were there when the plan was first frozen."""
+
+    @property
+    def contrasts(self) -> dict[str, Estimate]:
+        return self.outcome.contrasts
+
+    @property
+    def verdicts(self) -> dict[str, Decision]:
+        return self.outcome.verdicts
+
+    @property
+    def post_hoc(self) -> bool:
+        """Whether the plan was amended after something had been seen."""
+        return any(amendment.post_hoc for amendment in self.amendments)
+
+    def to_json(self) -> dict[str, Any]:
+        earlier = [
+            {"version": each.version, "state": each.state, "reason": each.reason, **each.outcome.to_json()}
+            for each in self.earlier
+        ]
+        plain = ("state", "reason", "digest", "head", "frozen_at", "by", "post_hoc")
+        return {
+            "title": self.plan and self.plan.title,
+            **{name: getattr(self, name) for name in plain},
+            **self.outcome.to_json(),
+            **{
+                name: getattr(self, name)
+                for name in ("facts", "shrunk", "spent", "openings", "results_existed")
+            },
+            "stages": [asdict(stage) for stage in self.stages],
+            "amendments": [asdict(amendment) for amendment in self.amendments],
+            "earlier": earlier,
+        }
+
+
+def status_of(record: Record, running: bool = False) -> Status:
+    history = record.history
+    version, plan = history.version, history.plan
+    state, reason = _state(record, running)
+    document = _outcome_document(record, version)
+    earlier = [
+        Earlier(each.frozen.version, ended.state, ended.reason, Outcome.from_json(found["outcome"]))
+        for each in history.versions[:-1]
+        if (ended := each.concluded) and (found := _outcome_document(record, each))
+    ]
+    if document and document["original"]:
+        earlier.insert(0, Earlier(1, "reapplied", "", Outcome.from_json(document["original"])))
+    opened = Counter(event.seal for event in history.events if isinstance(event, events.Opened))
+    return Status(
+        state=state,
+        plan=plan,
+        reason=reason,
+        digest=version.frozen.digest,
+        head=record.head,
+        frozen_at=version.frozen.time,
+        by=version.frozen.by,
+        outcome=Outcome.from_json(document["outcome"]) if document else Outcome({}, {}),
+        facts=history.facts(),
+        stages=tuple(_stage_status(record, name) for name in plan.cells),
+        amendments=tuple(map(Amendment.of, history.versions[1:])),
+        earlier=tuple(earlier),
+        shrunk=tuple(map(str, plan.budget.shrink[: history.shrunk])),
+        spent=history.spent,
+        openings=dict.fromkeys(plan.seal_names, 0) | opened,
+        results_existed=history.versions[0].frozen.results_existed,
+    )
+
+
+def _state(record: Record, running: bool) -> tuple[State, str]:
+    history = record.history
+    if (ended := history.version.concluded) and ended.state != "superseded":
+        return ended.state, ended.reason
+    if running or any(history.running.values()):
+        return "running", ""
+    if failed := [each for each in history.latest.values() if each.result == "failed"]:
+        return "failed", f"{failed[-1].cell}: {failed[-1].reason}"
+    return "unfinished" if history.latest or history.running else "frozen", ""
+
+
+def _outcome_document(record: Record, version: Version) -> dict[str, Any] | None:
+    return json.loads(record.read(next(iter(version.concluded.files)))) if version.concluded else None
+
+
+def _stage_status(record: Record, stage: str) -> StageStatus:
+    history = record.history
+    ended = [
+        each
+        for each in history.events
+        if isinstance(each, events.Finished) and each.cell.partition("/")[0] == stage
+    ]
+    usage = {name: sum(getattr(each.usage, name) for each in ended) for name in ("wall", "cpu", "gpu")}
+    usage |= {
+        name: max((getattr(each.usage, name) for each in ended), default=0)
+        for name in ("memory", "gpu_memory")
+    }
+    counters: dict[str, float] = {}
+    for name, amount in (pair for each in ended for pair in each.counters.items()):
+        counters[name] = counters.get(name, 0) + amount
+    return StageStatus(
+        name=stage,
+        cells=len(history.plan.cells[stage]),
+        complete=len(history.done(stage)),
+        attempts=sum(count for cell, count in history.attempts.items() if cell.partition("/")[0] == stage),
+        failed=sum(each.result in ("failed", "interrupted") for each in ended),
+        skipped=history.skipped.get(stage),
+        usage=usage,
+        counters=counters,
+    )
