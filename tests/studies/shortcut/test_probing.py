@@ -51,6 +51,13 @@ def test_memorising_the_training_set_earns_nothing():
     assert probe(layer, train, test).accuracy == pytest.approx(0.5, abs=0.04)
 
 
+def test_the_metric_may_depend_on_the_test_examples():
+    rng = np.random.default_rng(3)
+    train, test = sample(rng, 30, 2, 2), sample(rng, 10, 2, 2)
+    layer = reading(lambda x: x, metric=lambda logits: logits[np.arange(10), test[1]])
+    assert probe(layer, train, test).removal.intact == pytest.approx(test[0][np.arange(10), test[1]])
+
+
 def test_a_constant_layer_reads_at_chance_and_has_nothing_to_remove():
     data = (np.ones((4, 3)), ["a", "a", "a", "b"])
     result = probe(reading(lambda x: x[:, 0]), data, data)

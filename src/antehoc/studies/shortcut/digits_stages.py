@@ -10,6 +10,7 @@ from antehoc import InputError, require_extra
 from antehoc.studies.shortcut.columns import Floats, as_array
 from antehoc.studies.shortcut.interventions import ablate, patch, patch_each
 from antehoc.studies.shortcut.layer import Layer
+from antehoc.studies.shortcut.population import predict, sigmoid
 from antehoc.studies.shortcut.predictions import flip_rate, group_accuracy, log_loss
 from antehoc.studies.shortcut.probing import probe
 from antehoc.studies.shortcut.risk import risk_coverage
@@ -86,7 +87,7 @@ def _predictions(layer: Layer, test: "Digits", params: Params) -> Iterator[tuple
     """Each image is shown in the tint that agrees with its label, and in the one that conflicts."""
     logits = layer.read(test.in_both_tints(params["tint_strength"])[0]).scores
     labels, agrees = np.tile(test.labels.numpy(), 2), np.repeat([True, False], len(test.labels))
-    predicted = np.where(logits >= 0, 1, -1)
+    predicted = predict(logits)
     correct = predicted == labels
     per_image = {"label": test.labels.int(), "agreeing": correct[agrees], "conflicting": correct[~agrees]}
     yield from _rows("predictions", {"image": test.ids, **per_image})
@@ -101,12 +102,10 @@ def _predictions(layer: Layer, test: "Digits", params: Params) -> Iterator[tuple
             "log_loss": log_loss(labels, logits=logits, weights=weights),
         }
         yield "scores", {"environment": environment, **scores}
-        curve = risk_coverage(correct, 1 / (1 + np.exp(-np.abs(logits))), weights=weights)
+        curve = risk_coverage(correct, sigmoid(np.abs(logits)), weights=weights)
         for threshold in params["thresholds"]:
-            yield (
-                "selective",
-                {"environment": environment, "threshold": threshold, **curve.at(threshold)._asdict()},
-            )
+            point = {"threshold": threshold, **curve.at(threshold)._asdict()}
+            yield "selective", {"environment": environment, **point}
 
 
 def _interventions(
@@ -139,7 +138,7 @@ def _interventions(
 def _probes(layer: Layer, validation: "Digits", test: "Digits", params: Params) -> Iterator[tuple[str, Row]]:
     strength = params["tint_strength"]
     found = probe(layer, validation.in_both_tints(strength), test.in_both_tints(strength))
-    changed = (found.removal.intact >= 0) != (found.removal.ablated >= 0)
+    changed = predict(found.removal.intact) != predict(found.removal.ablated)
     # (2 × images,) → the mean over each image's two tints
     read, changed = (values.reshape(2, -1).mean(axis=0) for values in (found.correct, changed))
     yield from _rows("probes", {"image": test.ids, "read": read, "changed": changed})

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal, Self, get_args
 
-from antehoc import InputError, require_extra
-from antehoc.errors import listed
+from antehoc import InputError, listed, require_extra
 
 Relation = Literal["entailment", "neutral", "contradiction"]
 Judge = Callable[[Sequence[tuple[Any, Any]]], Sequence[Relation]]

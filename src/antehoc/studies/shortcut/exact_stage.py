@@ -131,7 +131,7 @@ def _expand(coefficients: Floats) -> Layer:
 
 def _interventions(hidden: Layer, params: Params) -> Iterator[Row]:
     clean, changed = np.array([params["clean"]]), np.array([params["changed"]])
-    source, target, natural = (hidden.read(inputs).activation for inputs in (clean, changed, STATES))
+    source, target, natural = (hidden.activation(inputs) for inputs in (clean, changed, STATES))
     for units in params["unit_sets"]:
         patched = patch(hidden, clean, changed, units)
         state = np.where(hidden.mask(target, units)[0], source, target)

@@ -34,9 +34,8 @@ class ModuleTap:
     def replace(self, inputs: Any, masks: Flags, source: Activation, metric: Metric) -> NDArray[Any]:
         def score(mask: Tensor) -> Any:
             def overwrite(activation: Tensor) -> Tensor:
-                return torch.where(
-                    mask.to(activation.device), torch.as_tensor(source).to(activation), activation
-                )
+                values = torch.as_tensor(source).to(activation)
+                return torch.where(mask.to(activation.device), values, activation)
 
             return metric(self._run(inputs, overwrite))
 

@@ -7,8 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from antehoc import InputError
-from antehoc.errors import suggest
+from antehoc import InputError, suggest
 from antehoc.studies.shortcut.columns import Flags, Floats, as_array
 
 Activation = NDArray[Any]
@@ -54,9 +53,13 @@ class Layer:
     position: int | None = None
     """Confine everything to this index of axis 1: one token of (batch, tokens, units)."""
 
+    def activation(self, inputs: Any) -> Activation:
+        """The layer's whole output, whatever its position."""
+        return self._run(inputs)[0]
+
     def read(self, inputs: Any) -> Reading:
-        """Run the model untouched."""
-        activation, output = self._tap().read(inputs)
+        """Run the model untouched, and score it."""
+        activation, output = self._run(inputs)
         scores = self.metric(output)
         shape = getattr(scores, "shape", None)
         if not shape or tuple(shape[1:]) not in ((), (1,)):
@@ -65,10 +68,6 @@ class Layer:
                 f"the metric must give one number per example, but gave {found}; "
                 "pass one such as metric=lambda logits: logits[:, 1] - logits[:, 0]"
             )
-        if self.position is not None and (
-            activation.ndim < 3 or not -activation.shape[1] <= self.position < activation.shape[1]
-        ):
-            raise InputError(f"{self._shaped(activation)}, which has no token at position {self.position}")
         parts = output.values() if isinstance(output, Mapping) else [output]
         sizes = [int(np.prod(part.shape)) for part in parts if hasattr(part, "shape")]
         return Reading(activation, self._finite(as_array(scores).ravel()), max([activation.size, *sizes]))
@@ -92,6 +91,14 @@ class Layer:
         if chosen.size and (chosen.dtype.kind not in "iu" or chosen.min() < -width or chosen.max() >= width):
             raise InputError(f'units of "{self.name}" are whole numbers from 0 to {width - 1}, not {chosen}')
         return _one_hot(activation, self._unit_axis(activation), chosen) & self._at_position(activation)
+
+    def _run(self, inputs: Any) -> tuple[Activation, Any]:
+        activation, output = self._tap().read(inputs)
+        if self.position is not None and (
+            activation.ndim < 3 or not -activation.shape[1] <= self.position < activation.shape[1]
+        ):
+            raise InputError(f"{self._shaped(activation)}, which has no token at position {self.position}")
+        return activation, output
 
     def _at_position(self, activation: Activation) -> Flags:
         if self.position is None:

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from antehoc import InputError
-from antehoc.errors import listed
+from antehoc import InputError, listed
 from antehoc.studies.shortcut.columns import Flags, Floats, categories
 from antehoc.studies.shortcut.interventions import Ablation
-from antehoc.studies.shortcut.layer import Activation, Layer, Reading
+from antehoc.studies.shortcut.layer import Activation, Layer
 
 _NEGLIGIBLE = 1e-9  # share of a class indicator's variance below which a probe has found nothing
 
@@ -59,11 +58,16 @@ def probe(
     """
     if not 0 < ridge < np.inf:
         raise InputError(f"ridge must be above zero, not {ridge}")
-    seen, held_out = layer.read(train[0]), layer.read(test[0])
-    known, features = _features(layer, seen), _features(layer, held_out)
+    seen, held_out = layer.activation(train[0]), layer.read(test[0])
+    known, features = _features(layer, seen), _features(layer, held_out.activation)
+    if len(features) != len(held_out.scores):
+        raise InputError(
+            f'a probe needs one example per row of "{layer.name}", but the metric gave '
+            f"{len(held_out.scores)} and the layer's shape is {held_out.activation.shape}"
+        )
     if known.shape[1] != features.shape[1]:
         raise InputError(
-            f'"{layer.name}" has shape {seen.activation.shape} in training and {held_out.activation.shape} '
+            f'"{layer.name}" has shape {seen.shape} in training and {held_out.activation.shape} '
             "in the test; give the layer a position, or pad the inputs to one length"
         )
     classes, codes = np.unique(categories(train[1], "the training property", len(known)), return_inverse=True)
@@ -106,11 +110,5 @@ def _region(layer: Layer, activation: Activation) -> Activation:
     return activation if layer.position is None else activation[:, layer.position]
 
 
-def _features(layer: Layer, reading: Reading) -> Floats:
-    examples = len(reading.scores)
-    if len(reading.activation) != examples:
-        raise InputError(
-            f'a probe needs one example per row of "{layer.name}", but the metric gave {examples} '
-            f"and the layer's shape is {reading.activation.shape}"
-        )
-    return _region(layer, reading.activation).reshape(examples, -1).astype(np.float64)
+def _features(layer: Layer, activation: Activation) -> Floats:
+    return _region(layer, activation).reshape(len(activation), -1).astype(np.float64)
