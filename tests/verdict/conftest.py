@@ -25,7 +25,7 @@ def plan():
     """An analysis with the contrast `gain` and the verdict `primary`. Keywords add to it or replace parts."""
 
     def build(value="mean(new.x) - mean(old.x)", table=(), primary=(), **sections):
-        standard = {"preset": "equivalence", "on": "gain", "better": "higher"}
+        standard = {"preset": "equivalence", "on": "gain", "better": "higher", "null": 0}
         document = {
             "results": {"arm": "arm", "unit": "item", **dict(table)},
             "contrast": {"gain": {"value": value}, **sections.pop("contrast", {})},

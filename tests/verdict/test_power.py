@@ -11,7 +11,7 @@ def paired_t_units(effect, power):
     return n[np.argmax(stats.nct.sf(stats.t.ppf(0.975, n - 1), n - 1, effect * np.sqrt(n)) >= power)]
 
 
-@pytest.mark.parametrize("effect", [0.2, 0.8])
+@pytest.mark.parametrize("effect", [0.2, pytest.param(0.8, marks=pytest.mark.slow)])
 def test_units_agree_with_the_paired_t_test(cli, effect):
     found = cli("power", "--effect", 2 * effect, "--sd", 2, "--json").json
     assert found["labels"] == ["SUPERIOR"]
@@ -19,7 +19,7 @@ def test_units_agree_with_the_paired_t_test(cli, effect):
         assert need["units"] == pytest.approx(paired_t_units(effect, need["power"]), rel=0.15)
 
 
-def test_right_wrong_units_agree_with_mcnemars_test(cli):
+def test_right_wrong_units_agree_with_mcnemars_test():
     z = stats.norm.ppf([0.975, 0.8])
     units = round((z[0] * np.sqrt(0.2) + z[1] * np.sqrt(0.2 - 0.1**2)) ** 2 / 0.1**2)  # Connor's formula
     found = antehoc.power(accuracies=(0.7, 0.8), disagreement=0.2, units=units)
@@ -67,3 +67,24 @@ def test_bad_options_are_refused_with_the_fix(cli, tmp_path, monkeypatch, option
     answer = cli("power", *options.split())
     assert answer.code == 2
     assert words in answer.err
+
+
+def test_a_study_is_sized_from_its_pilot(cli, long, tmp_path):
+    differences = stats.norm.ppf((np.arange(200) + 0.5) / 200, loc=0.8)
+    long(new=differences, old=np.zeros(200)).write_csv(tmp_path / "pilot.csv")
+    (tmp_path / "plan.toml").write_text(
+        """
+        title = "Is new better?"
+        hypothesis = "It is."
+        results = { files = "later.csv", arm = "arm", unit = "item" }
+        contrast.gain.value = "mean(new.x) - mean(old.x)"
+        verdict.primary = { preset = "equivalence", on = "gain", better = "higher" }
+        rehearsal = { pilot = "pilot.csv", units = 8 }
+        """
+    )
+    found = cli("power", tmp_path, "--json").json
+    assert found["needs"][1]["units"] == pytest.approx(paired_t_units(0.8, 0.9), rel=0.15)
+    assert found["planned"]["power"] == pytest.approx(
+        stats.nct.sf(stats.t.ppf(0.975, 7), 7, 0.8 * 8**0.5), abs=0.07
+    )
+    assert 'did you mean "primary"' in cli("power", tmp_path, "--verdict", "primry").err
