@@ -1,5 +1,6 @@
 """The `antehoc` command."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -37,6 +38,8 @@ def _overview() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its code."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the drawings need more than ASCII
     app = typer.Typer(
         callback=_overview,
         no_args_is_help=True,

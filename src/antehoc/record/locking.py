@@ -15,13 +15,11 @@ class BusyError(RefusedError):
 
 
 @contextmanager
-def locked(layout: Layout, patience: float = 1.0) -> Iterator[None]:
+def lock(layout: Layout, patience: float = 1.0) -> Iterator[None]:
     """Hold the study's lock, which the system releases however this process ends."""
-    if not layout.private.is_dir() or not (layout.record / LEDGER).exists():
-        _claim(layout)
-    lock = FileLock(layout.private / "lock")
+    held = FileLock(layout.private / "lock")
     try:
-        lock.acquire(timeout=patience)
+        held.acquire(timeout=patience)
     except Timeout:
         raise BusyError(
             f"{layout.home}: another antehoc is working on this study; see `antehoc status`"
@@ -29,10 +27,10 @@ def locked(layout: Layout, patience: float = 1.0) -> Iterator[None]:
     try:
         yield
     finally:
-        lock.release()
+        held.release()
 
 
-def _claim(layout: Layout) -> None:
+def claim(layout: Layout) -> None:
     """Take `record/` and `work/` for antehoc, unless they hold something else."""
     if not (layout.record / LEDGER).exists():
         for folder, is_ours in ((layout.record, False), (layout.work, layout.private.exists())):

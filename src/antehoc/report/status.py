@@ -37,6 +37,11 @@ def render_check(check: "Check") -> RenderableType:
     contents = [
         Text(f"Stages: {', '.join(stages) or 'none; the results come from elsewhere'}"),
         Text(f"Verdicts: {', '.join(plan.verdict) or 'none'}"),
+        *(
+            [Text(f"Facts that stages must report: {', '.join(facts)}")]
+            if (facts := plan.facts_read())
+            else []
+        ),
         Text(f"To be copied into the record: {', '.join(check.copied)}"),
         *([Text(f"To be hashed only: {_few(check.hashed)}")] if check.hashed else []),
     ]

@@ -2,11 +2,12 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from antehoc.record import events
 from antehoc.record.layout import Layout
-from antehoc.record.locking import BusyError, locked
+from antehoc.record.ledger import DamagedRecordError
+from antehoc.record.locking import BusyError, claim, lock
 from antehoc.record.store import Record
 from antehoc.run.clock import saved_time
 from antehoc.run.guardian import sweep
@@ -17,7 +18,8 @@ MARK_FILE = "mark"
 @contextmanager
 def writing(layout: Layout) -> Iterator[Record]:
     """Lock a study, and give its record with every loose end tied."""
-    with locked(layout):
+    claim(layout)
+    with lock(layout):
         yield recover(layout)
 
 
@@ -41,15 +43,14 @@ def recover(layout: Layout, cluster_jobs_too: bool = False) -> Record:
 
 def is_running(layout: Layout) -> bool:
     """Whether a `run` is at work. If none is, clear data that a killed one left is removed."""
-    if not (layout.private / "lock").exists() and not layout.clear.exists():
+    if not layout.private.is_dir():
         return False
     try:
-        with (
-            suppress(OSError),
-            locked(layout, patience=0),
-        ):  # a read-only copy has no run, and no lock to take
+        with lock(layout, patience=0):
             if layout.clear.exists() and not any(Record.open(layout).history.running.values()):
                 shutil.rmtree(layout.clear, ignore_errors=True)
     except BusyError:
         return True
+    except (OSError, DamagedRecordError):
+        pass  # a read-only copy has no lock to take, and damage is for the caller to report
     return False

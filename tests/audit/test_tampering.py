@@ -1,0 +1,186 @@
+"""Break one thing at a time in a finished record."""
+
+import json
+import shutil
+
+import pytest
+
+from antehoc import InputError, RefusedError, Study
+from antehoc.record.hashing import hash_bytes
+from antehoc.record.ledger import read_lines, write_line
+
+PLAN = """
+[[stage]]
+name = "train"
+run = "cp curve.csv facts.json {out}"
+uses = []
+stop = [{ when = "size > 5", reason = "too large" }]
+[[stage]]
+name = "converged"
+gate = { curves = "train" }
+[[stage]]
+name = "extra"
+run = "true"
+when = "size > 4"
+"""
+CURVE = "step,val_loss\n" + "".join(f"{step},{9 - step}\n" for step in range(8))
+
+
+@pytest.fixture(scope="module")
+def original(write_study, tmp_path_factory, edit):
+    made = write_study(
+        tmp_path_factory.mktemp("tampering"), PLAN, files={"curve.csv": CURVE, "facts.json": '{"size": 3}'}
+    )
+    made.freeze()
+    made.run()
+    edit(made.layout.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
+    made.amend("A wider margin")
+    made.run()
+    assert made.audit().problems == ()
+    return made
+
+
+@pytest.fixture
+def copy(original, tmp_path):
+    return Study(shutil.copytree(original.folder, tmp_path / "copy"))
+
+
+def problems(study, **anchors):
+    found = study.audit(**anchors)
+    assert (found.ok, found.trust, found.verdicts) == (False, "none", {})
+    return "\n".join(found.problems)
+
+
+def forge(study, change=lambda event: event):
+    """Rebuild the ledger with fresh hashes, as its owner could."""
+    path, lines, previous = study.layout.record / "ledger.jsonl", [], ""
+    for event, _ in read_lines(path.read_bytes()):
+        files = {name: hash_bytes((study.layout.record / name).read_bytes()) for name in event.files}
+        if event := change(event.model_copy(update={"files": files})):
+            line, previous = write_line(event, previous)
+            lines.append(line)
+    path.write_bytes(b"".join(lines))
+
+
+def test_each_file_changed_or_deleted_is_named(copy):
+    files = [path for path in copy.layout.record.rglob("*") if path.is_file()]
+    assert len(files) > 12
+    for path in files:
+        content, name = path.read_bytes(), path.relative_to(copy.folder).as_posix()
+        middle = len(content) // 2
+        path.write_bytes(content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :])
+        assert name in problems(copy)
+        path.unlink()
+        assert name in problems(copy)
+        path.write_bytes(content)
+
+
+def test_file_added_anywhere_is_named(copy):
+    for folder in [copy.layout.record, *(path for path in copy.layout.record.rglob("*") if path.is_dir())]:
+        (folder / "added.txt").touch()
+        assert f"{folder.relative_to(copy.folder)}/added.txt: no event vouches" in problems(copy)
+        (folder / "added.txt").unlink()
+
+
+def test_each_event_changed_deleted_moved_or_doubled_is_named(copy):
+    path = copy.layout.record / "ledger.jsonl"
+    lines = path.read_bytes().splitlines(keepends=True)
+    for at, line in enumerate(lines):
+        before, after = lines[:at], lines[at + 1 :]
+        changed = line.replace(b'"time":"2', b'"time":"1')
+        cases = [([*before, changed, *after], at + 1), ([*before, line, line, *after], at + 2)]
+        if after:
+            cases += [([*before, *after], at + 1), ([*before, after[0], line, *after[1:]], at + 1)]
+        for tampered, number in cases:
+            path.write_bytes(b"".join(tampered))
+            assert f"record/ledger.jsonl, line {number}:" in problems(copy)
+    path.write_bytes(b"".join(lines[:-1]))
+    assert "v2/outcome.json: no event vouches" in problems(copy)
+
+
+def test_tail_cut_with_its_files_shows_only_against_the_head(copy, original):
+    path = copy.layout.record / "ledger.jsonl"
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
+    (copy.layout.record / "v2/outcome.json").unlink()
+    assert copy.audit().state != "decided"
+    assert "ends with" in problems(copy, head=original.status().head)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        (
+            "v2/outcome.json",
+            '"label": "SUPERIOR"',
+            '"label": "INFERIOR"',
+            "verdicts.primary.label is recorded as",
+        ),
+        ("v2/outcome.json", '"n": 30', '"n": 31', "contrasts.gain.n is recorded as 31"),
+        ("v1/tables/results.csv", "\n6,6.", "\n6,7.", "contrasts.gain.value is recorded as"),
+        ("v1/gates/converged-1.json", "2.0", "200.0", "its curves say HOLD"),
+        ("v1/files/score.py", "0.5", "0.7", "is not the file that was frozen"),
+        ("v1/frozen.json", "-0.1", "-0.3", "its digest is not that of the frozen plan"),
+    ],
+)
+def test_forgery_with_fresh_hashes_does_not_recompute(copy, edit, name, old, new, message):
+    edit(copy.layout.record / name, old, new)
+    forge(copy)
+    assert message in problems(copy)
+
+
+@pytest.mark.parametrize(
+    ("kind", "update", "message"),
+    [
+        ("frozen", {"seen": "nothing"}, "claims to have seen nothing"),
+        ("finished", {"facts": {"size": 6}}, "went on after a stop rule fired"),
+        ("finished", {"facts": {"size": 5}}, "was skipped, though the plan calls for it"),
+        ("started", None, "it had not started"),
+        ("skipped", None, "an earlier stage was open"),
+        ("collected", None, "a table was missing"),
+    ],
+)
+def test_forged_history_is_out_of_order(copy, kind, update, message):
+    forge(copy, lambda event: event if event.event != kind else update and event.model_copy(update=update))
+    assert message in problems(copy)
+
+
+def test_record_rebuilt_from_scratch_fails_against_what_was_published(original, write_study, tmp_path):
+    published, rebuilt = original.status(), write_study(tmp_path / "rebuilt")
+    rebuilt.freeze()
+    rebuilt.run()
+    assert rebuilt.audit().trust == "self-consistent"
+    assert "the plan's digest is" in problems(rebuilt, digest=published.digest)
+    assert "ends with" in problems(rebuilt, head=published.head)
+    assert original.audit(digest=published.digest[:12], head=published.head).ok
+    assert "was amended since" in problems(
+        original, digest=original.record().history.versions[0].frozen.digest
+    )
+    with pytest.raises(InputError, match="at least its first 12"):
+        original.audit(digest="")
+
+
+@pytest.mark.parametrize("name", ["score.py", "work/score/arm=a/results.csv"])
+def test_changed_file_beside_the_record_is_named(copy, name):
+    (copy.folder / name).write_text("other")
+    assert problems(copy).startswith(name)
+
+
+def test_link_out_of_the_record_is_not_followed(copy, tmp_path):
+    table = copy.layout.record / "v1/tables"
+    table.symlink_to(shutil.move(table, tmp_path / "elsewhere"))
+    assert "results.csv: is a link, or leads out of the record" in problems(copy)
+
+
+def test_changed_verdict_is_never_shown(copy, edit):
+    edit(copy.layout.record / "v2/outcome.json", "SUPERIOR", "INFERIOR")
+    for show in (copy.run, copy.status):
+        with pytest.raises(RefusedError, match=r"outcome\.json: was changed"):
+            show()
+
+
+def test_newer_format_is_refused(copy, cli):
+    (copy.layout.record / "ledger.jsonl").write_text(
+        json.dumps({"event": "frozen", "format": 2, "hash": ""}) + "\n"
+    )
+    answer = cli("audit", copy.folder)
+    assert (answer.code, "has format 2" in answer.err) == (2, True)

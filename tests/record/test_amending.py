@@ -1,0 +1,140 @@
+import shutil
+
+import pytest
+
+from antehoc import InputError, RefusedError
+
+TRAINING = """
+[params]
+rate = 1
+[[stage]]
+name = "train"
+run = "cp weights.txt {out}/{rate}.txt"
+matrix = { size = [1, 2, 3], seed = [1, 2, 3] }
+"""
+FILES = {"weights.txt": "w"}
+
+
+def attempts(status):
+    return {stage.name: stage.attempts for stage in status.stages}
+
+
+@pytest.mark.parametrize(
+    ("uses", "keep", "trained"), [("uses = []", [], 9), ("", ["train"], 9), ("", [], 18)]
+)
+def test_fixing_the_scoring_script_takes_one_amendment(study, edit, uses, keep, trained):
+    made = study(TRAINING + uses, files=FILES)
+    edit(made.folder / "score.py", "luck =", "lock =")
+    made.freeze()
+    with pytest.raises(RefusedError, match="NameError"):
+        made.run()
+    edit(made.folder / "score.py", "lock =", "luck =")
+    amendment = made.amend("Fix a typo", keep=keep).amendments[0]
+    assert (amendment.changes, amendment.seen, amendment.kept) == (
+        ("score.py: changed",),
+        "outputs",
+        tuple(keep),
+    )
+    assert attempts(made.run()) == {"train": trained, "score": 3}
+    assert made.audit().problems == ()
+
+
+def test_widened_margin_is_post_hoc_beside_the_original_verdict(study, edit, cli):
+    made = study()
+    made.freeze()
+    made.run()
+    shutil.rmtree(made.layout.work)  # as in a clone: the rows are in the record
+    edit(made.layout.plan, "[-0.1, 0.1]", "[-1, 1]")
+    assert made.amend("A wider margin").amendments[0].rerun == ()
+    for command in ("run", "status", "audit"):
+        document = cli(command, made.folder, "--json").json
+        assert document["post_hoc"]
+        assert document["verdicts"]["primary"]["qualifier"] == "small"
+        assert document["earlier"][0]["verdicts"]["primary"]["qualifier"] == "substantial"
+        text = cli(command, made.folder).out
+        assert "POST HOC" in text
+        assert "Under the original plan\n  primary: SUPERIOR (substantial)" in text
+
+
+def test_amendment_before_anything_ran_is_not_post_hoc(study, edit):
+    made = study()
+    made.freeze()
+    edit(made.layout.plan, "[-0.1, 0.1]", "[-1, 1]")
+    made.amend("A wider margin")
+    status = made.run()
+    assert (status.post_hoc, status.earlier) == (False, ())
+
+
+@pytest.mark.parametrize(("place", "state"), [("before", "reapplied"), ("after", "superseded")])
+def test_original_rules_are_shown_even_if_the_first_run_never_finished(study, edit, place, state):
+    made = study(
+        **{place: '[[stage]]\nname = "x"\nrun = "touch {out}/x"\n[[stage]]\nname = "y"\nrun = "false"'}
+    )
+    made.freeze()
+    with pytest.raises(RefusedError):
+        made.run()
+    edit(made.layout.plan, '"false"', '"true"')
+    edit(made.layout.plan, 'better = "higher"', 'better = "lower"')
+    made.amend("Fix, and turn the claim round")
+    status = made.run()
+    assert status.verdicts["primary"].label == "INFERIOR"
+    assert (status.earlier[0].state, status.earlier[0].outcome.verdicts["primary"].label) == (
+        state,
+        "SUPERIOR",
+    )
+    assert made.audit().problems == ()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "trained"),
+    [
+        ("plan.toml", "rate = 1", "rate = 1.0", 18),
+        ("weights.txt", "w", "v", 18),
+        ("plan.toml", "seed = [1, 2, 3]", "seed = [1, 2, 4]", 12),
+        ("plan.toml", "seed = [1, 2, 3]", "seed = [1, 2]", 9),
+    ],
+)
+def test_changed_input_reruns_its_cells_and_all_that_follows(study, edit, file, old, new, trained):
+    made = study(TRAINING + "uses = []", files=FILES)
+    made.freeze()
+    made.run()
+    edit(made.folder / file, old, new)
+    made.amend("Change")
+    status = made.run()
+    assert attempts(status) == {"train": trained, "score": 4}
+    assert len(list((made.layout.work / "train").iterdir())) == status.stages[0].cells
+    assert made.audit().problems == ()
+
+
+def test_stage_that_an_amendment_switches_on_or_off_reruns_what_came_after(study, edit):
+    made = study(
+        """
+        [[stage]]
+        name = "first"
+        run = "cp facts.json {out}"
+        [[stage]]
+        name = "extra"
+        run = "true"
+        when = "size > 5"
+        """,
+        files={"facts.json": '{"size": 3}'},
+    )
+    made.freeze()
+    made.run()
+    for old, new, expected in (("> 5", "> 1", 4), ("> 1", "> 9", 6), ("> 9", "> 8", 6)):
+        edit(made.layout.plan, old, new)
+        made.amend("Another threshold")
+        assert attempts(made.run())["score"] == expected
+    assert made.audit().problems == ()
+
+
+def test_nothing_to_amend_or_unknown_names_are_refused(study, edit):
+    made = study()
+    made.freeze()
+    with pytest.raises(InputError, match="nothing has changed"):
+        made.amend("No reason")
+    with pytest.raises(InputError, match='did you mean "score"'):
+        made.amend("Typo", keep=["scor"])
+    edit(made.layout.plan, "matrix =", 'uses = ["scor.py"]\nmatrix =')
+    with pytest.raises(InputError, match="matches no frozen file"):
+        made.amend("Typo")

@@ -1,0 +1,138 @@
+import hashlib
+import shutil
+import subprocess
+
+import pytest
+
+from antehoc import InputError, RefusedError, Study
+
+TOKEN = "hf_" + "aB3" * 12
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def recorded(study):
+    return b"".join(path.read_bytes() for path in study.layout.record.rglob("*") if path.is_file())
+
+
+def test_digest_is_the_hash_of_the_stored_plan_and_check_predicts_it(study):
+    made = study()
+    digest = made.check().digest
+    assert made.freeze(digest=digest, by="lab").digest == digest == made.check().digest
+    assert hashlib.sha256((made.layout.record / "v1/frozen.json").read_bytes()).hexdigest() == digest
+
+
+def test_freezing_is_refused_if_the_files_no_longer_give_the_approved_digest(study, edit):
+    made = study()
+    digest = made.check().digest
+    edit(made.folder / "score.py", "0.5", "0.6")
+    with pytest.raises(RefusedError, match="not the approved"):
+        made.freeze(digest=digest)
+    assert not made.layout.record.exists()
+
+
+def test_freezing_twice_points_to_amend(study, cli):
+    made = study()
+    made.freeze()
+    answer = cli("freeze", made.folder)
+    assert (answer.code, "amend" in answer.err) == (1, True)
+
+
+@pytest.mark.parametrize("repository", ["none", "own", "ignoring the study"])
+def test_what_is_copied_what_is_hashed_and_what_is_left_out(study, tmp_path, repository):
+    (tmp_path / "outside.txt").write_text("outside")
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/code.py").write_text("x = 1")
+    files = {
+        ".gitignore": "data/\n",
+        "data/named.txt": "1",
+        "data/other.txt": "2",
+        "notes.md": "",
+        "sub/a.txt": "a",
+    }
+    files |= {
+        "big.bin": "x" * (2**20 + 1),
+        ".env": f"HF_TOKEN={TOKEN}",
+        "id_ed25519": "k",
+        "env/pyvenv.cfg": "",
+    }
+    made = study(
+        'ignore = ["*.md"]\nfreeze = ["../lib"]\n[params]\ndata = "data/named.txt"\nfar = "../outside.txt"',
+        files=files,
+    )
+    (made.folder / "link.txt").symlink_to(tmp_path / "outside.txt")
+    if repository != "none":
+        git(made.folder if repository == "own" else tmp_path, "init")
+        (tmp_path / ".gitignore").write_text("study/\n")
+    checked = made.check()
+    assert checked.copied == ("plan.toml", "score.py", "sub/a.txt")
+    assert checked.hashed == ("../lib/code.py", "../outside.txt", "big.bin", "data/named.txt", "link.txt")
+    assert any("git would ignore" in note for note in checked.notes) == (repository == "ignoring the study")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f'login("{TOKEN}")',
+        "-----BEGIN OPENSSH PRIVATE" + " KEY-----",
+        "WANDB_API_KEY=" + "1f" * 20,
+        "url = 'https://ann:" + "s3cretpass@example.org/x'",
+        "key: sk-" + "proj-" + "a1" * 20,
+    ],
+)
+def test_file_with_a_token_is_refused(study, line):
+    made = study(files={"settings.txt": f"first\n{line}\n"})
+    with pytest.raises(RefusedError, match=r"settings\.txt, line 2: holds an access token"):
+        made.freeze()
+    assert not made.layout.record.exists()
+
+
+def test_ordinary_code_is_not_taken_for_a_token(study):
+    code = 'token = os.environ["HF_TOKEN"]\npad_token = tokenizer.eos_token\nname = "task-specific-fine-tuning-2"'
+    assert "code.py" in study(files={"code.py": code}).check().copied
+
+
+def test_record_holds_no_secret_answer_or_absolute_path(study, monkeypatch):
+    monkeypatch.setenv("MY_SETTING", "from-the-environment")
+    made = study(files={".env": f"HF_TOKEN={TOKEN}"})
+    (made.folder / ".gitignore").write_text("score.py")
+    made.freeze()
+    made.run()
+    for private in (TOKEN, "a private answer", str(made.folder.parent), "from-the-environment"):
+        assert private.encode() not in recorded(made)
+
+
+def test_installed_package_that_a_call_names_is_frozen(study, tmp_path, monkeypatch):
+    (tmp_path / "site/lab").mkdir(parents=True)
+    (tmp_path / "site/lab/__init__.py").write_text("def main(context): pass\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    made = study('[[stage]]\nname = "first"\ncall = "lab:main"')
+    made.freeze()
+    (tmp_path / "site/lab/__init__.py").write_text("def main(context): return\n")
+    with pytest.raises(RefusedError, match=r"package:lab/__init__\.py was changed"):
+        made.run()
+
+
+def test_someone_elses_work_folder_is_left_alone(study):
+    made = study(files={"work/thesis.tex": "mine"})
+    with pytest.raises(InputError, match="move it away"):
+        made.freeze()
+    assert [path.name for path in made.layout.work.iterdir()] == ["thesis.tex"]
+
+
+def test_study_audits_after_being_zipped_or_cloned_with_autocrlf(study, tmp_path):
+    made = study()
+    made.freeze()
+    head = made.run().head
+    shutil.unpack_archive(shutil.make_archive(tmp_path / "z", "zip", made.folder), tmp_path / "un zipped é")
+    git(made.folder, "init")
+    git(made.folder, "add", ".")
+    git(made.folder, "commit", "-m", "Study")
+    git(tmp_path, "-c", "core.autocrlf=true", "clone", "study", "clone")
+    for name, absent in (("un zipped é", False), ("clone", True)):
+        found = Study(tmp_path / name).audit(head=head)
+        assert (found.problems, bool(found.not_checked)) == ((), absent)
+        assert Study(tmp_path / name).run().verdicts["primary"].label == "SUPERIOR"

@@ -1,0 +1,117 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from antehoc import RefusedError
+from antehoc.record import events
+
+PILOT = """
+[params]
+problems = 64
+[budget]
+wall = "{wall}"
+shrink = [{{ skip = "extra" }}, {{ set = {{ problems = 32 }} }}]
+[[stage]]
+name = "pilot"
+run = "cp forecasts.json {{out}}"
+[[stage]]
+name = "solve"
+run = "touch {{out}}/{{problems}}"
+[[stage]]
+name = "extra"
+run = "true"
+"""
+FORECASTS = '{"solve": {"seconds": 360, "per": {"problems": 10}}, "extra": {"seconds": 500}}'
+SLEEPER = '[[stage]]\nname = "wait"\nrun = "sleep {}"\n'
+
+
+@pytest.mark.parametrize(
+    ("wall", "steps", "solved", "state"),
+    [
+        ("1600s", 0, "64", "decided"),
+        ("1100s", 1, "64", "decided"),
+        ("800s", 2, "32", "decided"),
+        ("600s", 2, "", "stopped"),
+    ],
+)
+def test_forecast_over_budget_shrinks_in_order_then_stops(study, wall, steps, solved, state):
+    made = study(PILOT.format(wall=wall), files={"forecasts.json": FORECASTS})
+    made.freeze()
+    status = made.run()
+    assert (status.state, status.shrunk) == (state, ("skip extra", "set problems = 32")[:steps])
+    assert "".join(path.name for path in made.layout.work.glob("solve/*")) == solved
+    assert status.stages[2].attempts == (steps == 0)
+    assert made.audit().problems == ()
+
+
+@pytest.mark.parametrize(("pool", "ran"), [("1h", True), ("100s", False)])
+def test_optional_stage_runs_only_if_its_forecast_fits(study, pool, ran):
+    plan = PILOT.format(wall="1100s").replace(
+        "shrink =", f'except = ["extra"]\npool = {{ file = "../p.toml", wall = "{pool}" }}\nshrink ='
+    )
+    made = study(plan + "if_affordable = true", files={"forecasts.json": FORECASTS})
+    made.freeze()
+    status = made.run()
+    assert (status.state, status.shrunk, status.stages[2].complete) == ("decided", (), ran)
+    assert made.audit().problems == ()
+
+
+def test_stage_that_overruns_the_time_is_stopped_and_recorded(study):
+    made = study('[budget]\nwall = "0.4s"\n' + SLEEPER.format(600))
+    made.freeze()
+    status = made.run()
+    assert (status.state, status.reason) == ("stopped", 'the budget of 0.4s ran out in stage "wait"')
+    assert (status.verdicts, status.spent >= 0.4) == ({}, True)
+    assert made.audit().problems == ()
+
+
+def test_excepted_stage_is_off_the_clock(study):
+    made = study('[budget]\nwall = "1h"\nexcept = ["wait", "score"]\n' + SLEEPER.format(0.2))
+    made.freeze()
+    assert made.run().spent == 0
+
+
+def test_stage_that_overruns_the_memory_is_stopped_and_recorded(study):
+    script = "import time; hoard = b'x' * 120_000_000; time.sleep(600)"
+    made = study(
+        '[budget]\nmemory = "80MiB"\n[[stage]]\nname = "hog"\nrun = "sh -c \'python3 -S hog.py; true\'"',
+        files={"hog.py": script},
+    )
+    made.freeze()
+    with pytest.raises(RefusedError, match="over the budget's memory of 80 MiB"):
+        made.run()
+    assert made.status().stages[0].usage["memory"] > 80 * 2**20
+
+
+def test_two_studies_at_once_never_overspend_their_pool(write_study, tmp_path):
+    (tmp_path / "pool.toml").write_text('wall = "8s"')
+    plan = '[budget]\npool = { file = "../pool.toml" }\n' + SLEEPER.format(600)
+    studies = [write_study(tmp_path / name, plan) for name in "ab"]
+    for each in studies:
+        each.freeze()
+    with ThreadPoolExecutor() as threads:
+        statuses = list(threads.map(lambda each: each.run(), studies))
+    assert {status.reason for status in statuses} == {'the pool ran out in stage "wait"'}
+    used = sum(status.stages[0].usage["wall"] for status in statuses)
+    assert 5 < used <= 8
+    assert float((tmp_path / "pool.toml.spent").read_text()) == pytest.approx(used, abs=0.7)
+
+
+def test_gpus_are_hidden_on_request(study):
+    script = '[ "${CUDA_VISIBLE_DEVICES-unset}" = "" ]'
+    made = study(
+        '[budget]\ngpu = false\n[[stage]]\nname = "look"\nrun = "sh look.sh"', files={"look.sh": script}
+    )
+    made.freeze()
+    assert made.run().state == "decided"
+
+
+def test_crowded_gpu_starts_nothing(study, monkeypatch):
+    made = study('[budget]\ngpu_memory = "20GiB"\ngpu_keep_free = "6GiB"')
+    made.freeze()
+    monkeypatch.setattr("antehoc.run.gpus.free", lambda: 25 * 2**30)
+    with pytest.raises(RefusedError, match=r"25\.0 GiB free of the 26\.0 needed"):
+        made.run()
+    assert not any(isinstance(event, events.Started) for event in made.record().history.events)
+    monkeypatch.setattr("antehoc.run.gpus.free", lambda: 27 * 2**30)
+    assert made.run().state == "decided"

@@ -1,0 +1,267 @@
+import csv
+import json
+import statistics
+import sys
+
+import pytest
+from scipy import stats
+
+from antehoc import InputError, RefusedError
+from antehoc.record.locking import lock
+
+
+def stage(name, command, extra=""):
+    return f"[[stage]]\nname = {json.dumps(name)}\nrun = {json.dumps(command)}\n{extra}\n"
+
+
+def call(name, extra=""):
+    return f'[[stage]]\nname = "{name}"\ncall = "stages:{name}"\n{extra}\n'
+
+
+def finished(study):
+    study.freeze()
+    status = study.run()
+    assert study.audit().problems == ()
+    return status
+
+
+def test_verdict_rests_on_the_rows_that_the_cells_wrote(study):
+    made = study()
+    gain = finished(made).contrasts["gain"]
+    a, b = (
+        [float(row["score"]) for row in csv.DictReader(path.read_text().splitlines())]
+        for path in sorted(made.layout.work.glob("score/*/results.csv"))
+    )
+    assert (gain.n, gain.value) == (30, pytest.approx(statistics.mean(b) - statistics.mean(a)))
+    assert (gain.low, gain.high) == pytest.approx(stats.ttest_rel(b, a).confidence_interval(), rel=0.02)
+    assert made.rows().columns == ["item", "score", "arm"]
+
+
+def test_decided_study_only_prints_its_verdict(study):
+    made = study()
+    assert finished(made).head == made.run().head
+
+
+@pytest.mark.parametrize(("name", "old", "new"), [("score.py", "0.5", "0.6"), ("plan.toml", "0.1]", "0.2]")])
+@pytest.mark.parametrize("decided", [False, True])
+def test_edited_file_stops_the_run(study, cli, edit, name, old, new, decided):
+    made = study()
+    finished(made) if decided else made.freeze()
+    edit(made.folder / name, old, new)
+    answer = cli("run", made.folder)
+    assert answer.code == 1
+    assert f"{name} was changed after freezing" in answer.err
+    assert any(line.startswith("  +") and new in line for line in answer.err.splitlines())
+
+
+def test_cell_during_which_a_frozen_file_changed_does_not_count(study):
+    made = study(stage("meddle", "cp plan.toml score.py"))
+    made.freeze()
+    with pytest.raises(RefusedError, match=r"score\.py was changed"):
+        made.run()
+    assert made.status().stages[0].complete == 0
+
+
+def test_stage_that_alters_an_earlier_output_stops_the_study(study, edit):
+    made = study(stage("train", "cp score.py {out}/model") + stage("meddle", "cp plan.toml {train}/model"))
+    made.freeze()
+    status = made.run()
+    assert (status.state, status.verdicts) == ("stopped", {})
+    assert status.reason.startswith("work/train/model was changed")
+    (made.layout.work / "train/model").write_bytes((made.folder / "score.py").read_bytes())
+    assert made.amend("Put it back").amendments[0].rerun == ("meddle",)
+
+
+def test_matrix_values_arrive_as_single_arguments(study):
+    values = ["two words", 'a "quote"', "it's", "a; touch x", "$(touch x)", "{out}", "../up", "", "-n"]
+    script = "import sys; open(sys.argv[1] + '/got', 'w').write(repr(sys.argv[2:]))"
+    made = study(
+        stage("echo", "python -S echo.py {out} {v} --v={v}", f"matrix = {{ v = {json.dumps(values)} }}"),
+        files={"echo.py": script},
+    )
+    finished(made)
+    got = {path.read_text() for path in made.layout.work.glob("echo/*/got")}
+    assert got == {repr([value, f"--v={value}"]) for value in values}
+    assert not (made.folder / "x").exists()
+
+
+@pytest.mark.parametrize(("resumable", "left"), [("false", ["done"]), ("true", ["done", "half"])])
+def test_failed_cell_ends_the_run_and_starts_again_only_when_asked(study, cli, resumable, left):
+    script = "if [ -e ../ready ]; then touch $1/done; else touch $1/half; echo out of luck; exit 3; fi"
+    made = study(stage("flaky", "sh flaky.sh {out}", f"resumable = {resumable}"), files={"flaky.sh": script})
+    made.freeze()
+    answer = cli("run", made.folder, "--json")
+    assert (answer.code, answer.json["state"], answer.json["verdicts"]) == (1, "failed", {})
+    assert "flaky failed: exit code 3\n  | out of luck" in answer.err
+    (made.folder.parent / "ready").touch()
+    flaky = made.run().stages[0]
+    assert (flaky.attempts, flaky.failed) == (2, 1)
+    assert sorted(path.name for path in (made.layout.work / "flaky").iterdir()) == left
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("pass", "has no rows"),
+        ("return [{'item': 1, 'score': 1, 'arm': 'z'}]", 'its rows have arm = "z"'),
+        ("return [3]", "a row must be a dict"),
+        ("raise SystemExit(0)", "exited before the function returned"),
+        ("context.fact('x', context.cell['arm']); return []", "was reported already"),
+        ("context.fact('gain', 1); return []", "has the name of a contrast"),
+        ("context.forecast('nothing', 1); return []", 'it forecast a stage "nothing"'),
+        ("context.keep('big').write_bytes(bytes(2**21)); return []", "too large for the record"),
+    ],
+)
+def test_bad_output_fails_its_cell(study, body, message):
+    scoring = call("score", 'matrix = { arm = ["a", "b"] }')
+    made = study(scoring=scoring, files={"stages.py": f"def score(context):\n    {body}"})
+    made.freeze()
+    with pytest.raises(RefusedError, match=message):
+        made.run()
+
+
+def test_context_gives_a_call_all_that_came_before(study):
+    code = """
+    def train(context):
+        (context.out / "model").write_text(str(context.cell["seed"] * context.params["rate"]))
+        context.count("steps", 5)
+        context.log(0, val_loss=1.0, sample="a private answer")
+        context.keep("note.json").write_text("[1]")
+
+    def check(context):
+        assert context.parent == context.folder("train", seed=context.cell["seed"])
+        assert len(context.cells("train")) == 2
+        context.fact(f"model{context.cell['seed']}", int((context.parent / "model").read_text()))
+
+    def total(context):
+        context.fact("total", sum(context.facts.values()))
+        context.fact("undefined", float("nan"))
+    """
+    stages = call("train", "matrix = { seed = [1, 2] }\nparams = { rate = 10 }") + call(
+        "check", 'each = "train"'
+    )
+    made = study("[params]\nrate = 1\n" + stages + call("total"), files={"stages.py": code})
+    status = finished(made)
+    assert status.facts == {"model1": 10, "model2": 20, "total": 30, "undefined": None}
+    assert status.stages[0].counters == {"steps": 10}
+    assert status.stages[0].usage["cpu"] > 0
+    kept = made.layout.record / "v1/cells/train/seed=1"
+    assert (kept / "curves.jsonl").read_text() == '{"step": 0, "val_loss": 1.0}\n'
+    assert (kept / "note.json").read_text() == "[1]"
+    (environment,) = (made.layout.record / "environments").iterdir()
+    assert json.loads(environment.read_text())["python"] == sys.version.split()[0]
+
+
+def test_when_reads_a_verdict(study):
+    after = stage("yes", "true", "when = \"primary == 'SUPERIOR'\"") + stage(
+        "no", "false", 'when = "gain.high < 0"'
+    )
+    status = finished(
+        study(
+            after=after + stage("child", "false", 'each = "no"') + stage("unknown", "false", 'when = "x > 1"')
+        )
+    )
+    assert [each.skipped for each in status.stages[1:]] == [
+        None,
+        "since gain.high < 0 is false",
+        'as "no" was',
+        "since x > 1 is undefined",
+    ]
+
+
+@pytest.mark.parametrize(("when", "verdicts"), [("", []), ("when = \"primary == 'SUPERIOR'\"", ["primary"])])
+def test_stopped_study_reports_what_it_measured_and_only_verdicts_it_acted_on(study, cli, when, verdicts):
+    code = "def halt(context):\n    context.fact('tried', 3)\n    context.stop(f'no frames in {context.out}')"
+    made = study(after=call("halt", when) + stage("later", "true"), files={"stages.py": code})
+    status = finished(made)
+    assert (status.state, status.reason, status.facts) == ("stopped", "no frames in work/halt", {"tried": 3})
+    assert (list(status.contrasts), list(status.verdicts), status.stages[-1].attempts) == (
+        ["gain"],
+        verdicts,
+        0,
+    )
+    assert cli("run", made.folder).code == 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "state"), [("size > 5", "decided"), ("size > 1", "stopped"), ("sise > 5", "stopped")]
+)
+def test_stop_rule_in_the_plan(study, rule, state):
+    first = stage("first", "cp facts.json {out}", f'stop = [{{ when = "{rule}", reason = "too large" }}]')
+    assert finished(study(first, files={"facts.json": '{"size": 3}'})).state == state
+
+
+def test_gate_that_holds_runs_no_later_stage_until_amended(study, cli, edit):
+    curve = "step,val_loss\n" + "".join(f"{step},{1 + step / 100}\n" for step in range(8))
+    gate = '[[stage]]\nname = "converged"\ngate = { curves = "train" }'
+    made = study(
+        stage("train", "cp curve.csv {out}", "matrix = { seed = [1, 2] }") + gate, files={"curve.csv": curve}
+    )
+    status = finished(made)
+    assert (status.state, status.stages[-1].attempts) == ("stopped", 0)
+    assert "FAIL" in cli("status", made.folder).out
+    edit(made.layout.plan, '"train" }', '"train", cutoffs = { pass = 0, warning = -0.5 } }')
+    made.amend("Allow it")
+    status = made.run()
+    assert (status.state, status.stages[0].attempts, status.earlier[0].state) == ("decided", 2, "stopped")
+    assert made.audit().problems == ()
+
+
+def test_second_run_is_refused(study):
+    made = study()
+    made.freeze()
+    with lock(made.layout):
+        assert made.status().state == "running"
+        with pytest.raises(RefusedError, match="another antehoc"):
+            made.run()
+
+
+def test_cells_run_side_by_side(study):
+    meet = "touch ../$1; for i in $(seq 200); do [ -e ../1 -a -e ../2 ] && exit 0; sleep 0.05; done; exit 1"
+    made = study(stage("meet", "sh meet.sh {n}", "matrix = { n = [1, 2] }"), files={"meet.sh": meet})
+    made.freeze()
+    assert made.run(jobs=2).state == "decided"
+
+
+def test_replication_runs_afresh_and_compares(study, cli, tmp_path, edit):
+    made = study()
+    edit(made.folder / "score.py", "* 0.5", '* float(os.environ.get("GAIN", 0.5))')
+    original = finished(made)
+    same = made.replicate(tmp_path / "again")
+    assert (same.agrees, same.replica.digest, same.replica.contrasts) == (
+        True,
+        original.digest,
+        original.contrasts,
+    )
+    assert cli("audit", tmp_path / "again").code == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GAIN", "-1")
+        answer = cli("run", made.folder, "--replicate", tmp_path / "other")
+    assert (answer.code, "The replica differs" in answer.out, made.status().head) == (1, True, original.head)
+    with pytest.raises(InputError, match="holds a study already"):
+        made.replicate(made.folder)
+
+
+def test_plan_with_no_stages_waits_for_its_files_and_keeps_their_text_out(study, edit):
+    made = study(scoring="")
+    edit(made.layout.plan, 'from = "score"', 'files = "runs/{arm}.csv"')
+    assert made.freeze().results_existed == ()
+    with pytest.raises(InputError, match="runs/"):
+        made.run()
+    (made.folder / "runs").mkdir()
+    for arm, shift in (("a", 0), ("b", 1)):
+        rows = "".join(f"{item},{item + shift + item % 2 * shift},secret\n" for item in range(10))
+        (made.folder / f"runs/{arm}.csv").write_text("item,score,answer\n" + rows)
+    assert made.run().contrasts["gain"].value == 1.5
+    assert "answer" not in made.rows().columns
+    edit(made.folder / "runs/b.csv", "0,1,", "0,2,")
+    assert made.audit().problems == ("runs/b.csv: differs from the file that the record was made with",)
+
+
+def test_expect_sets_the_exit_code(study, cli):
+    made = study()
+    finished(made)
+    codes = [
+        cli("run", made.folder, "--expect", label).code for label in ("SUPERIOR", "primary=INFERIOR", "SUPER")
+    ]
+    assert codes == [0, 1, 2]
