@@ -5,7 +5,7 @@ over frames. `weigh` turns the sums into all that a write cannot affect. `decode
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -114,7 +114,7 @@ class Carrier(nn.Module):
         """Both image convolutions, at only the pixels that voxels land on, as two matrix products."""
         first = pad(self.encode_1.weight.flatten(1), (0, 1)).T.index_select(0, self._window_taps)
         hidden = torch.addmm(
-            self.encode_1.bias.repeat(9), patches.float(), first.view(-1, 9 * CHANNELS) / 255
+            cast(Tensor, self.encode_1.bias).repeat(9), patches.float(), first.view(-1, 9 * CHANNELS) / 255
         )
         second = self.encode_2.weight.permute(0, 2, 3, 1).flatten(1)
         return silu(linear(silu(hidden), second, self.encode_2.bias))

@@ -86,12 +86,12 @@ def _cabinet(rng: Generator) -> trimesh.Trimesh:
 def _table(rng: Generator) -> trimesh.Trimesh:
     x, y, z = rng.uniform([0.4, 0.3, 0.45], [0.9, 0.55, 0.9])
     legs = [_box([a, b, 0], [a + 0.08, b + 0.08, z]) for a in (-x, x - 0.08) for b in (-y, y - 0.08)]
-    return trimesh.util.concatenate([_box([-x, -y, z], [x, y, z + 0.06]), *legs])
+    return sum(legs, _box([-x, -y, z], [x, y, z + 0.06]))
 
 
 def _sofa(rng: Generator) -> trimesh.Trimesh:
     x, y, z = rng.uniform([0.35, 0.35, 0.35], [1.1, 0.5, 0.5])
-    return trimesh.util.concatenate([_box([-x, -y, 0], [x, y, z]), _box([-x, y - 0.2, z], [x, y, 2 * z])])
+    return _box([-x, -y, 0], [x, y, z]) + _box([-x, y - 0.2, z], [x, y, 2 * z])
 
 
 def _column(rng: Generator) -> trimesh.Trimesh:

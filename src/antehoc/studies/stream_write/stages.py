@@ -1,6 +1,6 @@
 """The stages that a stream-write plan calls. They measure; the plan decides."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -111,11 +111,12 @@ def build(context: Context) -> Iterator[Row]:
 
 def score(context: Context) -> Iterator[Row]:
     """Open the queries and score the stored states. The first seed also pictures the first scenes."""
-    settings, carrier, pictured = Settings.read(context.params), _carrier(context), []
+    settings, carrier = Settings.read(context.params), _carrier(context)
+    pictured: list[tuple[Frame, dict[str, Array]]] = []
     for scene, frames in track(_scenes(context, "development"), "scoring", settings.development_scenes):
         queries = load_frames(context.opened("queries") / f"{scene}.npz")
         for episode in make_episodes(frames):
-            with np.load(context.parent / f"{scene}-{episode.role}.npz") as stored:
+            with np.load(_folder(context, "states") / f"{scene}-{episode.role}.npz") as stored:
                 fields = {name: torch.from_numpy(field) for name, field in stored.items()}
             for number, query in enumerate(queries):
                 depths = predict(carrier, episode, fields, settings.policies, query.camera)
@@ -160,7 +161,7 @@ def _import_sequences(settings: Settings, target: Path) -> int:
     return len(folders)
 
 
-def _tasks(context: Context, make: partial[Task]) -> tuple[list[Task], list[Task]]:
+def _tasks(context: Context, make: Callable[..., Task]) -> tuple[list[Task], list[Task]]:
     training, validation = (
         prepare([frames for _, frames in _scenes(context, group)], make) for group in _GROUPS[:2]
     )
@@ -189,8 +190,8 @@ def _states(
     context: Context, scenes: Mapping[str, Sequence[Frame]], names: Sequence[str]
 ) -> Iterator[tuple[str, Episode, dict[str, State]]]:
     rules: dict[str, WriteRule] = {
-        "trained": load_rule(context.parent / "rule.npy"),
-        "untrained": load_rule(context.parent / "untrained.npy"),
+        "trained": load_rule(_folder(context, "rule") / "rule.npy"),
+        "untrained": load_rule(_folder(context, "rule") / "untrained.npy"),
     }
     if gradient := Settings.read(context.params).gradient_rule(_seed(context)):
         rules["gradient"] = gradient
@@ -221,5 +222,10 @@ def _seed(context: Context) -> int:
     return int(context.cell["seed"])
 
 
+def _folder(context: Context, stage: str) -> Path:
+    """The cell of an earlier stage that has this cell's seed."""
+    return context.folder(stage, seed=_seed(context))
+
+
 def _carrier(context: Context) -> Carrier:
-    return load_carrier(context.folder("carrier", seed=_seed(context)) / "carrier.npy")
+    return load_carrier(_folder(context, "carrier") / "carrier.npy")

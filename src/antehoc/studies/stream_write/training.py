@@ -107,7 +107,7 @@ def train(model: nn.Module, tasks: Sequence[Task], recipe: Recipe) -> Iterator[f
     weights = list(model.parameters())
     optimiser = torch.optim.Adam(weights, recipe.learning_rate, fused=True)
     for _ in range(recipe.steps):
-        loss = _loss(tasks[rng.integers(len(tasks))], recipe, rng)
+        loss = _loss(tasks[int(rng.integers(len(tasks)))], recipe, rng)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(weights, recipe.gradient_clip, foreach=True)
@@ -123,5 +123,5 @@ def validation_loss(tasks: Sequence[Task], recipe: Recipe) -> float:
 
 
 def _loss(task: Task, recipe: Recipe, rng: Generator) -> Tensor:
-    target = Target.draw(task.queries[rng.integers(len(task.queries))], recipe.rays, rng)
+    target = Target.draw(task.queries[int(rng.integers(len(task.queries)))], recipe.rays, rng)
     return task.carrier.renderer.loss(task.field(rng), task.bounds, target, recipe.surface_weight)
