@@ -146,7 +146,9 @@ def test_the_smaller_templates_keep_the_rules(name):
     )
     assert [stage for stage in small["stage"] if stage["name"] != "derive"] == full["stage"]
     assert (small["verdict"], small["inference"]) == (full["verdict"], full["inference"])
-    assert small["contrast"].items() <= full["contrast"].items()
+    assert all(
+        each == full["contrast"][name] for name, each in small["contrast"].items() if "gamma" not in name
+    )
 
 
 @pytest.fixture

@@ -12,9 +12,13 @@ from torch import Tensor
 from antehoc import track
 from antehoc.studies.dual_edit.kernels import Kernels, differentiable
 from antehoc.studies.dual_edit.linearisation import Linearisation
+from antehoc.studies.dual_edit.preconditioner import target_covariance
 from antehoc.studies.language.cases import Case, batches, resumables
 from antehoc.studies.language.edits import RankOne
 from antehoc.studies.language.model import LanguageModel
+
+# A sample of the context costs a whole backward pass, and the context holds little of G.
+_SAMPLES_PER_WHOLE_PASS = 32
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class Geometry:
         """`count` is told how many tokens are pushed or pulled through the linearised model."""
         self.size = switch.write.numel()
         self._count = count
-        self._model, self._layers, self._read = model, switch.layers, switch.read.to(model.device)
+        self._model, self._switch, self._cases = model, switch, cases
+        self._read = switch.read.to(model.device)
         self._resources = resources = resources or Resources()
         grouped = batches(model, cases, resources.batch_tokens)
         self._runs = resumables(model, grouped, min(switch.layers), resources.keep_bytes // 8)
@@ -98,24 +103,24 @@ class Geometry:
     def approximation(self, samples: int, seed: int) -> Tensor:
         """A cheap (n, n) likeness of `G`, good only for a preconditioner.
 
-        A cotangent with covariance `Φ` pulls back to a vector with covariance `G`. Taking its terms at the
-        target positions as separate vectors drops their cross terms, but gives many samples for one pass.
+        A cotangent with covariance `Φ` pulls back to a vector with covariance `G`. That vector's term at each
+        target position, and the sum of its other terms, are sampled apart, which drops their cross terms.
         """
-        device = self._model.device
+        device, few = self._model.device, -(-samples // _SAMPLES_PER_WHOLE_PASS)
         random = torch.Generator(device).manual_seed(seed)
         total = torch.zeros(self.size, self.size, dtype=torch.float64, device=device)
-        for linear in self._linearisations(samples, "sampling a preconditioner"):
+        for linear in self._linearisations(few, "sampling the context"):
             p, batch = linear.probabilities, linear.batch
-            vectors = []
-            for _ in range(samples):
+            for _ in range(few):
                 noise = p.sqrt() * torch.randn(p.shape, generator=random, device=device)
                 terms = linear.pull_by_position(noise - p * noise.sum(-1, keepdim=True))
-                vectors.append(terms[batch.rows, batch.positions])
                 terms[batch.rows, batch.positions] = 0
-                vectors.append(terms.sum(1))
-            stacked = torch.cat(vectors).double()
-            total.addmm_(stacked.T, stacked)
-        return total.cpu() / samples
+                vectors = terms.sum(1).double()
+                total.addmm_(vectors.T, vectors, alpha=1 / few)
+        with differentiable(self._model, self._resources.kernels):
+            for case in track(self._cases, "sampling the targets"):
+                total += target_covariance(self._model, self._switch, case, samples, random)
+        return total.cpu()
 
     def _linearisations(self, sweeps: int, task: str = "") -> Iterator[Linearisation]:
         """A one-off pass shows its `task` as a bar. A solver's has none, and keeps what fits."""
@@ -123,7 +128,7 @@ class Geometry:
             linear = self._kept.get(index)
             if linear is None:
                 with differentiable(self._model, self._resources.kernels):
-                    linear = Linearisation(run, self._layers, lambda index, a: a @ self._read[index])
+                    linear = Linearisation(run, self._switch.layers, lambda index, a: a @ self._read[index])
                 if not task and (needed := linear.held_bytes()) <= self._room:
                     self._kept[index], self._room = linear, self._room - needed
             self._count(sweeps * run.batch.inputs.numel())

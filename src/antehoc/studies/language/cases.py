@@ -47,9 +47,13 @@ class Batch:
         return torch.where(member, values.double(), 0).sum(1)
 
 
+def batch_tokens(model: LanguageModel) -> int:
+    return _BATCH_TOKENS.get(model.device.type, _BATCH_TOKENS["cpu"])
+
+
 def batches(model: LanguageModel, cases: Sequence[Case], tokens: int | None = None) -> list[Batch]:
     """Group cases of like length into batches of about `tokens` tokens."""
-    tokens = tokens or _BATCH_TOKENS.get(model.device.type, _BATCH_TOKENS["cpu"])
+    tokens = tokens or batch_tokens(model)
     lengths = [max(case.targets) for case in cases]
     limit = getattr(model.network.config.get_text_config(), "max_position_embeddings", None)
     if limit and max(lengths, default=0) > limit:

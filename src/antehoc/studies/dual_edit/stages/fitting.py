@@ -82,7 +82,7 @@ def _save_arms(
         for other, solution in solutions.items()
         if solution.converged and other != gamma
     }
-    for group, found in (("arms", main), ("sensitivity_arms", others)):
+    for group, found in (("main", main), ("sensitivity", others)):
         work.save(group, {name: arm.direction for name, arm in found.items()})
     rows = []
     for name, arm in (main | others).items():
@@ -115,7 +115,7 @@ def match(context: Context) -> Rows:
 
 def sensitivity(context: Context) -> Rows:
     work = Workspace(context)
-    return _match(work, work.arms("sensitivity_arms"))
+    return _match(work, work.arms("sensitivity"))
 
 
 def _match(work: Workspace, rivals: Mapping[str, Arm]) -> Rows:

@@ -17,7 +17,7 @@ from antehoc.studies.language.model import load_model
 def evaluate(context: Context) -> Rows:
     """Score each arm at each point where it has a gain, and the saved edit as arm D."""
     work = Workspace(context)
-    pairs, arms = work.pairs("evaluation"), work.arms() | work.arms("sensitivity_arms")
+    pairs, arms = work.pairs("evaluation"), work.arms() | work.arms("sensitivity")
     edits: dict[tuple[str, str], Edit] = {("P", "D"): work.saved_edit()}
     for point in work.settings.gains:
         for name, gain in work.gains(point, arms).items():

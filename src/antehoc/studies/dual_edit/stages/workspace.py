@@ -69,7 +69,7 @@ class Workspace:
     def saved_edit(self) -> Edit:
         return {int(layer): change for layer, change in self.load("decompose", "difference").items()}
 
-    def arms(self, group: str = "arms") -> dict[str, Arm]:
+    def arms(self, group: str = "main") -> dict[str, Arm]:
         return {name: Arm(direction) for name, direction in sorted(self.load("estimate", group).items())}
 
     def save_sums(self, half: int, sums: Sums) -> None:
