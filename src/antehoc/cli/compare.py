@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from antehoc.cli.output import JsonFlag, print_json, show
+from antehoc.cli.report import ReportFile, destination
 from antehoc.errors import InputError, suggest
 
 
@@ -71,6 +72,7 @@ def compare(
             metavar="LABEL", help="Exit with 1 unless every verdict is this. Repeat to allow several."
         ),
     ] = None,
+    report: ReportFile = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare systems item by item, from the result files that you have.
@@ -80,6 +82,7 @@ def compare(
     """
     from antehoc import comparison
 
+    place = destination(report)
     result = comparison.compare(
         *paths,
         metric=metric,
@@ -104,6 +107,12 @@ def compare(
         trust_ids=trust_ids,
     )
     expected = _labels(_split(expect), result.rules.labels)
+    if place:
+        from antehoc.report.written.comparison import comparison_document
+        from antehoc.report.written.saving import save
+
+        save(comparison_document(result), place)
+        typer.echo(f"Wrote {place.path}", err=True)
     if as_json:
         print_json(result.to_json())
     else:

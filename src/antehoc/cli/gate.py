@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from antehoc.cli.output import JsonFlag, print_json, show
+from antehoc.cli.report import ReportFile, destination
 
 Sources = Annotated[
     list[str],
@@ -42,12 +43,14 @@ def gate(
     signed: Signed = False,
     experiment: Experiment = None,
     name: Name = None,
+    report: ReportFile = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Judge training curves: GO (exit 0) or HOLD (exit 1)."""
     from antehoc import curves
     from antehoc.report.gate import render_gate
 
+    place = destination(report)
     result = curves.gate(
         sources,
         metric=metric,
@@ -60,6 +63,12 @@ def gate(
         experiment=experiment,
         name=name,
     )
+    if place:
+        from antehoc.report.written.gate import gate_document
+        from antehoc.report.written.saving import save
+
+        save(gate_document(result), place)
+        typer.echo(f"Wrote {place.path}", err=True)
     if as_json:
         print_json(result.to_json())
     else:

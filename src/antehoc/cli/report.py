@@ -1,26 +1,70 @@
 """`antehoc report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from antehoc.cli.output import JsonFlag, StudyFolder, answer
+from antehoc.cli.output import JsonFlag, StudyFolder, print_json
+
+if TYPE_CHECKING:
+    from antehoc.report.written.saving import Destination
+
+ReportFile = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Also write a report, to a .html or .md file.")
+]
+
+
+def destination(path: Path | None) -> "Destination | None":
+    """Where `--report` points. A name that will not do is refused before any work is done."""
+    if path is None:
+        return None
+    from antehoc.report.written.saving import Destination
+
+    return Destination.of(path)
 
 
 def report(
     folder: StudyFolder = Path(),
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: report.html or report.md in the study.")
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="Default: report.html or report.md in the study."),
     ] = None,
-    format: Annotated[str, typer.Option(metavar="html|md", help="One HTML page, or Markdown.")] = "html",
+    format: Annotated[
+        str | None, typer.Option(metavar="html|md", help="Default: as --out ends, or else html.")
+    ] = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each figure there, as SVG.")
     ] = None,
+    digest: Annotated[str | None, typer.Option(help="As for audit.")] = None,
+    head: Annotated[str | None, typer.Option(help="As for audit.")] = None,
+    signers: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
+    authority: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Audit a study and write it up as one page that needs no network."""
+    """Audit a study and write it up, as one HTML page or as Markdown.
+
+    If the audit fails, the report says so and shows no verdict, and the exit code is 1.
+    """
+    from antehoc.audit import Anchors
+    from antehoc.report.wording import counted
+    from antehoc.report.written.study import report_study
     from antehoc.study import Study
 
-    path = Study(folder).report(out, format, figures)
-    answer(json, {"report": str(path)}, lambda: f"Wrote {path}")
+    written = report_study(
+        Study(folder).layout, out, format, figures, Anchors(digest, head, signers, authority)
+    )
+    found = written.audit
+    document = {
+        "report": str(written.path),
+        "figures": list(map(str, written.figures)),
+        **{name: getattr(found, name) for name in ("state", "digest", "ok", "trust", "problems")},
+    }
+    also = f", and {counted(len(written.figures), 'figure')} in {figures}" if figures else ""
+    if json:
+        print_json(document)
+    else:
+        typer.echo(f"Wrote {written.path}{also}")
+    if not found.ok:
+        typer.echo(f"The audit failed, so the report shows no verdict: {found.problems[0]}", err=True)
+        raise typer.Exit(1)

@@ -9,7 +9,9 @@ from rich.text import Text
 from antehoc.comparison import Comparison, Difference
 from antehoc.report.interval import digits, draw_interval, figures, percent
 from antehoc.report.outcome import filling_sentence, headline, indented, limits
+from antehoc.report.wording import counted
 
+EXPLORATORY = "Exploratory: no plan was frozen before these results were seen."
 _MOST_EFFECTS = 10
 
 
@@ -19,11 +21,14 @@ def render_comparison(comparison: Comparison) -> RenderableType:
         lines = Group(*_difference(difference, comparison))
         parts += [Text(), headline(difference.candidate, difference.decision), indented(lines)]
     parts += [Text(), *(Text(note, "yellow") for note in comparison.notes)]
-    return Group(*parts, *(Text(line, "dim") for line in _method(comparison)))
+    legend = ["[ ] is the margin."] if comparison.rules.bounds else []
+    return Group(
+        *parts, *(Text(line, "dim") for line in (*pairing_sentences(comparison), *legend, EXPLORATORY))
+    )
 
 
 def _heading(comparison: Comparison) -> Text:
-    units = f"{comparison.n:,} paired unit{'' if comparison.n == 1 else 's'}"
+    units = counted(comparison.n, "paired unit")
     return Text.assemble((comparison.metric, "bold"), f" on {units}; {comparison.rules.better} is better")
 
 
@@ -63,7 +68,7 @@ def _difference(difference: Difference, comparison: Comparison) -> Iterator[Rend
             yield Text(f"By {column}: {', '.join(each)}", "dim")
 
 
-def _method(comparison: Comparison) -> Iterator[str]:
+def pairing_sentences(comparison: Comparison) -> Iterator[str]:
     design, estimate = comparison.design, comparison.contrasts[0].estimate
     pairing = f"Paired by {' crossed with '.join(design.unit)}"
     if design.strata:
@@ -80,6 +85,3 @@ def _method(comparison: Comparison) -> Iterator[str]:
         yield f"Missing scores count as {design.missing:g}."
     if (count := len(comparison.contrasts)) > 1:
         yield f"The {count} intervals hold together at {percent(comparison.analysis.inference.level)}."
-    if comparison.rules.bounds:
-        yield "[ ] is the margin."
-    yield "Exploratory: no plan was frozen before these results were seen."

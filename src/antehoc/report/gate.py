@@ -51,11 +51,16 @@ def render_gate(result: GateResult) -> RenderableType:
 
 
 def _heading(result: GateResult) -> Text:
-    rule = result.rule
-    metrics = dict.fromkeys(run.metric for run in result.runs if run.metric)
+    block, cutoffs = result.rule.block, result.rule.cutoffs
     return Text(
-        f"Relative {'increase' if rule.higher_is_better else 'decrease'} of {listed(metrics) or 'the metric'}"
-        f"\nblock {rule.block}, PASS from {rule.cutoffs.passing:.4g}, FAIL under {rule.cutoffs.warning:.4g}"
+        f"{measure(result)}\nblock {block}, PASS from {cutoffs.passing:.4g}, FAIL under {cutoffs.warning:.4g}"
+    )
+
+
+def measure(result: GateResult) -> str:
+    metrics = listed(dict.fromkeys(run.metric for run in result.runs if run.metric))
+    return (
+        f"Relative {'increase' if result.rule.higher_is_better else 'decrease'} of {metrics or 'the metric'}"
     )
 
 
@@ -63,7 +68,7 @@ def _matrix(runs: Sequence[JudgedRun]) -> Table:
     """A column for each seed, or, with too many for that, each row's seeds wrapped and labelled."""
     rows: dict[str, list[JudgedRun]] = {}
     for run, label in zip(
-        runs, _with_metrics(runs, [run.configuration or "all" for run in runs]), strict=True
+        runs, with_metrics(runs, [run.configuration or "all" for run in runs]), strict=True
     ):
         rows.setdefault(label, []).append(run)
     seeds = sorted({run.seed for run in runs}, key=_seed_order)
@@ -87,20 +92,20 @@ def _cell(run: JudgedRun, labelled: bool = False) -> Text:
     label = f" {run.seed}" if labelled and run.seed else ""
     status = "WARN" if run.status is Status.WARNING else run.status
     return Text.assemble(
-        (status, _STYLES[run.status]), f" {_score(run)}\n", sparkline(run.values, 12), (label, "dim")
+        (status, _STYLES[run.status]), f" {score(run)}\n", sparkline(run.values, 12), (label, "dim")
     )
 
 
 def _listing(runs: Sequence[JudgedRun]) -> Table:
     table = _table("run", "points", "curve", "change", "status")
-    for run, label in zip(runs, _with_metrics(runs, [run.run for run in runs]), strict=True):
+    for run, label in zip(runs, with_metrics(runs, [run.run for run in runs]), strict=True):
         status = Text(run.status, _STYLES[run.status])
-        table.add_row(Text(label), f"{run.points:,}", sparkline(run.values), _score(run), status)
+        table.add_row(Text(label), f"{run.points:,}", sparkline(run.values), score(run), status)
     return table
 
 
 def _reasons(runs: Sequence[JudgedRun]) -> Iterator[RenderableType]:
-    labelled = zip(runs, _with_metrics(runs, [run.run for run in runs]), strict=True)
+    labelled = zip(runs, with_metrics(runs, [run.run for run in runs]), strict=True)
     flagged = [(run, label) for run, label in labelled if run.status is not Status.PASS]
     flagged.sort(key=lambda pair: -pair[0].status.severity)
     table = Table.grid(padding=(0, 2))
@@ -115,10 +120,13 @@ def _reasons(runs: Sequence[JudgedRun]) -> Iterator[RenderableType]:
 
 
 def _decision(result: GateResult) -> Text:
-    tally = ", ".join(f"{status} {n:,}" for status, n in result.tally.items() if n or status != Status.ERROR)
-    allowed = f" ({result.rule.max_failed} may fail)" if result.rule.max_failed else ""
     style = "bold green" if result.decision is Decision.GO else "bold red"
-    return Text.assemble((result.decision, style), f"  {tally}{allowed}")
+    return Text.assemble((result.decision, style), f"  {tally(result)}")
+
+
+def tally(result: GateResult) -> str:
+    counts = ", ".join(f"{status} {n:,}" for status, n in result.tally.items() if n or status != Status.ERROR)
+    return counts + (f" ({result.rule.max_failed} may fail)" if result.rule.max_failed else "")
 
 
 def render_calibration(calibration: "Calibration") -> RenderableType:
@@ -153,7 +161,7 @@ def render_calibration(calibration: "Calibration") -> RenderableType:
     )
 
 
-def _with_metrics(runs: Sequence[JudgedRun], labels: Sequence[str]) -> list[str]:
+def with_metrics(runs: Sequence[JudgedRun], labels: Sequence[str]) -> list[str]:
     """Add the metric to the label of each run that is judged on several."""
     times = Counter(run.run for run in runs)
     return [
@@ -177,7 +185,7 @@ def _seed_order(seed: str | None) -> tuple[int, str]:
     return len(seed or ""), seed or ""
 
 
-def _score(run: JudgedRun) -> str:
+def score(run: JudgedRun) -> str:
     if run.rel_decrease is None:
         return ""
     return f"{run.rel_decrease:+.5f}" if abs(run.rel_decrease) < 10 else f"{run.rel_decrease:+.3g}"

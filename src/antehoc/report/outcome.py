@@ -1,6 +1,6 @@
 """The verdicts in words, each with its intervals drawn against its margin."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -13,6 +13,7 @@ from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
 from antehoc.plan.verdict import Verdict
 from antehoc.report.interval import digits, draw_interval, figures, percent
+from antehoc.report.wording import counted
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 
 LABEL_STYLES = {
@@ -21,7 +22,7 @@ LABEL_STYLES = {
     **dict.fromkeys(("INCONCLUSIVE", "NOT_ESTABLISHED", "PARTIAL"), "bold yellow"),
 }
 _INTERVAL = ("value", "low", "high")
-_ROBUSTNESS_WORDS = {
+ROBUSTNESS_WORDS = {
     "not_worse": "share of units not worse",
     "worst_leave_one_out": "lowest value without one unit",
     "top_share": "top unit's share of the gains",
@@ -39,7 +40,7 @@ def render_outcome(outcome: Outcome, analysis: Analysis) -> RenderableType:
             if contrast == verdict.on or contrast not in shown:
                 details = [] if contrast in shown else _details(contrast, estimate, analysis)
                 lines = [*details, *_robustness(contrast, estimate, verdict)]
-                parts = [_summary(contrast, estimate, analysis), *_picture(contrast, estimate, verdict)]
+                parts = [summary(contrast, estimate, analysis), *_picture(contrast, estimate, verdict)]
                 blocks.append(indented(Group(*parts, *(Text(line, "dim") for line in lines))))
             shown.add(contrast)
     if rest := [name for name in outcome.contrasts if name not in shown]:
@@ -114,12 +115,13 @@ def limits(verdict: Verdict) -> tuple[float, float] | None:
 
 def _described(name: str, outcome: Outcome, analysis: Analysis) -> RenderableType:
     estimate = outcome.contrasts[name]
-    notes = [analysis.contrast[name].about, _missing(estimate)]
-    return Group(_summary(name, estimate, analysis), *(indented(Text(note, "dim")) for note in notes if note))
+    notes = [analysis.contrast[name].about, missing_sentence(estimate)]
+    return Group(summary(name, estimate, analysis), *(indented(Text(note, "dim")) for note in notes if note))
 
 
-def _summary(name: str, estimate: Estimate, analysis: Analysis) -> Text:
-    value, low, high = figures(estimate, thresholds(analysis.verdict.values(), name))
+def summary(name: str, estimate: Estimate, analysis: Analysis, sign: Callable[[str], str] = str) -> Text:
+    """A contrast's value and interval, or why it has none. `sign` may set a number's minus in type."""
+    value, low, high = map(sign, figures(estimate, thresholds(analysis.verdict.values(), name)))
     units = _units(estimate, analysis.results[analysis.table_name(name)])
     if estimate.value is None:
         rest = f" is undefined: {estimate.cause}"
@@ -133,27 +135,34 @@ def _summary(name: str, estimate: Estimate, analysis: Analysis) -> Text:
 
 
 def _units(estimate: Estimate, table: Table) -> str:
-    return f"{estimate.n:,} units" + (f" crossed with {table.unit[1]}" if len(table.unit) == 2 else "")
+    return counted(estimate.n, "unit") + (f" crossed with {table.unit[1]}" if len(table.unit) == 2 else "")
 
 
 def _details(name: str, estimate: Estimate, analysis: Analysis) -> Iterator[str]:
     contrast, table = analysis.contrast[name], analysis.results[analysis.table_name(name)]
     yield contrast.about or " ".join(contrast.value.split())
-    if len(estimate.means) > 1 and list(estimate.means.values()) == list(estimate.aggregates.values()):
-        yield f"Means: {_listing(estimate.means, ' ')}"
-    elif len(estimate.aggregates) > 1:
-        yield ", ".join(_listing({text: value}, " = ") for text, value in estimate.aggregates.items())
+    if parts := parts_sentence(estimate):
+        yield parts
     for column, effects in estimate.effects.items():
         yield f"By {column}: {_listing(effects, ' → ')}"
-    if missing := _missing(estimate):
+    if missing := missing_sentence(estimate):
         yield missing
     if estimate.construction and estimate.interval != "exact":
         conditional = f"; conditional on these values of {', '.join(table.average_over)}"
         yield f"Interval: {estimate.construction}{conditional if table.average_over else ''}"
 
 
+def parts_sentence(estimate: Estimate) -> str | None:
+    """The means, or other aggregates, that a contrast is made of."""
+    if len(estimate.means) > 1 and list(estimate.means.values()) == list(estimate.aggregates.values()):
+        return f"Means: {_listing(estimate.means, ' ')}"
+    if len(estimate.aggregates) > 1:
+        return ", ".join(_listing({text: value}, " = ") for text, value in estimate.aggregates.items())
+    return None
+
+
 def _robustness(name: str, estimate: Estimate, verdict: Verdict) -> Iterator[str]:
-    for figure, words in _ROBUSTNESS_WORDS.items():
+    for figure, words in ROBUSTNESS_WORDS.items():
         if (value := getattr(estimate, figure)) is not None and (
             marks := thresholds([verdict], name, [figure])
         ):
@@ -167,7 +176,7 @@ def _listing(values: dict[str, float | None], link: str) -> str:
     )
 
 
-def _missing(estimate: Estimate) -> str | None:
+def missing_sentence(estimate: Estimate) -> str | None:
     if not estimate.missing:
         return None
     counts = ", ".join(f"{count:,}{arm and ' from '}{arm}" for arm, count in estimate.missing.items())

@@ -1,0 +1,1 @@
+"""Charts as plain marks, which `html` turns into SVG."""

@@ -1,0 +1,55 @@
+"""Text and tables for a LaTeX source."""
+
+import re
+from collections.abc import Sequence
+
+_ESCAPES = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        # At the start of a row, these would be read as arguments of the line break before it.
+        **{sign: f"{{{sign}}}" for sign in "[]*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "−": "$-$",
+        "×": r"$\times$",
+        "≤": r"$\le$",
+        "≥": r"$\ge$",
+    }
+)
+
+
+def escape(text: str) -> str:
+    r"""Text that LaTeX prints and does not run.
+
+    >>> print(escape(r"95% of \input{val_loss}"))
+    95\% of \textbackslash{}input\{val\_loss\}
+    """
+    return re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(_ESCAPES))
+
+
+def table(
+    caption: str, columns: str, headers: Sequence[str], groups: Sequence[Sequence[Sequence[str]]]
+) -> str:
+    """A booktabs table, with a rule above each group of rows."""
+    body = [line for rows in groups if rows for line in (r"\midrule", *map(_row, rows))]
+    tabular = [r"\toprule", _row(headers), *body, r"\bottomrule"]
+    return "\n".join(
+        [
+            r"\begin{table}  % needs \usepackage{booktabs}",
+            r"  \centering\small",
+            rf"  \caption{{{escape(caption)}}}",
+            rf"  \begin{{tabular}}{{{columns}}}",
+            *(f"    {line}" for line in tabular),
+            r"  \end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(map(escape, cells)) + r" \\"

@@ -1,0 +1,1 @@
+"""The parts of a report, each as blocks of a document."""

@@ -1,0 +1,106 @@
+"""How the study was planned and run: its rehearsal, its stages and its budget."""
+
+import json
+from collections.abc import Iterator
+
+from antehoc.plan.budget import Budget, seconds
+from antehoc.record.freezing import REHEARSAL
+from antehoc.record.layout import PLAN
+from antehoc.record.store import Record
+from antehoc.report.wording import counted, duration, memory
+from antehoc.report.written.document import (
+    Block,
+    Bullets,
+    Group,
+    Line,
+    Listing,
+    Paragraph,
+    Span,
+    Table,
+    Terms,
+    aside,
+)
+from antehoc.report.written.figures.drawing import minus
+from antehoc.run.status import StageStatus, Status
+from antehoc.verdict.rehearsal import Rehearsed
+
+_LONGEST_PLAN = 200_000
+
+
+def rehearsal(record: Record) -> Iterator[Block]:
+    if (name := record.place(REHEARSAL)) not in record.history.files:
+        return
+    rehearsed = Rehearsed.from_json(json.loads(record.read(name)))
+    scenarios, size = rehearsed.scenarios, " × ".join(f"{count:,}" for count in rehearsed.units)
+    yield Paragraph(
+        f"When this plan was frozen, its rules were tried on simulated studies of {size} units, drawn from "
+        f"{rehearsed.source}. This is how often each verdict came out."
+    )
+    truths = [scenario.truths.get(rehearsed.contrast) for scenario in scenarios]
+    written = ["" if truth is None else minus(f"{truth:.4g}") for truth in truths]
+    rows: list[list[Line]] = [[Span(text, "quiet") for text in (f"true {rehearsed.contrast}", *written)]]
+    for verdict, labels in scenarios[0].rates.items():
+        rows += [[Span(verdict, "strong"), *[""] * len(scenarios)]] if len(scenarios[0].rates) > 1 else []
+        rows += [[label, *(f"{each.rates[verdict][label]:.1%}" for each in scenarios)] for label in labels]
+    headers = ["", *(scenario.name.capitalize() for scenario in scenarios)]
+    yield Table(headers, rows, numeric=range(1, len(headers)))
+    error = (
+        f"{rehearsed.simulations:,} simulated studies in each column; "
+        f"a rate's standard error is at most {100 * rehearsed.simulation_error:.2g} points."
+    )
+    yield Paragraph(" ".join([error, *rehearsed.notes]), "note")
+    if rehearsed.warnings:
+        yield Group("notice", [Bullets(rehearsed.warnings)], "The rehearsal warned", "warn")
+
+
+def stages_and_budget(record: Record, status: Status) -> Iterator[Block]:
+    plan = record.history.plan
+    if not plan.stages:
+        return
+    rows = [_stage_row(stage, plan.stage(stage.name).about, record) for stage in status.stages]
+    yield Table(["Stage", "Cells", "Time", "Memory"], rows, numeric=[1, 2, 3])
+    yield Terms([("Time spent", _spent(status.spent, plan.budget)), *_limits(plan.budget)])
+    if status.shrunk:
+        yield Paragraph(f"Shrunk to fit the budget: {'; '.join(status.shrunk)}.")
+
+
+def _stage_row(stage: StageStatus, about: str, record: Record) -> list[Line]:
+    usage, halted = stage.usage, record.history.halted
+    counters = ", ".join(f"{amount:,.12g} {name}" for name, amount in stage.counters.items())
+    skipped = stage.skipped and f"Skipped, {stage.skipped}."
+    name = [Span(stage.name, "strong"), *map(aside, [about, skipped, counters and f"Counted: {counters}."])]
+    stopped = halted is not None and halted.cell.partition("/")[0] == stage.name
+    progress = (
+        "skipped" if stage.skipped else "stopped" if stopped else f"{stage.complete:,} of {stage.cells:,}"
+    )
+    attempts = counted(stage.attempts, "attempt") if stage.attempts > stage.complete + stopped else ""
+    cells = [progress, aside(attempts), aside(f"{stage.failed:,} failed" if stage.failed else "")]
+    if not usage["wall"]:
+        return [name, cells, "", ""]
+    gpu = f"GPU {duration(usage['gpu'])}" if usage["gpu"] else ""
+    gpu_memory = f"GPU {memory(usage['gpu_memory'])}" if usage["gpu_memory"] else ""
+    time = [duration(usage["wall"]), aside(f"CPU {duration(usage['cpu'])}"), aside(gpu)]
+    return [name, cells, time, [memory(usage["memory"]), aside(gpu_memory)]]
+
+
+def _spent(spent: float, budget: Budget) -> str:
+    if budget.wall is None:
+        return f"{duration(spent)}, with no limit of its own"
+    apart = f", not counting {', '.join(budget.except_)}" if budget.except_ else ""
+    return f"{duration(spent)} of {duration(seconds(budget.wall))}{apart}"
+
+
+def _limits(budget: Budget) -> list[tuple[str, str]]:
+    limits = {
+        "Memory limit": budget.memory,
+        "GPU memory limit": budget.gpu_memory,
+        "GPUs": None if budget.gpu else "hidden",
+        "Shared pool": budget.pool and (budget.pool.wall or "yes"),
+    }
+    return [(name, limit) for name, limit in limits.items() if limit]
+
+
+def frozen_plan(record: Record) -> Iterator[Block]:
+    text = record.read(record.place("files", PLAN)).decode("utf-8-sig", errors="replace")
+    if len(text) <= _LONGEST_PLAN:
+        yield Group("fold", [Listing(text.strip(), "toml")], f"The frozen {PLAN}")

@@ -1,0 +1,111 @@
+"""A gate's curves and what the rule made of each."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from antehoc.curves.decision import Decision, GateResult, JudgedRun
+from antehoc.curves.rule import Status
+from antehoc.report.gate import measure, score, sparkline, tally, with_metrics
+from antehoc.report.wording import counted
+from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone, aside
+from antehoc.report.written.figures.curves import Trace, height_scale, panel
+from antehoc.report.written.figures.drawing import minus
+
+MOST_PANELS = 12
+MOST_TRACES = 20
+_MOST_ROWS = 500
+_FEW_ROWS = 12
+_TONES: dict[Status, Tone] = {
+    Status.PASS: "plain",
+    Status.WARNING: "warn",
+    Status.FAIL: "bad",
+    Status.ERROR: "bad",
+}
+
+
+def decision(result: GateResult) -> list[str | Span]:
+    tone: Tone = "good" if result.decision is Decision.GO else "bad"
+    return [Span(result.decision, tone), " ", Span(tally(result), "quiet")]
+
+
+def rule(result: GateResult) -> Paragraph:
+    settings, cutoffs = result.rule, result.rule.cutoffs
+    text = (
+        f"{measure(result)}, from the mean of a run's first {counted(settings.block, 'point')} to that of "
+        f"its last: PASS from {cutoffs.passing:.4g}, FAIL under {cutoffs.warning:.4g}."
+    )
+    if not (settings.higher_is_better or settings.signed):
+        text += f" A run that diverges{' or rebounds' if settings.rebound else ''} is marked down too."
+    return Paragraph(text, "note")
+
+
+def panels(result: GateResult) -> Iterator[Block]:
+    """A panel for each configuration and a line for each seed. If there are too many, the worst."""
+    groups: dict[tuple[str, str], list[JudgedRun]] = defaultdict(list)
+    for run in result.runs:
+        if run.points:
+            groups[run.configuration or ("" if run.seed else run.run), run.metric or ""].append(run)
+    worst = sorted(groups, key=lambda key: -max(run.status.severity for run in groups[key]))[:MOST_PANELS]
+    shown = {key: _worst_first(runs)[:MOST_TRACES] for key, runs in groups.items() if key in worst}
+    traces = {
+        key: [Trace(run.steps, run.values, _TONES[run.status]) for run in reversed(runs)]
+        for key, runs in shown.items()
+    }
+    metrics = {metric for _, metric in shown}
+    scales = {
+        metric: height_scale(trace for key in traces if key[1] == metric for trace in traces[key])
+        for metric in metrics
+    }
+    figures = []
+    for (name, metric), runs in shown.items():
+        title = f"{name}: {metric}" if name and len(metrics) > 1 else name or metric
+        sketch = "\n".join(f"{sparkline(run.values)}  {' '.join(run.run.split())}" for run in runs)
+        drawing = panel(title, traces[name, metric], scales[metric])
+        figures.append(Figure(f"{name} {metric} curves".strip(), drawing, sketch=sketch))
+    if figures:
+        yield Group("grid", figures)
+        yield Paragraph(_legend(result, sum(map(len, shown.values())), sorted(metrics)), "note")
+
+
+def _legend(result: GateResult, drawn: int, metrics: Sequence[str]) -> Line:
+    present = [status for status in Status if result.tally[status]]
+    key = [span for status in present for span in (" ", Span(f"— {status}", _TONES[status]))]
+    left_out = (
+        f" The worst {drawn:,} of {len(result.runs):,} are drawn." if drawn < _with_points(result) else ""
+    )
+    return [
+        f"{', '.join(metrics)} by step, one line for each run.{left_out}",
+        *(key if len(present) > 1 else []),
+    ]
+
+
+def _with_points(result: GateResult) -> int:
+    return sum(run.points > 0 for run in result.runs)
+
+
+def runs(result: GateResult) -> Iterator[Block]:
+    """Every run, the worst first. Those that passed are folded away if they are many."""
+    ordered = _worst_first(result.runs)
+    named = zip(ordered, with_metrics(ordered, [run.run for run in ordered]), strict=True)
+    rows: list[list[Line]] = [
+        [
+            [name, aside(run.reason)],
+            f"{run.points:,}",
+            minus(score(run)),
+            Span(run.status, _TONES[run.status]),
+        ]
+        for run, name in list(named)[:_MOST_ROWS]
+    ]
+    headers, flagged = ["Run", "Points", "Improvement", "Status"], len(ordered) - result.tally[Status.PASS]
+    cut = len(rows) if len(rows) <= _FEW_ROWS and flagged else flagged
+    if rows[:cut]:
+        yield Table(headers, rows[:cut], numeric=[1, 2])
+    if rows[cut:]:
+        title = f"{counted(len(ordered) - cut, 'run')} that passed"
+        yield Group("fold", [Table(headers, rows[cut:], numeric=[1, 2])], title)
+    if len(ordered) > _MOST_ROWS:
+        yield Paragraph(f"The worst {_MOST_ROWS} of {len(ordered):,} runs are listed.", "note")
+
+
+def _worst_first(judged: Sequence[JudgedRun]) -> list[JudgedRun]:
+    return sorted(judged, key=lambda run: -run.status.severity)

@@ -1,0 +1,150 @@
+"""What lies behind an interval: each unit and each seed. And the contrasts that no verdict rests on."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from antehoc.report.interval import digits, percent
+from antehoc.report.outcome import missing_sentence
+from antehoc.report.wording import counted
+from antehoc.report.written.document import (
+    Block,
+    Figure,
+    Group,
+    Heading,
+    Line,
+    Paragraph,
+    Span,
+    Table,
+    aside,
+    code,
+    stacked,
+)
+from antehoc.report.written.figures.drawing import minus, shortened
+from antehoc.report.written.figures.histogram import histogram
+from antehoc.report.written.figures.intervals import Reference, Row, forest
+from antehoc.report.written.sections.verdicts import Analysed, ends
+from antehoc.verdict import unit_differences
+
+_MOST_ROWS = 16
+_EXTREMES = 5
+_MOST_CONTRASTS = 24
+
+
+def units_and_seeds(analysed: Analysed) -> Iterator[Block]:
+    """For each contrast that a verdict judges, or for every contrast if the plan has no verdict."""
+    references = {name: Reference() for name in analysed.outcome.contrasts if not analysed.analysis.verdict}
+    for verdict in sorted(analysed.analysis.verdict, key=lambda name: name != analysed.lead):
+        for name in analysed.judged(verdict):
+            references.setdefault(name, analysed.reference(verdict, name))
+    for name, reference in list(references.items())[:_MOST_CONTRASTS]:
+        blocks = [*_units(analysed, name, reference), *_seeds(analysed, name, reference)]
+        yield from [Heading(name)] if blocks and len(references) > 1 else []
+        yield from blocks
+    if len(references) > _MOST_CONTRASTS:
+        yield Paragraph(
+            f"Only the first {_MOST_CONTRASTS} of {len(references):,} contrasts are drawn.", "note"
+        )
+
+
+def _units(analysed: Analysed, name: str, reference: Reference) -> Iterator[Block]:
+    estimate, analysis = analysed.outcome.contrasts[name], analysed.analysis
+    if estimate.value is None or estimate.n < 2:
+        return
+    frame = unit_differences(analysis, analysed.tables, analysed.facts, name)
+    if frame is None or not (values := frame.to_series(-1)).is_finite().all():
+        return
+    frame, design = frame.sort(values.name, maintain_order=True), analysis.results[analysis.table_name(name)]
+    null = 0.0 if len(estimate.means) > 1 and not reference.null else None
+    averaged = ", ".join([*design.average_over, *design.unit[1:]])
+    caption = (
+        f"The {'value' if null is None else 'difference'} for each {design.unit[0] if design.unit else 'row'}"
+        f"{averaged and f', averaged over {averaged}'}. {_counts(values) if null == 0 else ''}"
+    )
+    if len(frame) <= _MOST_ROWS:
+        rows = _unit_rows(frame)
+        yield Figure(f"{name} by unit", forest(rows, Reference(null)), caption, _sketch(rows))
+        return
+    yield Figure(f"{name} by unit", histogram(values.to_numpy(), null), caption)
+    rows = _unit_rows(pl.concat([frame.head(_EXTREMES), frame.tail(_EXTREMES).reverse()]))
+    pairs = zip(rows[:_EXTREMES], rows[_EXTREMES:], strict=True)
+    cells = [[low.name, low.written, high.name, high.written] for low, high in pairs]
+    table = Table(["Lowest", "", "Highest", ""], cells, numeric=[1, 3])
+    yield Group("fold", [table], "The units at either end")
+
+
+def _counts(values: pl.Series) -> str:
+    tie = 1e-12 * values.abs().to_numpy().max()  # what averaging leaves of an exact tie
+    above, below = int((values > tie).sum()), int((values < -tie).sum())
+    same = len(values) - above - below
+    return f"Of {counted(len(values), 'unit')}: {below:,} below zero, {same:,} at zero, {above:,} above."
+
+
+def _unit_rows(frame: pl.DataFrame) -> list[Row]:
+    names = [shortened(", ".join(map(str, row[:-1])), 80) for row in frame.iter_rows()]
+    return _rows(names, frame.to_series(-1).to_list())
+
+
+def _rows(names: Sequence[str], values: Sequence[float | None]) -> list[Row]:
+    written = iter(digits([value for value in values if value is not None]))
+    return [
+        Row(name, "undefined" if value is None else minus(next(written)), value)
+        for name, value in zip(names, values, strict=True)
+    ]
+
+
+def _seeds(analysed: Analysed, name: str, reference: Reference) -> Iterator[Block]:
+    estimate, analysis = analysed.outcome.contrasts[name], analysed.analysis
+    design = analysis.results[analysis.table_name(name)]
+    for column, effects in estimate.effects.items():
+        levels = [f"{column} {level}" if level.isdigit() else level for level in effects]
+        rows = [*_rows(levels, list(effects.values())), analysed.row(name, "all")]
+        caption = f"The contrast within each {column}, and over all of them."
+        if ends(estimate):
+            caption += (
+                f" The interval allows for the variation from {column} to {column}."
+                if column in design.unit
+                else f" The interval is conditional on these values of {column}."
+            )
+        yield Figure(f"{name} by {column}", forest(rows, reference), caption, _sketch(rows))
+
+
+def _sketch(rows: Sequence[Row]) -> str:
+    names = [" ".join(row.name.split()) for row in rows]
+    left, right = max(map(len, names)), max(len(row.written) for row in rows)
+    return "\n".join(f"{name:<{left}}  {row.written:>{right}}" for name, row in zip(names, rows, strict=True))
+
+
+def contrasts(analysed: Analysed) -> Iterator[Block]:
+    """Every measured contrast, grouped by the weight that it carries."""
+    analysis, outcome = analysed.analysis, analysed.outcome
+    descriptive = analysis.descriptive()
+    read = {name for verdict in outcome.verdicts for name in analysis.read_by(verdict)}
+    groups = [
+        ("Read by a verdict", "", read),
+        (
+            "Measured, but not judged",
+            "The study did not reach the verdicts that read these.",
+            analysis.contrast.keys() - read - set(descriptive),
+        ),
+        ("Descriptive", "No verdict reads these, so no claim rests on them.", set(descriptive)),
+    ]
+    for heading, note, members in groups:
+        if shown := [name for name in outcome.contrasts if name in members]:
+            yield Heading(heading)
+            yield from [Paragraph(note, "note")] if note else []
+            yield Table(
+                ["Contrast", "Estimate", "Units"], [_contrast_row(analysed, n) for n in shown], [1, 2]
+            )
+
+
+def _contrast_row(analysed: Analysed, name: str) -> list[Line]:
+    estimate, contrast = analysed.outcome.contrasts[name], analysed.analysis.contrast[name]
+    value, low, high = analysed.written(name)
+    formula = [code(contrast.value), *([" where ", code(contrast.where)] if contrast.where else [])]
+    cause = estimate.cause and f"{'Undefined' if estimate.value is None else 'No interval'}: {estimate.cause}"
+    notes = map(aside, [contrast.about, missing_sentence(estimate), cause])
+    spread = (
+        f"{percent(estimate.level)}: {low} to {high}" if ends(estimate) else "exact" * (not estimate.cause)
+    )
+    return [stacked([Span(name, "strong"), [*formula, *notes]]), [value, aside(spread)], f"{estimate.n:,}"]

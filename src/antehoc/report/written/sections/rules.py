@@ -1,0 +1,106 @@
+"""Each rule, with the numbers that made it fire or not."""
+
+from collections.abc import Iterator
+
+from antehoc.expression.condition import Undefined, Value, clauses
+from antehoc.expression.formula import linear
+from antehoc.expression.parser import parse
+from antehoc.expression.tree import Apply, Name, Node, names
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.verdict import INCONCLUSIVE, Verdict
+from antehoc.report.interval import digits, figures
+from antehoc.report.outcome import ROBUSTNESS_WORDS, thresholds
+from antehoc.report.written.document import (
+    Block,
+    Heading,
+    Line,
+    Paragraph,
+    Span,
+    Table,
+    aside,
+    code,
+    stacked,
+)
+from antehoc.report.written.figures.drawing import minus
+from antehoc.report.written.sections.verdicts import Analysed, consequences, drawn, label, tone_of
+from antehoc.verdict.rules import _Known as Known
+
+_MARKS = {True: Span("✓", "good"), False: Span("✗", "bad"), None: Span("?", "warn")}
+_OF_A_RULE = {True: "fired", False: "did not fire", None: "undefined"}
+_OF_A_PRECONDITION = {True: "met", False: "not met", None: "undefined"}
+
+
+def how_decided(analysed: Analysed, already_drawn: str | None) -> Iterator[Block]:
+    """`already_drawn` is the verdict whose first interval opens the report."""
+    analysis, decided = analysed.analysis, analysed.outcome.verdicts
+    if analysis.verdict:
+        yield Paragraph("Rules are read from the top, and the first that holds gives the verdict.", "note")
+    for name in analysis.verdict:
+        if name not in decided:
+            yield Heading([f"{name}: ", Span("not read", "quiet")])
+        else:
+            yield Heading([f"{name}: ", *label(decided[name])])
+            if name != already_drawn and decided[name].reading:
+                yield Paragraph(decided[name].reading)
+            for contrast in analysed.judged(name)[name == already_drawn :]:
+                yield from drawn(analysed, name, contrast)
+            yield from consequences(decided[name]) if name != already_drawn else ()
+        yield rules_table(analysed, name)
+
+
+def rules_table(analysed: Analysed, name: str) -> Table:
+    verdict, decision = analysed.analysis.verdict[name], analysed.outcome.verdicts.get(name)
+    trace = decision.trace if decision else ()
+    known = Known(analysed.outcome.contrasts, analysed.outcome.verdicts, analysed.facts)
+    rows: list[list[Line]] = []
+    for at, (title, when) in enumerate(_steps(verdict)):
+        if decision is None or at >= len(trace):
+            state = aside("not reached" if decision else "")
+            rows.append([[Span(title, "quiet"), state], code(when) if when else Span("otherwise", "quiet")])
+            continue
+        is_last, words = at == len(trace) - 1, _OF_A_RULE if trace[at].label else _OF_A_PRECONDITION
+        state = aside(words[trace[at].held])
+        checks = (
+            (_checked(clause, known, analysed.analysis) for clause in clauses(parse(when))) if when else ()
+        )
+        rows.append(
+            [[Span(title, tone_of(decision)) if is_last else title, state], stacked(checks) or "otherwise"]
+        )
+    return Table(["Rule", "Condition, and the value found"], rows, marked=len(trace) - 1 if trace else None)
+
+
+def _steps(verdict: Verdict) -> Iterator[tuple[str, str | None]]:
+    for requirement in verdict.requires:
+        yield f"Required, or {INCONCLUSIVE}", requirement.when
+    for rule in verdict.rules:
+        yield rule.label + (f" ({rule.qualifier})" if rule.qualifier else ""), rule.when
+
+
+def _checked(clause: Node, known: Known, analysis: Analysis) -> Line:
+    values = {name: _looked_up(name, known) for name in names(clause)}
+    sides = map(linear, clause.arguments if isinstance(clause, Apply) else ())
+    limits = [side.offset for side in sides if side]
+    shown = []
+    for name, value in values.items():
+        others = [other for other in values.values() if isinstance(other, float) and other != value]
+        text = _written(name, value, [*limits, *others], known, analysis)
+        meaning = name.span.text if len(values) > 1 else name.owner and ROBUSTNESS_WORDS.get(name.name)
+        shown.append(f"{meaning}: {text}" if meaning else text)
+    return [_MARKS[known.holds(clause)], " ", code(clause.span.text), Span("; ".join(shown), "found")]
+
+
+def _looked_up(name: Name, known: Known) -> Value | None:
+    try:
+        return known.lookup(name)
+    except Undefined:
+        return None
+
+
+def _written(name: Name, value: Value | None, marks: list[float], known: Known, analysis: Analysis) -> str:
+    """A value, with enough digits to show on which side of every mark it lies."""
+    if not isinstance(value, float):
+        return "undefined" if value is None else value if isinstance(value, str) else str(value).lower()
+    if name.owner and name.name in ("value", "low", "high"):
+        marks = [*marks, *thresholds(analysis.verdict.values(), name.owner)]
+        return minus(getattr(figures(known.contrasts[name.owner], marks), name.name))
+    return minus(f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else digits([value], marks)[0])

@@ -1,0 +1,128 @@
+"""The verdicts in words, and their intervals against their margins."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.section import Scalar
+from antehoc.report.interval import Figures, draw_interval, figures
+from antehoc.report.outcome import (
+    LABEL_STYLES,
+    filling_sentence,
+    limits,
+    missing_sentence,
+    parts_sentence,
+    summary,
+    thresholds,
+)
+from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone, aside
+from antehoc.report.written.figures.drawing import minus
+from antehoc.report.written.figures.intervals import Reference, Row, interval
+from antehoc.verdict.outcome import Decision, Estimate, Outcome
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_TONES: dict[str, Tone] = {"bold green": "good", "bold red": "bad", "bold yellow": "warn"}
+
+
+@dataclass(frozen=True)
+class Analysed:
+    """An outcome, with all that it was computed from."""
+
+    analysis: Analysis
+    outcome: Outcome
+    tables: Mapping[str, "pl.DataFrame"]
+    facts: Mapping[str, Scalar]
+
+    def written(self, contrast: str) -> Figures:
+        """A contrast's value and ends, in the same digits wherever the report shows them."""
+        marks = thresholds(self.analysis.verdict.values(), contrast)
+        return Figures(*map(minus, figures(self.outcome.contrasts[contrast], marks)))
+
+    def row(self, contrast: str, name: str, tone: Tone = "plain") -> Row:
+        estimate = self.outcome.contrasts[contrast]
+        return Row(name, self.written(contrast).value, estimate.value, ends(estimate), tone)
+
+    def judged(self, verdict: str) -> list[str]:
+        """The contrasts that a verdict makes its claim about, as far as they were measured."""
+        named = dict.fromkeys([self.analysis.verdict[verdict].on, *self.analysis.judged(verdict)])
+        return [name for name in named if name and name in self.outcome.contrasts]
+
+    def reference(self, verdict: str, contrast: str) -> Reference:
+        rules = self.analysis.verdict[verdict]
+        if rules.on == contrast:
+            return Reference(rules.null, limits(rules), rules.better)
+        return Reference(thresholds=sorted(thresholds([rules], contrast)))
+
+    @property
+    def lead(self) -> str | None:
+        """The verdict to open with. The plan decides which, so that no result can promote itself."""
+        verdicts = self.analysis.verdict
+        ranked = sorted(verdicts, key=lambda name: (name != "primary", verdicts[name].on is None))
+        return next(iter(ranked), None)
+
+
+def ends(estimate: Estimate) -> tuple[float, float] | None:
+    if estimate.low is None or estimate.high is None or estimate.interval == "exact":
+        return None
+    return estimate.low, estimate.high
+
+
+def tone_of(decision: Decision) -> Tone:
+    return _TONES.get(LABEL_STYLES.get(decision.label, ""), "plain")
+
+
+def label(decision: Decision) -> list[str | Span]:
+    return [Span(decision.label, tone_of(decision)), f" ({decision.qualifier})" if decision.qualifier else ""]
+
+
+def finding(analysed: Analysed, verdict: str, remark: str) -> Group:
+    """One verdict, large, with the first of the intervals that it rests on."""
+    decision = analysed.outcome.verdicts[verdict]
+    shown = [block for name in analysed.judged(verdict)[:1] for block in drawn(analysed, verdict, name)]
+    title = [*label(decision), *([" ", Span(remark, "quiet")] if remark else [])]
+    reading = [Paragraph(decision.reading, "lead")] if decision.reading else []
+    return Group("finding", [*reading, *shown, *consequences(decision)], title)
+
+
+def consequences(decision: Decision) -> Iterator[Block]:
+    if sentence := filling_sentence(decision):
+        yield Paragraph(Span(sentence, "warn") if decision.worst_filling else sentence)
+    if decision.next:
+        yield Paragraph([Span("Next:", "strong"), f" {decision.next}"])
+
+
+def overview(verdicts: Mapping[str, Decision]) -> Iterator[Block]:
+    rows: list[list[Line]] = [
+        [name, [*label(decision), aside(decision.reading)]] for name, decision in verdicts.items()
+    ]
+    if rows:
+        yield Table(["Verdict", "Outcome"], rows)
+
+
+def drawn(analysed: Analysed, verdict: str, contrast: str) -> Iterator[Block]:
+    """A contrast against what one verdict compares it with."""
+    estimate, reference = analysed.outcome.contrasts[contrast], analysed.reference(verdict, contrast)
+    caption = described(analysed, contrast)
+    if estimate.value is None:
+        yield Paragraph(caption, "note")
+        return
+    row = analysed.row(contrast, contrast, tone_of(analysed.outcome.verdicts[verdict]))
+    null = reference.null if len(reference.thresholds) != 1 else reference.thresholds[0]
+    sketch = draw_interval(estimate, null, reference.margin).plain if row.ends else ""
+    yield Figure(
+        f"{contrast} interval", interval(row, analysed.written(contrast)[1:], reference), caption, sketch
+    )
+
+
+def described(analysed: Analysed, contrast: str) -> Line:
+    estimate, analysis = analysed.outcome.contrasts[contrast], analysed.analysis
+    result = summary(contrast, estimate, analysis, sign=minus).plain.removeprefix(contrast)
+    further = [analysis.contrast[contrast].about, parts_sentence(estimate), missing_sentence(estimate)]
+    return [Span(contrast, "strong"), " ".join(map(sentence, [result, *filter(None, further)]))]
+
+
+def sentence(text: str) -> str:
+    return text if text.rstrip().endswith((".", "?", "!")) else f"{text.rstrip()}."
