@@ -11,7 +11,7 @@ from antehoc.studies.dual_edit.effects import LoopMeter
 from antehoc.studies.dual_edit.geometry import Geometry, Resources
 from antehoc.studies.dual_edit.stages.settings import Settings
 from antehoc.studies.language.edits import RankOne
-from antehoc.studies.language.generation import Decoding, generate
+from antehoc.studies.language.generation import generate
 from antehoc.studies.language.model import LanguageModel
 
 # Typical counts, which cannot be known beforehand. The budget itself is held by the clock, not by these.
@@ -41,7 +41,7 @@ class Forecast:
 
 
 def time_operations(
-    model: LanguageModel, switch: RankOne, pairs: Sequence[CasePair], resources: Resources, decoding: Decoding
+    model: LanguageModel, switch: RankOne, pairs: Sequence[CasePair], resources: Resources, settings: Settings
 ) -> Timings:
     """Run on the two problems of middling length."""
     by_length = sorted(pairs, key=lambda pair: len(pair.loop.tokens))
@@ -54,26 +54,27 @@ def time_operations(
     geometry = Geometry(model, switch, [pair.productive for pair in two], resources)
     meter = LoopMeter(model, loops, min(switch.layers), resources)
     prompts = [loops[0].tokens[:1]] * _PILOT_ROWS
-    brief = replace(decoding, max_new_tokens=_PILOT_TOKENS)
+    brief = replace(settings.generation.decoding, max_new_tokens=_PILOT_TOKENS)
+    clock = time.process_time if settings.forecast_clock == "cpu" else time.perf_counter
     return Timings(
-        whole=scale * _seconds(lambda: LoopMeter(model, loops, min(switch.layers), resources)),
-        upper=scale * _seconds(lambda: meter.effect(switch.at(1))),
-        product=scale * _seconds(lambda: geometry.products(vector)),
-        token=_seconds(lambda: generate(model.network, prompts, brief, stop=()))
+        whole=scale * _seconds(clock, lambda: LoopMeter(model, loops, min(switch.layers), resources)),
+        upper=scale * _seconds(clock, lambda: meter.effect(switch.at(1))),
+        product=scale * _seconds(clock, lambda: geometry.products(vector)),
+        token=_seconds(clock, lambda: generate(model.network, prompts, brief, stop=()))
         / _PILOT_ROWS
         / _PILOT_TOKENS,
     )
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def _seconds(clock: Callable[[], float], work: Callable[[], object]) -> float:
     """The quicker of two runs: the first also pays for warming up."""
     durations = []
     for _ in range(2):
-        start = time.perf_counter()
+        start = clock()
         work()
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
-        durations.append(time.perf_counter() - start)
+        durations.append(clock() - start)
     return min(durations)
 
 

@@ -93,10 +93,9 @@ def preflight(context: Context) -> Rows:
 
 def pilot(context: Context) -> None:
     work = Workspace(context)
-    generation = work.settings.generation
     timings = forecasting.time_operations(
-        work.model, work.switch, work.pairs("estimation"), work.resources(), generation.decoding
+        work.model, work.switch, work.pairs("estimation"), work.resources(), work.settings
     )
-    answers = len(work.members("generation")) * generation.samples
+    answers = len(work.members("generation")) * work.settings.generation.samples
     for stage, expected in forecasting.forecast(timings, work.settings, answers).items():
         context.forecast(stage, expected.seconds, per=expected.per)

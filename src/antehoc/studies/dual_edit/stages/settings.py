@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -68,6 +68,8 @@ class Settings(_Table):
     """A checkpoint with the saved edit. Without one, the plan needs a `derive` stage."""
     device: str = "auto"
     keep_memory: ByteSize
+    forecast_clock: Literal["wall", "cpu"] = "wall"
+    """CPU time suits one thread on a shared machine, whose load during a brief pilot says little."""
     seed: NonNegativeInt
     estimation_problems: int = Field(ge=2)
     """How many of the estimation set are used, which a shrink step may lower."""
