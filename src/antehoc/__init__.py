@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from antehoc.record.splits import text_hash as text_hash
     from antehoc.results.reading import read_rows as read_rows
     from antehoc.run.context import Context as Context
+    from antehoc.run.status import Status as Status
     from antehoc.sealing import seal as seal
     from antehoc.sheets import read_sheet as read_sheet
     from antehoc.study import Study as Study
@@ -30,6 +31,7 @@ _HOMES = {
     "Context": "run.context",
     "InputError": "errors",
     "RefusedError": "errors",
+    "Status": "run.status",
     "Study": "study",
     "calibrate": "curves",
     "compare": "comparison",

@@ -201,8 +201,10 @@ class Study:
         paths = (None if path is None else Path(path).expanduser() for path in (signers, authority))
         return audit(self.layout, Anchors(digest, head, *paths))
 
-    def report(self, path: Place | None = None, format: str = "html", figures: Place | None = None) -> Path:
-        """Write one self-contained HTML page, or Markdown with `format="md"`, and say where."""
+    def report(
+        self, path: Place | None = None, format: str | None = None, figures: Place | None = None
+    ) -> Path:
+        """Write one self-contained HTML page, or Markdown (`format="md"`, or a .md path), and say where."""
         from antehoc.report.written import write_study_report
 
         target, folder = (None if each is None else Path(each) for each in (path, figures))

@@ -1,4 +1,5 @@
 import shlex
+import tomllib
 
 import pytest
 from hypothesis import given
@@ -86,3 +87,11 @@ def test_different_cells_get_different_folders_below_their_stage(values):
     one, other = (Cell("stage", {"arm": value}).name for value in values)
     assert one.lower() != other.lower()
     assert one.count("/") == 1
+
+
+@pytest.mark.parametrize("template", templates.titles())
+def test_schema_accepts_each_template_and_refuses_a_typo(tmp_path, cli, template):
+    validator = pytest.importorskip("jsonschema").Draft202012Validator(cli("schema").json)
+    plan = tomllib.loads(Study.create(tmp_path, template).layout.plan.read_text())
+    validator.validate(plan)
+    assert not validator.is_valid(plan | {"titel": "?"})

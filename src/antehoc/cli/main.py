@@ -16,6 +16,7 @@ COMMANDS = {
     "init": "planning",
     "check": "planning",
     "power": "power",
+    "schema": "planning",
     "seal": "freezing",
     "approve": "freezing",
     "freeze": "freezing",

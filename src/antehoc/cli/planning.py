@@ -1,4 +1,4 @@
-"""`antehoc init` and `antehoc check`."""
+"""`antehoc init`, `check` and `schema`."""
 
 import shlex
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from antehoc.cli.output import JsonFlag, StudyFolder, answer
+from antehoc.cli.output import JsonFlag, StudyFolder, answer, print_json
 
 
 def init(
@@ -41,3 +41,10 @@ def check(folder: StudyFolder = Path(), json: JsonFlag = False) -> None:
 
     checked = Study(folder).check()
     answer(json, checked.to_json(), lambda: render_check(checked))
+
+
+def schema(json: JsonFlag = True) -> None:
+    """Print the plan's JSON Schema, for editors."""
+    from antehoc.plan.plan import Plan
+
+    print_json(Plan.model_json_schema())

@@ -87,7 +87,7 @@ class Shrink(Section):
 class Budget(Section):
     wall: Duration | None = None
     """Time during which any cell runs, summed over all resumes. Reaching it stops the study."""
-    except_: tuple[str, ...] = Field((), alias="except")
+    except_: tuple[str, ...] = Field(default=(), alias="except")
     """Stages that only the pool limits."""
     memory: Memory | None = None
     """Most memory that one cell, with its child processes, may hold."""

@@ -36,7 +36,7 @@ class Plan(Analysis):
     """What you had already seen when you wrote the plan."""
     params: dict[str, JsonValue] = {}
     """Values for `{name}` in commands, and for `context.params`."""
-    stages: tuple[Stage, ...] = Field((), alias="stage")
+    stages: tuple[Stage, ...] = Field(default=(), alias="stage")
     """What runs, in order."""
     sealed: dict[Name, str] = {}
     """Names for the files that `antehoc seal` wrote."""
@@ -122,7 +122,7 @@ class Plan(Analysis):
         earlier = [each for each in self.before(stage) if not each.gate]
         names = [each.name for each in earlier]
         _require(stage.each, names, (*key, "each"), "earlier stage")
-        _require(stage.gate and stage.gate.curves, names, (*key, "gate", "curves"), "earlier stage")
+        _require(stage.gate.curves if stage.gate else None, names, (*key, "gate", "curves"), "earlier stage")
         for name in stage.needs or ():
             _require(name, names, (*key, "needs"), "earlier stage")
         seals = [*self.sealed, *(name for each in earlier for name in each.seals)]

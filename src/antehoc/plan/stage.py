@@ -31,9 +31,9 @@ Words = Annotated[
 
 
 class Slurm(Section):
-    gpus: int = Field(0, ge=0)
+    gpus: int = Field(default=0, ge=0)
     """GPUs for each cell."""
-    cpus: int = Field(1, ge=1)
+    cpus: int = Field(default=1, ge=1)
     """CPU cores for each cell."""
     memory: Memory | None = None
     """Memory to ask for."""

@@ -15,9 +15,14 @@ from antehoc.record.snapshot import PACKAGE, Snapshot, name_of, words_of_command
 def changes(old: Snapshot, new: Snapshot) -> list[str]:
     """Each key of the plan, and each file, that differs."""
     before, after = (dict(_keys(each.plan.model_dump(mode="json"))) for each in (old, new))
+    changed = differences(before, after)
+    # A preset's rules follow from its other keys, which say the same more briefly.
+    presets = {f"verdict.{name}" for name, verdict in new.plan.verdict.items() if verdict.preset}
+    explained = {key.rpartition(".")[0] for key in changed} & presets
     keys = [
         f"{key}: {before[key]} → {after[key]}" if change == "changed" else f"{key}: {change}"
-        for key, change in differences(before, after).items()
+        for key, change in changed.items()
+        if key.partition(".rules.")[0] not in explained
     ]
     files = differences(old.files, new.files)
     return keys + [f"{name}: {change}" for name, change in files.items() if name != PLAN or not keys]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from antehoc.errors import InputError
 from antehoc.expression.parser import quote
-from antehoc.plan.analysis import SEALS_INTACT
+from antehoc.plan.conditions import SEALS_INTACT
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.plan.stage import Stage

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from antehoc.errors import InputError, suggest
-from antehoc.plan.analysis import SEALS_INTACT
+from antehoc.plan.conditions import SEALS_INTACT
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.record.events import Forecast
