@@ -22,7 +22,7 @@ class Decoding:
     presence_penalty: float = 0.0
     """Subtracted from the logit of every token generated so far; the prompt does not count."""
     repetition_penalty: float = 1.0
-    """Divides the positive logits, and multiplies the negative ones, of tokens seen so far, prompt included."""
+    """Divides the positive logits, and multiplies the negative, of tokens seen so far, prompt included."""
     no_repeat_ngram_size: int = 0
     """No run of this many tokens may occur twice, prompt included."""
     seed: int = 0

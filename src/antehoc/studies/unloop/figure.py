@@ -21,7 +21,7 @@ def trade_off(trials: Sequence[Trial]) -> str:
     methods = dict.fromkeys(trial.method for trial in trials)
     legend = " ".join(f'<tspan dx="12" fill="{_COLOURS[method]}">● {method}</tspan>' for method in methods)
     parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 330" font-family="sans-serif" font-size="12">',
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 330" style="font: 12px sans-serif">',
         '<rect width="740" height="330" fill="white"/>',
         *_panel(trials, "loops", "Answers that loop, %", left=50),
         *_panel(trials, "circles", "Answers that loop or circle, %", left=420),
@@ -41,7 +41,7 @@ def _panel(trials: Sequence[Trial], measure: str, title: str, left: int) -> Iter
         )
 
     yield f'<text x="{left}" y="{_TOP - 18}" font-weight="bold">{title}</text>'
-    yield f'<text x="{left + _WIDTH // 2}" y="{bottom + 34}" text-anchor="middle">Drills copied exactly, %</text>'
+    yield f'<text x="{left + _WIDTH}" y="{bottom + 34}" text-anchor="end">Drills copied exactly, %</text>'
     for quarter in range(5):
         x, y = left + _WIDTH * quarter // 4, bottom - _HEIGHT * quarter // 4
         yield f'<path d="M{left} {y}h{_WIDTH}M{x} {_TOP}v{_HEIGHT}" stroke="#dddddd"/>'
@@ -50,7 +50,9 @@ def _panel(trials: Sequence[Trial], measure: str, title: str, left: int) -> Iter
     for method, group in groupby(trials, lambda trial: trial.method):
         points = [(*place(trial), "" if method == "base" else f"{trial.setting:g}") for trial in group]
         line = " ".join(f"{x},{y}" for x, y, _ in points)
-        yield f'<g fill="{_COLOURS[method]}"><polyline points="{line}" fill="none" stroke="{_COLOURS[method]}"/>'
+        yield f'<g fill="{_COLOURS[method]}">'
+        yield f'<polyline points="{line}" fill="none" stroke="{_COLOURS[method]}"/>'
         for x, y, label in points:
-            yield f'<circle cx="{x}" cy="{y}" r="4"/><text x="{x + 6}" y="{y - 5}" font-size="10">{label}</text>'
+            yield f'<circle cx="{x}" cy="{y}" r="4"/>'
+            yield f'<text x="{x + 6}" y="{y - 5}" font-size="10">{label}</text>'
         yield "</g>"

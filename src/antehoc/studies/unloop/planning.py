@@ -48,9 +48,6 @@ def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
     splits = draw_splits(pools, wanted, settings.decoding.seed)
     sizes = {split: len(drawn.prompts) for split, drawn in splits.items()}
     graded = {split for split, drawn in splits.items() if sum(bool(p.gold) for p in drawn.prompts) > 1}
-    layers = middle_layers(len(model.blocks))
-    for layer in layers:
-        model.projection(layer)  # refuses an architecture that cannot be edited, before anything is spent
     local = Path(settings.model).resolve() if Path(settings.model).is_dir() else None
 
     environment = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
@@ -63,7 +60,7 @@ def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
         revision=model.revision,
         files={split: _copy_name(split, path) for split, path in given.items()},
         longest=longest,
-        layers=layers,
+        layers=_editable_layers(model),
         sizes=sizes,
         extra=min(extra, sizes["test"]),
         decoding=asdict(settings.decoding),
@@ -72,6 +69,16 @@ def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
         transfer_graded="transfer" in graded,
         fewest_loops=max(3, ceil(sizes["train"] / 50)),
     )
+
+
+def _editable_layers(model: LanguageModel) -> tuple[int, ...]:
+    """Refuses a model that cannot be edited, before anything is spent on it."""
+    if getattr(model.network.config, "quantization_config", None):
+        raise InputError(f"{model.source}: is quantised; edit the full-precision model, then quantise that")
+    layers = middle_layers(len(model.blocks))
+    for layer in layers:
+        model.projection(layer)
+    return layers
 
 
 def _toml(value: object) -> str:

@@ -6,12 +6,12 @@ import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
 import antehoc
-from antehoc import InputError, RefusedError
+from antehoc import InputError, RefusedError, Status
 from antehoc.studies.language.edits import save_edited
 from antehoc.studies.language.model import LanguageModel, load_model
 from antehoc.studies.unloop import files
@@ -19,9 +19,6 @@ from antehoc.studies.unloop.planning import lay_out, render_plan, sources
 from antehoc.studies.unloop.scoring import Arm, answer, repetition
 from antehoc.studies.unloop.settings import Settings
 from antehoc.studies.unloop.splits import Pool, longest_prompt
-
-if TYPE_CHECKING:
-    from antehoc.run.status import Status
 
 EARNED = ("UNLOOPED", "FEWER_LOOPS")
 
@@ -46,7 +43,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Result:
-    status: "Status"
+    status: Status
     study: Path
     model: Path | None
     """Where the edited checkpoint is; None if the verdict did not allow one."""

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import torch
+
 from antehoc import InputError
 from antehoc.studies.language.decoding import Decoding
 
@@ -48,3 +50,8 @@ class Settings:
         for name in ("train_size", "validation_size", "test_size", "extra_size", "max_prompt_tokens"):
             if (size := getattr(self, name)) is not None and size < SMALLEST_SET:
                 raise InputError(f"{name} is {size}; it must be at least {SMALLEST_SET}")
+        if self.device != "auto":
+            try:
+                torch.empty(0, device=self.device)
+            except (RuntimeError, AssertionError, ImportError) as error:
+                raise InputError(f'device "{self.device}" is not available here; try "auto"') from error

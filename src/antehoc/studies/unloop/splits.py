@@ -40,7 +40,7 @@ class Pool:
     def draw(
         self, sizes: Mapping[str, int], seed: int, exclude: Sequence[str] = (), least: int = SMALLEST_SET
     ) -> dict[str, Drawn]:
-        """Disjoint sets. If there are too few prompts, the sets shrink in proportion, but not below `least`."""
+        """Disjoint sets. If prompts are too few, the sets shrink in proportion, but not below `least`."""
         usable = self._usable(sum(sizes.values()), set(exclude))
         if usable < least * len(sizes):
             raise antehoc.InputError(
