@@ -47,7 +47,12 @@ def digits(numbers: Sequence[float], marks: Iterable[float] = ()) -> list[str]:
 
 
 def percent(level: float) -> str:
-    return f"{100 * level:.6g}%"
+    """A confidence level, to two decimals unless it takes more to tell it from certainty.
+
+    >>> percent(0.95), percent(1 - 0.05 / 3), percent(0.99995)
+    ('95%', '98.33%', '99.995%')
+    """
+    return f"{100 * level:.{4 if level < 0.999 else 8}g}%"
 
 
 def _sides(number: float, marks: list[float]) -> list[int]:

@@ -152,12 +152,12 @@ def _details(name: str, estimate: Estimate, analysis: Analysis) -> Iterator[str]
         yield f"Interval: {estimate.construction}{conditional if table.average_over else ''}"
 
 
-def parts_sentence(estimate: Estimate) -> str | None:
+def parts_sentence(estimate: Estimate, sign: Callable[[str], str] = str) -> str | None:
     """The means, or other aggregates, that a contrast is made of."""
     if len(estimate.means) > 1 and list(estimate.means.values()) == list(estimate.aggregates.values()):
-        return f"Means: {_listing(estimate.means, ' ')}"
+        return f"Means: {_listing(estimate.means, ' ', sign)}"
     if len(estimate.aggregates) > 1:
-        return ", ".join(_listing({text: value}, " = ") for text, value in estimate.aggregates.items())
+        return ", ".join(_listing({text: value}, " = ", sign) for text, value in estimate.aggregates.items())
     return None
 
 
@@ -169,8 +169,8 @@ def _robustness(name: str, estimate: Estimate, verdict: Verdict) -> Iterator[str
             yield f"{figure} = {digits([value], marks)[0]} ({words})"
 
 
-def _listing(values: dict[str, float | None], link: str) -> str:
-    written = iter(digits([value for value in values.values() if value is not None]))
+def _listing(values: dict[str, float | None], link: str, sign: Callable[[str], str] = str) -> str:
+    written = map(sign, digits([value for value in values.values() if value is not None]))
     return ", ".join(
         f"{key}{link}{'undefined' if value is None else next(written)}" for key, value in values.items()
     )

@@ -17,16 +17,19 @@ if TYPE_CHECKING:
 def render_rehearsal(rehearsed: "Rehearsed") -> RenderableType:
     size = " × ".join(f"{count:,}" for count in rehearsed.units)
     heading = Text.assemble(("Rehearsal", "bold"), f" of {size} units, drawn from {rehearsed.source}")
-    error = (
-        f"{rehearsed.simulations:,} simulated studies in each column; "
-        f"a rate's standard error is at most {100 * rehearsed.simulation_error:.2g} points."
-    )
     remarks = [
-        Text(error, "dim"),
+        Text(error_sentence(rehearsed), "dim"),
         *(Text(note, "dim") for note in rehearsed.notes),
         *(Text.assemble(("Warning: ", "bold yellow"), warning) for warning in rehearsed.warnings),
     ]
     return Group(heading, indented(Group(_rates(rehearsed), *remarks)))
+
+
+def error_sentence(rehearsed: "Rehearsed") -> str:
+    return (
+        f"{rehearsed.simulations:,} simulated studies in each column; "
+        f"a rate's standard error is at most {100 * rehearsed.simulation_error:.2g} points."
+    )
 
 
 def _rates(rehearsed: "Rehearsed") -> Table:

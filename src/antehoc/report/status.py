@@ -9,7 +9,7 @@ from rich.text import Text
 
 from antehoc.report.interval import figures
 from antehoc.report.outcome import headline, indented, render_outcome
-from antehoc.report.wording import SEEN, TRUST, counted, duration, earlier_heading, memory
+from antehoc.report.wording import SEEN, TRUST, counted, departures, duration, earlier_heading, memory
 from antehoc.run.status import Amendment, StageStatus, Status
 
 if TYPE_CHECKING:
@@ -164,18 +164,7 @@ def _earlier(status: Status) -> Iterator[RenderableType]:
 def _notes(status: Status) -> Iterator[Text]:
     if status.results_existed:
         yield Text("The result files existed before the plan was frozen.", "yellow")
-    if status.shrunk:
-        yield Text(f"Shrunk to fit the budget: {'; '.join(status.shrunk)}.")
-    for stage in status.stages:
-        if stage.skipped:
-            yield Text(f'Stage "{stage.name}" was skipped, {stage.skipped}.')
-    if failed := sum(stage.failed for stage in status.stages):
-        yield Text(f"{counted(failed, 'attempt')} failed or did not finish.")
-    if status.state in ("decided", "stopped"):
-        for seal, times in status.openings.items():
-            yield Text(
-                f'The seal "{seal}" ' + (f"was opened {counted(times, 'time')}." if times else "stayed shut.")
-            )
+    yield from map(Text, departures(status))
 
 
 def _few(names: Sequence[str]) -> str:

@@ -1,9 +1,10 @@
 """Phrases that the terminal and the written reports share."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from antehoc.run.status import Earlier
+    from antehoc.run.status import Earlier, Status
 
 SEEN = {
     "nothing": "no output",
@@ -27,6 +28,24 @@ TRUST = {
 def earlier_heading(earlier: "Earlier") -> str:
     plan = "the original plan" if earlier.version == 1 else f"version {earlier.version} of the plan"
     return f"The rules of {plan}, on these rows" if earlier.state == "reapplied" else f"Under {plan}"
+
+
+def departures(status: "Status") -> Iterator[str]:
+    """Where the run left its straight course, and what became of its seals."""
+    if status.shrunk:
+        yield f"Shrunk to fit the budget: {'; '.join(status.shrunk)}."
+    for stage in status.stages:
+        if stage.skipped:
+            yield f'Stage "{stage.name}" was skipped, {stage.skipped}.'
+    if failed := sum(stage.failed for stage in status.stages):
+        yield f"{counted(failed, 'attempt')} failed or did not finish."
+    if status.state in ("decided", "stopped"):
+        for seal, count in status.openings.items():
+            yield f'The seal "{seal}" ' + (f"was opened {times(count)}." if count else "stayed shut.")
+
+
+def times(count: int) -> str:
+    return {0: "never", 1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
 
 def counted(count: int, noun: str) -> str:

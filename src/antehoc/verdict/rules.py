@@ -23,13 +23,13 @@ def judge(
     decided: dict[str, Decision] = {}
     for name in analysis.verdict_order():
         if only is None or name in only:
-            decided[name] = _decision(analysis.verdict[name], _Known(contrasts, decided, facts))
+            decided[name] = _decision(analysis.verdict[name], Known(contrasts, decided, facts))
     return {name: decided[name] for name in analysis.verdict if name in decided}
 
 
 def holds(when: str, outcome: Outcome, facts: Facts) -> bool | None:
     """Whether a stage's condition holds, or None if it reaches an undefined value."""
-    return _Known(outcome.contrasts, outcome.verdicts, facts).holds(parse(when))
+    return Known(outcome.contrasts, outcome.verdicts, facts).holds(parse(when))
 
 
 def fact(name: str, facts: Facts) -> Value:
@@ -46,7 +46,9 @@ def fact(name: str, facts: Facts) -> Value:
 
 
 @dataclass(frozen=True)
-class _Known:
+class Known:
+    """What the names in a condition stand for."""
+
     contrasts: Mapping[str, Estimate]
     verdicts: Mapping[str, Decision]
     facts: Facts
@@ -81,7 +83,7 @@ class _Known:
         return float(value)
 
 
-def _decision(verdict: Verdict, known: _Known) -> Decision:
+def _decision(verdict: Verdict, known: Known) -> Decision:
     trace: list[Step] = []
 
     def check(when: str | None, label: str | None) -> bool:

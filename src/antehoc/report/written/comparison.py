@@ -33,13 +33,13 @@ def comparison_document(comparison: Comparison) -> Document:
     lead = first.candidate if count == 1 else None
     subject = f"does {first.candidate}" if lead else f"do {count:,} candidates"
     title = f"How {subject} compare with {first.baseline} on {comparison.metric}?"
-    opening = [
-        finding(analysed, lead, "exploratory") if lead else _candidates(comparison, analysed),
+    opening: list[Block] = [
+        finding(analysed, lead) if lead else _candidates(comparison, analysed),
         Terms(
             [
                 ("Trust", [Span("exploratory", "strong"), ", no record to audit"]),
                 ("Paired units", f"{comparison.n:,}"),
-                ("Better", f"{comparison.rules.better} {comparison.metric}"),
+                ("Direction", f"{comparison.rules.better} is better"),
             ]
         ),
         Paragraph(" ".join([EXPLORATORY, *pairing_sentences(comparison)]), "note"),
@@ -52,7 +52,7 @@ def comparison_document(comparison: Comparison) -> Document:
         "Units and seeds": units_and_seeds(analysed),
         "For a paper": for_a_paper(analysed, provenance, caption),
     }
-    return Document.of("Comparison", title, opening, sections)
+    return Document.of("Comparison · exploratory", title, opening, sections)
 
 
 def _candidates(comparison: Comparison, analysed: Analysed) -> Group:

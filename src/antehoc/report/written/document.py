@@ -1,6 +1,6 @@
 """What a report says, apart from the format that it is written in. No text here is markup."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -110,7 +110,7 @@ class Document:
 
     @classmethod
     def of(
-        cls, kind: str, title: str, opening: Iterable[Block], sections: dict[str, Iterable[Block]]
+        cls, kind: str, title: str, opening: Iterable[Block], sections: Mapping[str, Iterable[Block]]
     ) -> "Document":
         """A document without the sections that have nothing to say."""
         filled = (Section(heading, tuple(blocks)) for heading, blocks in sections.items())
@@ -144,8 +144,3 @@ def code(text: str) -> Span:
 
 def aside(text: str | None) -> Span:
     return Span(text or "", "aside")
-
-
-def prose(text: str) -> Line:
-    """One of antehoc's own sentences, in which backticks mark a command."""
-    return tuple(code(part) if at % 2 else part for at, part in enumerate(text.split("`")))

@@ -1,19 +1,21 @@
 """The report of `antehoc gate`."""
 
 from antehoc.curves.decision import Decision, GateResult
+from antehoc.curves.rule import Status
 from antehoc.report.wording import counted
-from antehoc.report.written.document import Document, Group, Paragraph
+from antehoc.report.written.document import Block, Document, Group, Paragraph
 from antehoc.report.written.sections import curves
 
 
 def gate_document(result: GateResult) -> Document:
     count = len(result.runs)
     title = "Is this run converging?" if count == 1 else f"Are these {count:,} runs converging?"
-    reading = f"{result.failed:,} of {counted(count, 'run')} failed or could not be judged."
+    unjudged = " or could not be judged" if result.tally[Status.ERROR] else ""
+    reading = f"{result.failed:,} of {counted(count, 'run')} failed{unjudged}."
     if not result.failed:
         reading = "No run failed."
     elif result.decision is Decision.GO:
         reading += " That is within the allowance."
     blocks = [Paragraph(reading, "lead"), *map(Paragraph, result.notes), *curves.panels(result)]
-    opening = [Group("finding", blocks, curves.decision(result)), curves.rule(result)]
+    opening: list[Block] = [Group("finding", blocks, curves.decision(result)), curves.rule(result)]
     return Document.of("Convergence gate", title, opening, {"Runs": curves.runs(result)})

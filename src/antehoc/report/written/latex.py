@@ -1,6 +1,7 @@
 """Text and tables for a LaTeX source."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 
 _ESCAPES = str.maketrans(
@@ -32,6 +33,11 @@ def escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(_ESCAPES))
 
 
+def wrapped(source: str, indent: str = "") -> str:
+    lines = textwrap.wrap(source, 84, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(indent + line for line in lines)
+
+
 def table(
     caption: str, columns: str, headers: Sequence[str], groups: Sequence[Sequence[Sequence[str]]]
 ) -> str:
@@ -42,7 +48,7 @@ def table(
         [
             r"\begin{table}  % needs \usepackage{booktabs}",
             r"  \centering\small",
-            rf"  \caption{{{escape(caption)}}}",
+            wrapped(rf"\caption{{{escape(caption)}}}", indent="  "),
             rf"  \begin{{tabular}}{{{columns}}}",
             *(f"    {line}" for line in tabular),
             r"  \end{tabular}",

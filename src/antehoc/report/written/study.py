@@ -13,7 +13,7 @@ from antehoc.record.ledger import DamagedRecordError
 from antehoc.record.secrets import scrub
 from antehoc.record.store import Record
 from antehoc.report.wording import counted
-from antehoc.report.written.document import Block, Bullets, Document, Group, Heading, Paragraph, Span
+from antehoc.report.written.document import Block, Bullets, Document, Group, Heading, Line, Paragraph, Span
 from antehoc.report.written.saving import Destination, format_named, save
 from antehoc.report.written.sections import conduct, curves, estimates, outputs, standing, verdicts
 from antehoc.report.written.sections.paper import for_a_paper
@@ -64,11 +64,10 @@ def _protected(record: Record) -> set[Path]:
 
 def _failure(found: Audit, layout: Layout) -> Document:
     problems = [scrub(problem, layout.home) for problem in found.problems]
-    shown = problems[:_MOST_PROBLEMS] + [f"and {len(problems) - _MOST_PROBLEMS:,} more"] * (
-        len(problems) > _MOST_PROBLEMS
-    )
+    shown, rest = problems[:_MOST_PROBLEMS], len(problems) - _MOST_PROBLEMS
+    shown += [f"and {rest:,} more"] if rest > 0 else []
     reading = "The record does not bear itself out, so this report shows no verdict and no estimate."
-    title = [Span("Audit failed", "bad"), " ", Span(counted(len(problems), "problem"), "quiet")]
+    title: Line = [Span("Audit failed", "bad"), " ", Span(counted(len(problems), "problem"), "quiet")]
     finding = Group("finding", [Paragraph(reading, "lead"), Bullets(shown)], title)
     return Document.of(_KIND, (found.plan and found.plan.title) or _UNTITLED, [finding], {})
 
@@ -93,7 +92,7 @@ def _document(found: Audit, record: Record) -> Document:
         "Units and seeds": estimates.units_and_seeds(analysed),
         "Contrasts": estimates.contrasts(analysed),
         "Gates": _gates({name: result for name, result in gates.items() if name not in held}),
-        "The stages' own figures": outputs.stage_figures(record, gated),
+        "Stages’ figures": outputs.stage_figures(record, gated),
         "Rehearsal": conduct.rehearsal(record),
         "Stages and budget": conduct.stages_and_budget(record, found),
         "Timeline": timeline(history),
@@ -105,7 +104,8 @@ def _document(found: Audit, record: Record) -> Document:
             *outputs.recorded(record, analysed.tables),
         ],
     }
-    return Document.of(_KIND, plan.title or _UNTITLED, _opening(found, record, analysed, lead), sections)
+    kind = f"{_KIND} · trust: {found.trust}"
+    return Document.of(kind, plan.title or _UNTITLED, _opening(found, record, analysed, lead), sections)
 
 
 def _opening(found: Audit, record: Record, analysed: verdicts.Analysed, lead: str | None) -> Iterator[Block]:
@@ -116,7 +116,9 @@ def _opening(found: Audit, record: Record, analysed: verdicts.Analysed, lead: st
     if lead is None:
         yield standing.state(found)
     else:
-        remarks = [f'verdict "{lead}"'] * (len(plan.verdict) > 1) + ["post hoc"] * found.post_hoc
+        remarks = [f'"{lead}", one of {len(plan.verdict)} verdicts'] * (len(plan.verdict) > 1) + [
+            "post hoc"
+        ] * found.post_hoc
         yield verdicts.finding(analysed, lead, ", ".join(remarks))
     yield from standing.credentials(found, history)
     yield from verdicts.overview({name: each for name, each in found.verdicts.items() if name != lead})

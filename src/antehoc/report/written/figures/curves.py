@@ -60,7 +60,7 @@ def panel(title: str, traces: Sequence[Trace], heights: Scale) -> Drawing:
         for step in trace.steps[known & ~finite][:1].tolist():
             marks.append(Label(across(step), _TOP + 2, "×", "bad", bold=True))
     marks += axis(across, _BOTTOM, most=4)
-    return Drawing(marks, _BOTTOM + 24, left=room_for(list(ticks.values())), right=14, width=340)
+    return Drawing(marks, _BOTTOM + 24, left=room_for(list(ticks.values())), right=22, width=340)
 
 
 def outline(values: Floats, stretches: int = _STRETCHES) -> list[int]:

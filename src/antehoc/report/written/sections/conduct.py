@@ -7,6 +7,7 @@ from antehoc.plan.budget import Budget, seconds
 from antehoc.record.freezing import REHEARSAL
 from antehoc.record.layout import PLAN
 from antehoc.record.store import Record
+from antehoc.report.rehearsal import error_sentence
 from antehoc.report.wording import counted, duration, memory
 from antehoc.report.written.document import (
     Block,
@@ -44,11 +45,7 @@ def rehearsal(record: Record) -> Iterator[Block]:
         rows += [[label, *(f"{each.rates[verdict][label]:.1%}" for each in scenarios)] for label in labels]
     headers = ["", *(scenario.name.capitalize() for scenario in scenarios)]
     yield Table(headers, rows, numeric=range(1, len(headers)))
-    error = (
-        f"{rehearsed.simulations:,} simulated studies in each column; "
-        f"a rate's standard error is at most {100 * rehearsed.simulation_error:.2g} points."
-    )
-    yield Paragraph(" ".join([error, *rehearsed.notes]), "note")
+    yield Paragraph(" ".join([error_sentence(rehearsed), *rehearsed.notes]), "note")
     if rehearsed.warnings:
         yield Group("notice", [Bullets(rehearsed.warnings)], "The rehearsal warned", "warn")
 
@@ -59,9 +56,8 @@ def stages_and_budget(record: Record, status: Status) -> Iterator[Block]:
         return
     rows = [_stage_row(stage, plan.stage(stage.name).about, record) for stage in status.stages]
     yield Table(["Stage", "Cells", "Time", "Memory"], rows, numeric=[1, 2, 3])
-    yield Terms([("Time spent", _spent(status.spent, plan.budget)), *_limits(plan.budget)])
-    if status.shrunk:
-        yield Paragraph(f"Shrunk to fit the budget: {'; '.join(status.shrunk)}.")
+    shrunk = [("Shrunk to fit", "; ".join(status.shrunk))] if status.shrunk else []
+    yield Terms([("Time spent", _spent(status.spent, plan.budget)), *_limits(plan.budget), *shrunk])
 
 
 def _stage_row(stage: StageStatus, about: str, record: Record) -> list[Line]:
@@ -74,18 +70,18 @@ def _stage_row(stage: StageStatus, about: str, record: Record) -> list[Line]:
         "skipped" if stage.skipped else "stopped" if stopped else f"{stage.complete:,} of {stage.cells:,}"
     )
     attempts = counted(stage.attempts, "attempt") if stage.attempts > stage.complete + stopped else ""
-    cells = [progress, aside(attempts), aside(f"{stage.failed:,} failed" if stage.failed else "")]
+    cells: Line = [progress, aside(attempts), aside(f"{stage.failed:,} failed" if stage.failed else "")]
     if not usage["wall"]:
         return [name, cells, "", ""]
     gpu = f"GPU {duration(usage['gpu'])}" if usage["gpu"] else ""
     gpu_memory = f"GPU {memory(usage['gpu_memory'])}" if usage["gpu_memory"] else ""
-    time = [duration(usage["wall"]), aside(f"CPU {duration(usage['cpu'])}"), aside(gpu)]
+    time: Line = [duration(usage["wall"]), aside(f"CPU {duration(usage['cpu'])}"), aside(gpu)]
     return [name, cells, time, [memory(usage["memory"]), aside(gpu_memory)]]
 
 
 def _spent(spent: float, budget: Budget) -> str:
     if budget.wall is None:
-        return f"{duration(spent)}, with no limit of its own"
+        return duration(spent) + ("" if budget.pool else ", with no limit")
     apart = f", not counting {', '.join(budget.except_)}" if budget.except_ else ""
     return f"{duration(spent)} of {duration(seconds(budget.wall))}{apart}"
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from antehoc.curves.decision import Decision, GateResult, JudgedRun
 from antehoc.curves.rule import Status
 from antehoc.report.gate import measure, score, sparkline, tally, with_metrics
@@ -64,23 +66,20 @@ def panels(result: GateResult) -> Iterator[Block]:
         figures.append(Figure(f"{name} {metric} curves".strip(), drawing, sketch=sketch))
     if figures:
         yield Group("grid", figures)
-        yield Paragraph(_legend(result, sum(map(len, shown.values())), sorted(metrics)), "note")
+        yield Paragraph(
+            _legend(result, [run for runs in shown.values() for run in runs], sorted(metrics)), "note"
+        )
 
 
-def _legend(result: GateResult, drawn: int, metrics: Sequence[str]) -> Line:
-    present = [status for status in Status if result.tally[status]]
-    key = [span for status in present for span in (" ", Span(f"— {status}", _TONES[status]))]
-    left_out = (
-        f" The worst {drawn:,} of {len(result.runs):,} are drawn." if drawn < _with_points(result) else ""
-    )
-    return [
-        f"{', '.join(metrics)} by step, one line for each run.{left_out}",
-        *(key if len(present) > 1 else []),
-    ]
-
-
-def _with_points(result: GateResult) -> int:
-    return sum(run.points > 0 for run in result.runs)
+def _legend(result: GateResult, drawn: Sequence[JudgedRun], metrics: Sequence[str]) -> Line:
+    text = f"{', '.join(metrics)} by step, one line for each run."
+    if len(drawn) < sum(run.points > 0 for run in result.runs):
+        text += f" The worst {len(drawn):,} of {len(result.runs):,} are drawn."
+    if not all(np.isfinite(run.values).all() for run in drawn):
+        text += " × marks a value that is not a number."
+    present = [status for status in Status if any(run.status is status for run in drawn)]
+    key = [Span(f"{'┅' if each is Status.WARNING else '━'}\u00a0{each}", _TONES[each]) for each in present]
+    return [text, *(span for each in key for span in (" ", each) if len(key) > 1)]
 
 
 def runs(result: GateResult) -> Iterator[Block]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from antehoc.plan.table import Table as Design
 from antehoc.report.interval import digits, percent
-from antehoc.report.outcome import missing_sentence
+from antehoc.report.outcome import missing_sentence, parts_sentence
 from antehoc.report.wording import counted
 from antehoc.report.written.document import (
     Block,
@@ -49,28 +50,39 @@ def units_and_seeds(analysed: Analysed) -> Iterator[Block]:
 
 def _units(analysed: Analysed, name: str, reference: Reference) -> Iterator[Block]:
     estimate, analysis = analysed.outcome.contrasts[name], analysed.analysis
-    if estimate.value is None or estimate.n < 2:
+    design = analysis.results[analysis.table_name(name)]
+    if estimate.value is None or estimate.n < 2 or design.weight:  # a plot would not show the weights
         return
     frame = unit_differences(analysis, analysed.tables, analysed.facts, name)
     if frame is None or not (values := frame.to_series(-1)).is_finite().all():
         return
-    frame, design = frame.sort(values.name, maintain_order=True), analysis.results[analysis.table_name(name)]
     null = 0.0 if len(estimate.means) > 1 and not reference.null else None
-    averaged = ", ".join([*design.average_over, *design.unit[1:]])
-    caption = (
-        f"The {'value' if null is None else 'difference'} for each {design.unit[0] if design.unit else 'row'}"
-        f"{averaged and f', averaged over {averaged}'}. {_counts(values) if null == 0 else ''}"
-    )
+    subject = _subject(design, "value" if null is None else "difference")
+    if values.n_unique() == 1:
+        yield Paragraph(f"{subject} is the same: {minus(digits([values[0]])[0])}.", "note")
+        return
+    frame = frame.sort(values.name, maintain_order=True)
+    caption = f"{subject.removesuffix(',')}. {'' if null is None else _counts(values)}"
     if len(frame) <= _MOST_ROWS:
         rows = _unit_rows(frame)
         yield Figure(f"{name} by unit", forest(rows, Reference(null)), caption, _sketch(rows))
-        return
-    yield Figure(f"{name} by unit", histogram(values.to_numpy(), null), caption)
-    rows = _unit_rows(pl.concat([frame.head(_EXTREMES), frame.tail(_EXTREMES).reverse()]))
+    else:
+        yield Figure(f"{name} by unit", histogram(values.to_numpy(), null), caption)
+        yield Group("fold", [_extremes(frame)], "The units at either end")
+
+
+def _subject(design: Design, noun: str) -> str:
+    averaged = ", ".join([*design.average_over, *design.unit[1:]])
+    return (
+        f"The {noun} for each {next(iter(design.unit), 'row')}{averaged and f', averaged over {averaged},'}"
+    )
+
+
+def _extremes(ordered: pl.DataFrame) -> Table:
+    rows = _unit_rows(pl.concat([ordered.head(_EXTREMES), ordered.tail(_EXTREMES).reverse()]))
     pairs = zip(rows[:_EXTREMES], rows[_EXTREMES:], strict=True)
     cells = [[low.name, low.written, high.name, high.written] for low, high in pairs]
-    table = Table(["Lowest", "", "Highest", ""], cells, numeric=[1, 3])
-    yield Group("fold", [table], "The units at either end")
+    return Table(["Lowest", "", "Highest", ""], cells, numeric=[1, 3])
 
 
 def _counts(values: pl.Series) -> str:
@@ -141,9 +153,10 @@ def contrasts(analysed: Analysed) -> Iterator[Block]:
 def _contrast_row(analysed: Analysed, name: str) -> list[Line]:
     estimate, contrast = analysed.outcome.contrasts[name], analysed.analysis.contrast[name]
     value, low, high = analysed.written(name)
-    formula = [code(contrast.value), *([" where ", code(contrast.where)] if contrast.where else [])]
+    formula: list[str | Span] = [code(contrast.value)]
+    formula += [" where ", code(contrast.where)] if contrast.where else []
     cause = estimate.cause and f"{'Undefined' if estimate.value is None else 'No interval'}: {estimate.cause}"
-    notes = map(aside, [contrast.about, missing_sentence(estimate), cause])
+    notes = map(aside, [contrast.about, parts_sentence(estimate, minus), missing_sentence(estimate), cause])
     spread = (
         f"{percent(estimate.level)}: {low} to {high}" if ends(estimate) else "exact" * (not estimate.cause)
     )

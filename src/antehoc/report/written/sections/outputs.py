@@ -11,7 +11,17 @@ import polars as pl
 from antehoc.curves.series import Series
 from antehoc.record.store import Record
 from antehoc.report.wording import counted
-from antehoc.report.written.document import Block, Figure, Group, Heading, Paragraph, Picture, Table, code
+from antehoc.report.written.document import (
+    Block,
+    Figure,
+    Group,
+    Heading,
+    Line,
+    Paragraph,
+    Picture,
+    Table,
+    code,
+)
 from antehoc.report.written.figures.curves import Trace, height_scale, panel
 from antehoc.report.written.figures.drawing import minus, shortened
 from antehoc.report.written.sections.curves import MOST_PANELS, MOST_TRACES
@@ -92,7 +102,9 @@ def recorded(record: Record, tables: Mapping[str, pl.DataFrame]) -> Iterator[Blo
     """The facts, and the first rows of each table."""
     history = record.history
     if facts := history.facts():
-        rows = [[code(name), plain(value)] for name, value in list(facts.items())[:_MOST_FACTS]]
+        rows: list[list[Line]] = [
+            [code(name), plain(value)] for name, value in list(facts.items())[:_MOST_FACTS]
+        ]
         title = counted(len(facts), "fact") + (
             f", of which the first {len(rows):,}" * (len(facts) > len(rows))
         )

@@ -1,9 +1,9 @@
 """A methods paragraph and a table, to paste into a paper."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
 from antehoc.report.interval import percent
 from antehoc.report.outcome import filling_sentence, limits, missing_sentence
@@ -27,7 +27,7 @@ def for_a_paper(analysed: Analysed, provenance: Sequence[str], caveat: str) -> I
     methods = " ".join([*provenance, *_designs(analysed), *_rules(analysed), *_results(analysed)])
     yield Heading("Methods")
     yield Paragraph(methods, "quote")
-    yield Group("fold", [Listing(_wrapped(latex.escape(methods)), "latex")], "The paragraph as LaTeX")
+    yield Group("fold", [Listing(latex.wrapped(latex.escape(methods)), "latex")], "The paragraph as LaTeX")
     if analysed.outcome.contrasts:
         yield Heading("Table")
         yield Listing(_table(analysed, caveat), "latex")
@@ -42,10 +42,6 @@ def joined(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _wrapped(text: str) -> str:
-    return "\n".join(textwrap.wrap(text, 88, break_long_words=False, break_on_hyphens=False))
-
-
 def _claims(analysed: Analysed) -> list[str]:
     judged = (name for verdict in analysed.analysis.verdict for name in analysed.judged(verdict))
     return [name for name in dict.fromkeys(judged) if analysed.outcome.contrasts[name].value is not None]
@@ -56,21 +52,33 @@ def _designs(analysed: Analysed) -> Iterator[str]:
     analysis = analysed.analysis
     alike: dict[str, list[str]] = defaultdict(list)
     for name in _claims(analysed):
-        contrast, estimate = analysis.contrast[name], analysed.outcome.contrasts[name]
-        table = analysis.results[analysis.table_name(name)]
-        filters = " and ".join(filter(None, [table.where, contrast.where]))
-        sample = _sample(table, estimate)
-        gaps = missing_sentence(estimate)
-        gaps = gaps and f"{gaps}{'' if estimate.dropped else f' as {table.missing:g}'}."
-        how = " ".join(filter(None, [sample, gaps, _interval(analysed, estimate)]))
-        alike[how].append(f"{name} = {' '.join(contrast.value.split())}{filters and f' where {filters}'}")
-    for how, definitions in alike.items():
-        yield f"We computed {joined(definitions)} {how}"
+        estimate, table = analysed.outcome.contrasts[name], analysis.results[analysis.table_name(name)]
+        how = [_sample(table, estimate), _gaps(table, estimate), _interval(analysed, estimate)]
+        alike[" ".join(filter(None, how))].append(name)
+    if alike:
+        yield f"We defined {'; '.join(_definition(analysis, name) for name in _claims(analysed))}."
+    for sentences, members in alike.items():
+        subject = joined(members) if len(alike) > 1 else "these" if len(members) > 1 else "it"
+        yield f"We computed {subject} {sentences}"
     if len(_claims(analysed)) > 1 and analysis.family == "simultaneous":
         level = percent(analysis.inference.level)
         yield f"The intervals were widened to hold together at {level} (Bonferroni)."
     elif sum(ends(analysed.outcome.contrasts[name]) is not None for name in _claims(analysed)) > 1:
         yield "The intervals were not adjusted for multiplicity."
+
+
+def _definition(analysis: Analysis, name: str) -> str:
+    contrast = analysis.contrast[name]
+    filters = [
+        where for where in (analysis.results[analysis.table_name(name)].where, contrast.where) if where
+    ]
+    where = " and ".join(f"({each})" if " or " in each else each for each in filters)
+    return " ".join(f"{name} as {contrast.value}{where and f', where {where}'}".split())
+
+
+def _gaps(table: Table, estimate: Estimate) -> str | None:
+    counts = missing_sentence(estimate)
+    return counts and f"{counts}{'' if isinstance(table.missing, str) else f' as {table.missing:g}'}."
 
 
 def _sample(table: Table, estimate: Estimate) -> str:
@@ -118,7 +126,9 @@ def _results(analysed: Analysed) -> Iterator[str]:
         numbers = "; ".join(f"{each} = {_estimate(analysed, each)}" for each in analysed.judged(name))
         subject = "The verdict" if len(analysed.analysis.verdict) == 1 else f"The verdict on {name}"
         yield sentence(f"{subject} was {labelled(decision)}{numbers and f': {numbers}'}")
-        if decision.cause or (decision.trace and decision.trace[-1].label is None):
+        # A preset's label speaks for itself, unless a precondition or an undefined value gave it.
+        by_preset = analysed.analysis.verdict[name].preset and not decision.cause
+        if decision.reading and not (by_preset and decision.trace[-1].label):
             yield sentence(decision.reading)
         yield from filter(None, [filling_sentence(decision)])
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from antehoc.expression.condition import Undefined, Value, clauses
 from antehoc.expression.formula import linear
-from antehoc.expression.parser import parse
+from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Apply, Name, Node, names
 from antehoc.plan.analysis import Analysis
-from antehoc.plan.verdict import INCONCLUSIVE, Verdict
+from antehoc.plan.verdict import Verdict
 from antehoc.report.interval import digits, figures
 from antehoc.report.outcome import ROBUSTNESS_WORDS, thresholds
 from antehoc.report.written.document import (
@@ -22,8 +22,16 @@ from antehoc.report.written.document import (
     stacked,
 )
 from antehoc.report.written.figures.drawing import minus
-from antehoc.report.written.sections.verdicts import Analysed, consequences, drawn, label, tone_of
-from antehoc.verdict.rules import _Known as Known
+from antehoc.report.written.sections.verdicts import (
+    Analysed,
+    consequences,
+    drawn,
+    ends,
+    label,
+    stated,
+    tone_of,
+)
+from antehoc.verdict.rules import Known
 
 _MARKS = {True: Span("✓", "good"), False: Span("✗", "bad"), None: Span("?", "warn")}
 _OF_A_RULE = {True: "fired", False: "did not fire", None: "undefined"}
@@ -43,50 +51,59 @@ def how_decided(analysed: Analysed, already_drawn: str | None) -> Iterator[Block
             if name != already_drawn and decided[name].reading:
                 yield Paragraph(decided[name].reading)
             for contrast in analysed.judged(name)[name == already_drawn :]:
-                yield from drawn(analysed, name, contrast)
+                has_interval = ends(analysed.outcome.contrasts[contrast]) is not None
+                yield drawn(analysed, name, contrast) if has_interval else stated(analysed, contrast)
             yield from consequences(decided[name]) if name != already_drawn else ()
-        yield rules_table(analysed, name)
+        yield _rules(analysed, name)
 
 
-def rules_table(analysed: Analysed, name: str) -> Table:
+def _rules(analysed: Analysed, name: str) -> Table:
     verdict, decision = analysed.analysis.verdict[name], analysed.outcome.verdicts.get(name)
     trace = decision.trace if decision else ()
-    known = Known(analysed.outcome.contrasts, analysed.outcome.verdicts, analysed.facts)
     rows: list[list[Line]] = []
     for at, (title, when) in enumerate(_steps(verdict)):
         if decision is None or at >= len(trace):
-            state = aside("not reached" if decision else "")
-            rows.append([[Span(title, "quiet"), state], code(when) if when else Span("otherwise", "quiet")])
+            condition = _source(when, verdict) if when else Span("otherwise", "quiet")
+            rows.append([[Span(title, "quiet"), aside("not reached" if decision else "")], condition])
             continue
-        is_last, words = at == len(trace) - 1, _OF_A_RULE if trace[at].label else _OF_A_PRECONDITION
-        state = aside(words[trace[at].held])
-        checks = (
-            (_checked(clause, known, analysed.analysis) for clause in clauses(parse(when))) if when else ()
-        )
-        rows.append(
-            [[Span(title, tone_of(decision)) if is_last else title, state], stacked(checks) or "otherwise"]
-        )
-    return Table(["Rule", "Condition, and the value found"], rows, marked=len(trace) - 1 if trace else None)
+        state = aside((_OF_A_RULE if trace[at].label else _OF_A_PRECONDITION)[trace[at].held])
+        heading = Span(title, tone_of(decision)) if at == len(trace) - 1 else title
+        checks = [_checked(clause, verdict, analysed) for clause in clauses(parse(when))] if when else []
+        rows.append([[heading, state], stacked(checks) or "otherwise"])
+    headers = ["Rule", "Condition, and the value found" if trace else "Condition"]
+    return Table(headers, rows, marked=len(trace) - 1 if trace else None)
+
+
+def _source(text: str, verdict: Verdict) -> Span:
+    """A preset's rules repeat their contrast's name, which drowns them if it is a whole phrase."""
+    is_phrase = verdict.preset and verdict.on and " " in verdict.on
+    return code(text.replace(quote(str(verdict.on)), "contrast") if is_phrase else text)
 
 
 def _steps(verdict: Verdict) -> Iterator[tuple[str, str | None]]:
     for requirement in verdict.requires:
-        yield f"Required, or {INCONCLUSIVE}", requirement.when
+        yield "Precondition", requirement.when
     for rule in verdict.rules:
         yield rule.label + (f" ({rule.qualifier})" if rule.qualifier else ""), rule.when
 
 
-def _checked(clause: Node, known: Known, analysis: Analysis) -> Line:
+def _checked(clause: Node, verdict: Verdict, analysed: Analysed) -> Line:
+    known = Known(analysed.outcome.contrasts, analysed.outcome.verdicts, analysed.facts)
     values = {name: _looked_up(name, known) for name in names(clause)}
     sides = map(linear, clause.arguments if isinstance(clause, Apply) else ())
     limits = [side.offset for side in sides if side]
     shown = []
     for name, value in values.items():
         others = [other for other in values.values() if isinstance(other, float) and other != value]
-        text = _written(name, value, [*limits, *others], known, analysis)
+        text = _written(name, value, [*limits, *others], known, analysed.analysis)
         meaning = name.span.text if len(values) > 1 else name.owner and ROBUSTNESS_WORDS.get(name.name)
         shown.append(f"{meaning}: {text}" if meaning else text)
-    return [_MARKS[known.holds(clause)], " ", code(clause.span.text), Span("; ".join(shown), "found")]
+    return [
+        _MARKS[known.holds(clause)],
+        " ",
+        _source(clause.span.text, verdict),
+        Span("; ".join(shown), "found"),
+    ]
 
 
 def _looked_up(name: Name, known: Known) -> Value | None:

@@ -1,64 +1,60 @@
 """All that a reader must know before believing a study's verdict."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from antehoc.audit import Audit
 from antehoc.record.history import History
-from antehoc.report.status import _NEXT_STEP as NEXT_STEP
-from antehoc.report.status import _notes
-from antehoc.report.wording import SEEN, TRUST, counted, earlier_heading
+from antehoc.report.wording import SEEN, TRUST, counted, departures, earlier_heading, times
 from antehoc.report.written.document import (
     Block,
-    Bullets,
     Group,
-    Heading,
     Line,
     Listing,
     Paragraph,
     Span,
     Table,
     Terms,
-    Tone,
     aside,
     code,
-    prose,
 )
 from antehoc.report.written.sections.paper import labelled
 from antehoc.report.written.sections.verdicts import Analysed, ends, label, sentence
 from antehoc.run.status import Earlier
 
-_STATES: dict[str, tuple[str, Tone]] = {
-    "frozen": ("Not run yet", "plain"),
-    "running": ("Running", "plain"),
-    "unfinished": ("Unfinished", "warn"),
-    "failed": ("Failed", "bad"),
-    "stopped": ("Stopped", "bad"),
-    "decided": ("Finished", "plain"),
+_STATES = {
+    "frozen": Span("Not run yet", "plain"),
+    "running": Span("Running", "plain"),
+    "unfinished": Span("Unfinished", "warn"),
+    "failed": Span("Failed", "bad"),
+    "stopped": Span("Stopped", "bad"),
+    "decided": Span("Finished", "plain"),
 }
 
 
 def state(audit: Audit) -> Group:
     """What stands in the place of a verdict, or above those that a stopped study had reached."""
-    title, tone = _STATES[audit.state]
-    if audit.state == "decided":
-        return Group(
-            "finding", [Paragraph("The plan has no verdict; it only describes.", "lead")], Span(title, tone)
-        )
-    remark = "before its end" if audit.verdicts else "no verdict"
     stages = [stage for stage in audit.stages if not stage.skipped]
     done, cells = sum(stage.complete for stage in stages), sum(stage.cells for stage in stages)
+    # After an amendment, the new version has not run though cells may stand.
+    title = _STATES["unfinished" if audit.state == "frozen" and done else audit.state]
+    if audit.state == "decided":
+        return Group("finding", [Paragraph("The plan has no verdict; it only describes.", "lead")], title)
     progress = f"{done:,} of {counted(cells, 'cell')} finished." if stages else "No results were read yet."
-    blocks = [Paragraph(sentence(_capital(audit.reason)), "lead")] if audit.reason else []
-    if audit.state in ("frozen", "unfinished"):
-        progress += " " + NEXT_STEP[audit.state].partition(" ")[2]
-    blocks.append(Paragraph(prose(progress), "note" if audit.reason else "lead"))
-    return Group("finding", blocks, [Span(title, tone), " ", Span(remark, "quiet")])
+    blocks = [Paragraph(progress, "lead")]
+    if audit.reason:
+        blocks = [Paragraph(_reason(audit), "lead"), Paragraph(progress, "note")]
+    remark = "before its end" if audit.verdicts else "no verdict"
+    return Group("finding", blocks, [title, " ", Span(remark, "quiet")])
 
 
-def _capital(reason: str) -> str:
-    """Only antehoc's own reasons: a stage's may start with a name."""
-    return f"T{reason[1:]}" if reason.startswith("the ") else reason
+def _reason(audit: Audit) -> Line:
+    if audit.state == "failed":
+        cell, _, cause = audit.reason.partition(": ")
+        return ["The cell ", code(cell), f" failed: {sentence(cause)}"]
+    # A reason may start with a name, which must keep its case.
+    return sentence(re.sub(r"^(the|a|an|no)(?= )", lambda word: word[0].capitalize(), audit.reason))
 
 
 def cautions(audit: Audit, history: History, now: Analysed) -> Iterator[Block]:
@@ -110,12 +106,12 @@ def _outcome(analysed: Analysed, verdict: str) -> Line:
 
 
 def credentials(audit: Audit, history: History) -> Iterator[Block]:
-    first, amended = history.versions[0].frozen, len(audit.amendments)
+    first = history.versions[0].frozen
     yield Terms(
         [
             ("Trust", [Span(audit.trust, "strong"), ", audit passed"]),
             ("Frozen", f"{first.time[:10]} by {first.by}"),
-            ("Amended", counted(amended, "time") if amended else "never"),
+            ("Amended", times(len(audit.amendments))),
             ("Digest", code(history.version.frozen.digest[:12])),
         ]
     )
@@ -125,7 +121,7 @@ def credentials(audit: Audit, history: History) -> Iterator[Block]:
 def remarks(audit: Audit, disclosure: str) -> Iterator[Block]:
     if disclosure:
         yield Paragraph([Span("Disclosure.", "strong"), f" {disclosure}"], "note")
-    if notes := [note.plain for note in _notes(replace(audit, results_existed=()))]:
+    if notes := list(departures(audit)):
         yield Paragraph(" ".join(notes), "note")
 
 
@@ -136,9 +132,8 @@ def checking(audit: Audit) -> Iterator[Block]:
         "reader who has the study's folder should repeat that:"
     )
     yield Listing(f"antehoc audit DIR \\\n  --digest {audit.digest} \\\n  --head {audit.head}", "sh")
-    if audit.not_checked:
-        yield Heading("Not checked")
-        yield Bullets(audit.not_checked)
+    for unchecked in audit.not_checked:
+        yield Paragraph([Span("Not checked:", "strong"), f" {unchecked}"], "note")
 
 
 def provenance(audit: Audit, history: History) -> Iterator[str]:
@@ -165,6 +160,6 @@ def provenance(audit: Audit, history: History) -> Iterator[str]:
         outcomes = [f"{name} was {labelled(each)}" for name, each in earlier.outcome.verdicts.items()]
         outcomes += [f"the study stopped ({earlier.reason})"] if earlier.state == "stopped" else []
         yield from [f"{earlier_heading(earlier)}: {'; '.join(outcomes)}."] if outcomes else []
-    yield from (note.plain for note in _notes(replace(audit, results_existed=())))
+    yield from departures(audit)
     if audit.state == "stopped":
         yield f"The study stopped early: {sentence(audit.reason)}"

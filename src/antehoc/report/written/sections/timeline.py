@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from antehoc.errors import listed
 from antehoc.record import events
 from antehoc.record.history import History
-from antehoc.report.wording import SEEN, counted, duration
+from antehoc.report.wording import SEEN, counted, duration, times
 from antehoc.report.written.document import Block, Line, Paragraph, Span, Table, aside, code
 from antehoc.report.written.figures.drawing import shortened
 
@@ -21,7 +21,7 @@ def timeline(history: History) -> Iterator[Block]:
     for group in _gathered(history.events):
         # A stage is complete when its last cell is; a seal is open from its first opening.
         time = group[-1 if isinstance(group[0], events.Finished) else 0].time
-        when = [time[11:19], aside(time[:10] if time[:10] != day else "")]
+        when: Line = [time[11:19], aside(time[:10] if time[:10] != day else "")]
         rows.append([when, _told(group)])
         day = time[:10]
     yield Table(["UTC", "Event"], rows, numeric=[0])
@@ -32,7 +32,7 @@ def timeline(history: History) -> Iterator[Block]:
 def _gathered(ledger: Sequence[events.Event]) -> list[list[events.Event]]:
     """Like events share a line until the plan changes or an attempt goes wrong, which has its own."""
     groups: dict[Hashable, list[events.Event]] = defaultdict(list)
-    era = setbacks = 0
+    era, setbacks, previous = 0, 0, None
     for line, event in enumerate(ledger):
         key: Hashable = line
         match event:
@@ -46,6 +46,9 @@ def _gathered(ledger: Sequence[events.Event]) -> list[list[events.Event]]:
                 key = era, event.cell.partition("/")[0], event.result
             case events.Opened():
                 key = era, event.stage, "opened", event.seal
+            case events.Collected() if isinstance(previous, events.Collected):
+                key = next(reversed(groups))
+        previous = event
         groups[key].append(event)
     return list(groups.values())
 
@@ -57,15 +60,16 @@ def _told(group: Sequence[events.Event]) -> Line:
         case events.Finished():
             return _attempts(event, len(group))
         case events.Opened():
-            times = f", {len(group):,} times" if len(group) > 1 else ""
-            return [Span("Seal opened:", "strong"), f' "{event.seal}", by stage {event.stage}{times}']
+            return [Span("Seal opened", "strong"), f' {times(len(group))}: "{event.seal}", by {event.stage}']
         case events.Skipped():
             return f"{event.stage} was skipped, {event.reason}"
         case events.Shrunk():
             forecast = f"{duration(event.forecast)} were forecast and {duration(event.left)} left"
             return [f"Shrunk to fit the budget, step {event.step}", aside(forecast)]
         case events.Collected():
-            return Span(f'Table "{event.table}" recorded, {counted(event.rows, "row")}', "quiet")
+            tables = [each for each in group if isinstance(each, events.Collected)]
+            rows = counted(sum(each.rows for each in tables), "row")
+            return Span(f"{rows} recorded, in {listed(each.table for each in tables)}", "quiet")
         case events.Concluded():
             return [Span(event.state.capitalize(), "strong"), aside(event.reason)]
         case events.Repaired():
@@ -76,7 +80,7 @@ def _told(group: Sequence[events.Event]) -> Line:
 
 
 def _freezing(event: events.Frozen) -> Line:
-    signed = [f" by {event.by}, digest ", code(event.digest[:12]), aside(event.note)]
+    signed: list[str | Span] = [f" by {event.by}, digest ", code(event.digest[:12]), aside(event.note)]
     if event.version == 1:
         origin = f"A replication of the study whose ledger ends with {event.replicates[:12]}."
         return [Span("Frozen", "strong"), *signed, aside(event.replicates and origin)]

@@ -78,11 +78,11 @@ def label(decision: Decision) -> list[str | Span]:
     return [Span(decision.label, tone_of(decision)), f" ({decision.qualifier})" if decision.qualifier else ""]
 
 
-def finding(analysed: Analysed, verdict: str, remark: str) -> Group:
+def finding(analysed: Analysed, verdict: str, remark: str = "") -> Group:
     """One verdict, large, with the first of the intervals that it rests on."""
     decision = analysed.outcome.verdicts[verdict]
-    shown = [block for name in analysed.judged(verdict)[:1] for block in drawn(analysed, verdict, name)]
-    title = [*label(decision), *([" ", Span(remark, "quiet")] if remark else [])]
+    shown = [drawn(analysed, verdict, name) for name in analysed.judged(verdict)[:1]]
+    title: Line = [*label(decision), " ", Span(remark, "quiet")]
     reading = [Paragraph(decision.reading, "lead")] if decision.reading else []
     return Group("finding", [*reading, *shown, *consequences(decision)], title)
 
@@ -102,26 +102,24 @@ def overview(verdicts: Mapping[str, Decision]) -> Iterator[Block]:
         yield Table(["Verdict", "Outcome"], rows)
 
 
-def drawn(analysed: Analysed, verdict: str, contrast: str) -> Iterator[Block]:
+def drawn(analysed: Analysed, verdict: str, contrast: str) -> Block:
     """A contrast against what one verdict compares it with."""
     estimate, reference = analysed.outcome.contrasts[contrast], analysed.reference(verdict, contrast)
-    caption = described(analysed, contrast)
     if estimate.value is None:
-        yield Paragraph(caption, "note")
-        return
+        return stated(analysed, contrast)
     row = analysed.row(contrast, contrast, tone_of(analysed.outcome.verdicts[verdict]))
     null = reference.null if len(reference.thresholds) != 1 else reference.thresholds[0]
     sketch = draw_interval(estimate, null, reference.margin).plain if row.ends else ""
-    yield Figure(
-        f"{contrast} interval", interval(row, analysed.written(contrast)[1:], reference), caption, sketch
-    )
+    drawing = interval(row, analysed.written(contrast)[1:], reference)
+    return Figure(f"{contrast} interval", drawing, stated(analysed, contrast).line, sketch)
 
 
-def described(analysed: Analysed, contrast: str) -> Line:
+def stated(analysed: Analysed, contrast: str) -> Paragraph:
     estimate, analysis = analysed.outcome.contrasts[contrast], analysed.analysis
     result = summary(contrast, estimate, analysis, sign=minus).plain.removeprefix(contrast)
-    further = [analysis.contrast[contrast].about, parts_sentence(estimate), missing_sentence(estimate)]
-    return [Span(contrast, "strong"), " ".join(map(sentence, [result, *filter(None, further)]))]
+    means = parts_sentence(estimate, minus) if len(estimate.aggregates) == 2 else None
+    further = filter(None, [analysis.contrast[contrast].about, means, missing_sentence(estimate)])
+    return Paragraph([Span(contrast, "strong"), " ".join(map(sentence, [result, *further]))], "note")
 
 
 def sentence(text: str) -> str:
