@@ -21,6 +21,7 @@ LABEL_STYLES = {
     **dict.fromkeys(("INFERIOR", "HARMFUL"), "bold red"),
     **dict.fromkeys(("INCONCLUSIVE", "NOT_ESTABLISHED", "PARTIAL"), "bold yellow"),
 }
+_LINE = 78  # of 80 columns, after the indent
 _INTERVAL = ("value", "low", "high")
 ROBUSTNESS_WORDS = {
     "not_worse": "share of units not worse",
@@ -130,7 +131,8 @@ def summary(name: str, estimate: Estimate, analysis: Analysis, sign: Callable[[s
     elif estimate.interval == "exact":
         rest = f" = {value}, exact"
     else:
-        rest = f" = {value}, {percent(estimate.level)} interval {low} to {high}, {units}"
+        rest = f" = {value}, {percent(estimate.level)} interval {low} to {high},"
+        rest += f" {units}" if len(name + rest + units) < _LINE else f"\n{units}"
     return Text.assemble((name, "bold"), rest)
 
 

@@ -18,11 +18,11 @@ class Page(HTMLParser):
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
         self.attributes += attributes
-        self._row = [] if tag == "tr" else self._row
+        self._row = [] if tag in ("thead", "tbody") else self._row
         self.handle_data(" " if tag not in ("b", "strong", "code") else "")
 
     def handle_endtag(self, tag):
-        if tag == "tr":
+        if tag in ("thead", "tbody"):  # a row and its details
             self.rows.append(" ".join("".join(self._row).split()))
         if tag == "header":
             self.first_screen = self.text

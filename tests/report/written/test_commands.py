@@ -1,5 +1,7 @@
 """`--report` on compare and gate."""
 
+import re
+
 import pytest
 
 
@@ -30,9 +32,8 @@ def test_several_candidates_share_an_axis_and_the_report_outlives_expect(cli, pa
     answer = cli("compare", "old.csv", "new.csv", "worse.csv", "--expect", "SUPERIOR", "--report", "out.html")
     shown = parse((tmp_path / "out.html").read_text("utf-8"))
     assert answer.code == 1
-    assert shown.rows[2].startswith("new: SUPERIOR")
-    assert shown.rows[3].startswith("worse: INFERIOR")
-    assert " 13.4 −1.100 " in shown.rows[3]
+    assert re.match(r"new 15.6 1.0\d+ to 1.1\d+ SUPERIOR", shown.rows[2])
+    assert re.match(r"worse 13.4 −1.1\d+ to −1.0\d+ INFERIOR", shown.rows[3])
     assert "hold together at 95% (Bonferroni)" in shown.text
 
 
@@ -40,10 +41,10 @@ def test_a_gate_that_holds_reports_every_run(cli, parse, tmp_path):
     assert cli("gate", "runs", "--report", "out.html").code == 1
     shown = parse((tmp_path / "out.html").read_text("utf-8"))
     assert "HOLD PASS 1, WARNING 0, FAIL 1, ERROR 1 2 of 3 runs failed" in shown.first_screen
-    assert [(row.split()[0], row.split()[-1]) for row in shown.rows[1:]] == [
-        ("short.csv", "ERROR"),
-        ("lost.csv", "FAIL"),
-        ("good.csv", "PASS"),
+    assert shown.rows[1].startswith("short.csv 2 ERROR too few points")
+    assert shown.rows[2:] == [
+        "lost.csv 6 FAIL the value at step 4 is NaN",
+        "good.csv 6 +0.25000 PASS improved by 25%",
     ]
     assert "× marks a value that is not a number" in shown.text
 

@@ -124,9 +124,9 @@ def test_any_text_comes_back_from_markdown_as_it_was(parse, text):
     }
 
 
-@given(st.text("\\{}$&#^_%~[]*a-\n", max_size=30))
+@given(st.text("\\{}$&#^_%~a-\n", max_size=30))
 def test_latex_is_left_with_no_special_character(text):
-    inert = r"\\[&%$#_{}]|\\text(backslash|asciitilde|asciicircum)\{\}|\{[\[\]*]?\}|[a -]"
+    inert = r"\\[&%$#_{}]|\\text(backslash|asciitilde|asciicircum)\{\}|\{\}|[a -]"
     assert re.fullmatch(f"({inert})*", latex.escape(text))
 
 

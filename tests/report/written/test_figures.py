@@ -44,14 +44,14 @@ def test_every_tick_is_on_the_axis_and_says_its_own_number(numbers, log):
 
 
 def test_a_few_distinct_differences_each_get_a_bar_with_its_count():
-    drawing = histogram(np.array([-1.0] * 3 + [0.0] * 1990 + [1.0] * 7), 0)
+    drawing = histogram("gain", np.array([-1.0] * 3 + [0.0] * 1990 + [1.0] * 7), 0)
     counts = {round(label.x, 2): label.text for label in marks(drawing, Label) if label.y < 130}
     assert counts == {0.06: "3", 0.5: "1,990", 0.94: "7"}
 
 
 @given(st.lists(finite, min_size=2, max_size=80))
 def test_any_differences_give_bars_inside_the_plot(values):
-    bars = marks(histogram(np.array(values), 0), Box)
+    bars = marks(histogram("gain", np.array(values), 0), Box)
     assert 1 <= len(bars) <= 41
     assert all(0 <= bar.left < bar.right <= 1 and 0 <= bar.top < bar.bottom for bar in bars)
 
@@ -60,7 +60,7 @@ def test_a_long_curve_is_thinned_but_keeps_its_one_spike():
     values = np.ones(100_000)
     values[61_234] = 5
     traces = [Trace(np.arange(100_000.0), values)]
-    (curve,) = marks(panel("loss", traces, height_scale(traces)), Curve)
+    (curve,) = marks(panel("loss", "step", traces, height_scale(traces)), Curve)
     assert len(curve.points) < 200
     assert min(curve.points, key=lambda point: point[1])[0] == pytest.approx(0.02 + 0.96 * 0.61234, abs=1e-4)
 
@@ -68,6 +68,6 @@ def test_a_long_curve_is_thinned_but_keeps_its_one_spike():
 @given(st.lists(st.floats(), min_size=1, max_size=20))
 def test_any_curve_is_drawn_with_finite_points(values):
     traces = [Trace(np.arange(float(len(values))), np.array(values))]
-    drawing = panel("loss", traces, height_scale(traces))
+    drawing = panel("loss", "step", traces, height_scale(traces))
     assert all(np.isfinite(curve.points).all() for curve in marks(drawing, Curve))
     assert bool(marks(drawing, Label, "bad")) == (not np.isfinite(values).all())

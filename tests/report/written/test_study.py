@@ -63,7 +63,7 @@ def test_first_screen_has_the_question_verdict_interval_and_trust(decided, page)
 
 def test_the_rest_has_descriptives_rehearsal_budget_timeline_and_methods(decided, page):
     shown, status = page(decided), decided.status()
-    assert "no claim rests on them. Contrast Estimate Units level" in shown.text
+    assert "no claim rests on them. Contrast Estimate 95% interval level" in shown.text
     assert "true gain 0 0.1 0.5" in shown.rows
     assert "of 10.0 min" in shown.text
     assert [row[9:] for row in shown.rows if row[2:3] == ":"][1:] == [
@@ -167,7 +167,7 @@ def test_a_stages_picture_is_an_image_and_its_curves_and_facts_are_shown(study, 
     kind, _, content = dict(shown.attributes)["src"].partition(",")
     assert (kind, base64.b64decode(content)[:13]) == ("data:image/svg+xml;base64", b"<svg><script>")
     assert "script" not in shown.tags
-    assert "Logged by step: rate. No gate judges these." in shown.text
+    assert "Logged by the stage: rate. No gate judges these." in shown.text
     assert shown.source.count("<polyline") == 2
     assert "solver_converged true" in shown.rows
 

@@ -1,7 +1,5 @@
 """The report of `antehoc compare`."""
 
-from collections.abc import Iterator
-
 from antehoc.comparison import Comparison
 from antehoc.report.comparison import EXPLORATORY, pairing_sentences
 from antehoc.report.interval import digits, percent
@@ -17,14 +15,13 @@ from antehoc.report.written.document import (
     Span,
     Table,
     Terms,
-    aside,
 )
 from antehoc.report.written.figures.drawing import minus
 from antehoc.report.written.figures.intervals import forest
 from antehoc.report.written.sections.estimates import units_and_seeds
 from antehoc.report.written.sections.paper import for_a_paper
 from antehoc.report.written.sections.rules import how_decided
-from antehoc.report.written.sections.verdicts import Analysed, ends, finding, label, tone_of
+from antehoc.report.written.sections.verdicts import Analysed, finding, label, tone_of
 
 
 def comparison_document(comparison: Comparison) -> Document:
@@ -67,18 +64,25 @@ def _candidates(comparison: Comparison, analysed: Analysed) -> Group:
         f"Each candidate minus {first.baseline}, on {counted(comparison.n, 'unit')}, with intervals that "
         f"hold together at {percent(comparison.analysis.inference.level)}."
     )
-    table = Table(["System", "Mean", "Difference"], list(_systems(comparison, analysed)), numeric=[1, 2])
-    blocks: list[Block] = [Figure("differences", forest(rows, reference), caption), table]
-    return Group("finding", blocks)
+    return Group(
+        "finding",
+        [
+            Figure("differences", forest("difference", rows, reference), caption),
+            _systems(comparison, analysed),
+        ],
+    )
 
 
-def _systems(comparison: Comparison, analysed: Analysed) -> Iterator[list[Line]]:
+def _systems(comparison: Comparison, analysed: Analysed) -> Table:
     means = [comparison.baseline_mean, *(each.candidate_mean for each in comparison)]
     known = iter(digits([mean for mean in means if mean is not None]))
     baseline, *candidates = ["undefined" if mean is None else minus(next(known)) for mean in means]
-    yield [[comparison.contrasts[0].baseline, aside("baseline")], baseline, ""]
-    for each, mean in zip(comparison, candidates, strict=True):
-        value, low, high = analysed.written(analysed.judged(each.candidate)[0])
-        readings = map(aside, [each.decision.reading, filling_sentence(each.decision)])
-        spread = aside(f"{low} to {high}" if ends(each.estimate) else "")
-        yield [[f"{each.candidate}: ", *label(each.decision), *readings], mean, [value, spread]]
+    contrasts = [analysed.judged(each.candidate)[0] for each in comparison]
+    heading, spreads = analysed.spreads(contrasts, "{} to {}")
+    rows: list[list[Line]] = [[comparison.contrasts[0].baseline, baseline, Span("baseline", "quiet")]]
+    details: list[list[Line]] = [[]]
+    for each, mean, spread in zip(comparison, candidates, spreads, strict=True):
+        rows.append([each.candidate, mean, spread])
+        reading: Line = [*label(each.decision), f" {each.decision.reading}"]
+        details.append([reading, *filter(None, [filling_sentence(each.decision)])])
+    return Table(["System", "Mean", f"Difference, {heading.lower()}"], rows, [1, 2], details=details)

@@ -52,6 +52,8 @@ class Table:
     """The columns that are set flush right."""
     marked: int | None = None
     """A row to draw the eye to."""
+    details: Sequence[Sequence[Line]] = ()
+    """For each row, lines that run below it across all the columns."""
 
 
 @dataclass(frozen=True)

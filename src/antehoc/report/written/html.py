@@ -5,7 +5,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from antehoc.report.written.document import Document, Figure, Picture, spans
+from antehoc.report.written.document import Document, Figure, Picture, spans, stacked
 
 
 def to_html(document: Document) -> str:
@@ -30,6 +30,6 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.globals |= {"spans": spans, "data_uri": data_uri}
+    environment.globals |= {"spans": spans, "stacked": stacked, "data_uri": data_uri}
     environment.tests["a"] = lambda value, kind: type(value).__name__ == kind
     return environment

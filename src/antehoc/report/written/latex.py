@@ -7,8 +7,6 @@ from collections.abc import Sequence
 _ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-        # At the start of a row, these would be read as arguments of the line break before it.
-        **{sign: f"{{{sign}}}" for sign in "[]*"},
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -58,4 +56,5 @@ def table(
 
 
 def _row(cells: Sequence[str]) -> str:
-    return " & ".join(map(escape, cells)) + r" \\"
+    row = " & ".join(map(escape, cells)) + r" \\"
+    return "{}" + row if row.startswith(("[", "*")) else row  # or the line break before would take it

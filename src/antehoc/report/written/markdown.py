@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from antehoc.report.written import document as parts
-from antehoc.report.written.document import Block, Document, Figure, Line, Span, spans
+from antehoc.report.written.document import Block, Document, Figure, Line, Span, spans, stacked
 from antehoc.report.written.html import data_uri
 
 # An underscore inside a word is no emphasis. The last three are the starts of automatic links.
@@ -62,7 +62,11 @@ def _block(block: Block, links: Mapping[Figure, str]) -> list[str]:
 
 def _table(table: parts.Table) -> str:
     rule = ["--:" if column in table.numeric else "---" for column in range(len(table.headers))]
-    rows = [list(map(_line, table.headers)), rule, *(list(map(_line, row)) for row in table.rows)]
+    details = table.details or [()] * len(table.rows)
+    body = [
+        [stacked([first, *lines]), *rest] for (first, *rest), lines in zip(table.rows, details, strict=True)
+    ]
+    rows = [list(map(_line, table.headers)), rule, *(list(map(_line, row)) for row in body)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -93,16 +93,12 @@ def _document(found: Audit, record: Record) -> Document:
         "Contrasts": estimates.contrasts(analysed),
         "Gates": _gates({name: result for name, result in gates.items() if name not in held}),
         "Stages’ figures": outputs.stage_figures(record, gated),
+        "Facts and tables": outputs.recorded(record, analysed.tables),
         "Rehearsal": conduct.rehearsal(record),
         "Stages and budget": conduct.stages_and_budget(record, found),
         "Timeline": timeline(history),
         "For a paper": for_a_paper(analysed, provenance, _caption(found, plan.title)) if has_ended else (),
-        "The record": [
-            *standing.checking(found),
-            Heading("What it holds"),
-            *conduct.frozen_plan(record),
-            *outputs.recorded(record, analysed.tables),
-        ],
+        "The record": [*standing.checking(found), *conduct.frozen_plan(record)],
     }
     kind = f"{_KIND} · trust: {found.trust}"
     return Document.of(kind, plan.title or _UNTITLED, _opening(found, record, analysed, lead), sections)

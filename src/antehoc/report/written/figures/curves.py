@@ -39,7 +39,7 @@ def height_scale(traces: Iterable[Trace]) -> Scale:
     return Scale.around(ends, 0.04, log=bool(ends) and max(ends) > _LOG_FROM_RATIO * min(ends))
 
 
-def panel(title: str, traces: Sequence[Trace], heights: Scale) -> Drawing:
+def panel(title: str, below: str, traces: Sequence[Trace], heights: Scale) -> Drawing:
     """A cross at the top marks where a curve first stops being a number."""
     placed = [(trace, np.isfinite(trace.steps)) for trace in traces]
     steps = [trace.steps[known] for trace, known in placed if known.any()]
@@ -59,8 +59,8 @@ def panel(title: str, traces: Sequence[Trace], heights: Scale) -> Drawing:
         marks.append(Dot(*points[0], trace.ink, 2.5) if len(points) == 1 else Curve(points, trace.ink))
         for step in trace.steps[known & ~finite][:1].tolist():
             marks.append(Label(across(step), _TOP + 2, "×", "bad", bold=True))
-    marks += axis(across, _BOTTOM, most=4)
-    return Drawing(marks, _BOTTOM + 24, left=room_for(list(ticks.values())), right=22, width=340)
+    marks += [*axis(across, _BOTTOM, most=4), Label(0.5, _BOTTOM + 34, shortened(below, 40))]
+    return Drawing(marks, _BOTTOM + 40, left=room_for(list(ticks.values())), right=22, width=340)
 
 
 def outline(values: Floats, stretches: int = _STRETCHES) -> list[int]:

@@ -1,9 +1,11 @@
 """How the units' differences are spread. The drawing's size does not grow with their number."""
 
+import math
+
 import numpy as np
 
 from antehoc.curves.series import Floats
-from antehoc.report.written.figures.drawing import Box, Drawing, Label, Mark, Stroke, room_for
+from antehoc.report.written.figures.drawing import Box, Drawing, Label, Mark, Stroke, room_for, shortened
 from antehoc.report.written.figures.scale import Scale, axis
 
 _TOP, _BOTTOM = 20, 130
@@ -11,16 +13,16 @@ _BINS = 40
 _MOST_LABELLED = 11
 
 
-def histogram(values: Floats, null: float | None) -> Drawing:
+def histogram(title: str, values: Floats, null: float | None) -> Drawing:
     """Right-or-wrong scores give a few distinct differences; each of those gets a bar of its own."""
     scale = Scale.around([values.min(), values.max(), *([] if null is None else [null])], padding=0.06)
     places = np.array([scale(value) for value in values.tolist()]).round(9)
     centres, counts = np.unique(places, return_counts=True)
     width = float(np.diff(centres).min(initial=1))
     if width < 1 / _BINS:
-        counts, edges = np.histogram(places, _BINS)
+        counts, edges = np.histogram(places, min(_BINS, 2 * math.isqrt(len(places))))
         centres, width = (edges[1:] + edges[:-1]) / 2, float(edges[1] - edges[0])
-    half, heights = min(0.46 * width, 0.035), Scale(0, max(int(counts.max()), 4))
+    half, heights = min(0.46 * width, 0.05), Scale(0, max(int(counts.max()), 4))
     is_labelled = len(centres) <= _MOST_LABELLED and width > 0.07
 
     def y(count: float) -> float:
@@ -37,4 +39,5 @@ def histogram(values: Floats, null: float | None) -> Drawing:
         marks += [Box(centre - half, top, centre + half, _BOTTOM, "plain", 0.85)] if count else []
         marks += [Label(centre, top - 5, f"{count:,}")] if is_labelled else []
     left = room_for(list(ticks.values())) if ticks else 0
-    return Drawing([*marks, *axis(scale, _BOTTOM)], _BOTTOM + 24, left=left)
+    marks += [*axis(scale, _BOTTOM), Label(0.5, _BOTTOM + 36, shortened(title, 44), "text")]
+    return Drawing(marks, _BOTTOM + 42, left=left)

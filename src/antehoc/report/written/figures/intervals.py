@@ -20,6 +20,8 @@ from antehoc.report.written.figures.scale import Scale, axis
 
 _LONGEST_BESIDE = 14
 _LONGEST_ABOVE = 44
+_LONGEST_END = 9  # a phone would cut digits off a longer one
+_LONGEST_TITLE = 18  # that fits between "worse" and "better" on a phone
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,13 @@ def interval(row: Row, written_ends: tuple[str, str], reference: Reference) -> D
     marks = [*_backdrop(scale, reference, 22, 88), *_estimate(scale, row, y, weight=1.5)]
     if row.value is not None:
         marks.append(Label(scale(row.value), y - 14, row.written, "text", bold=True))
-    if row.ends:
+    if row.ends and max(map(len, written_ends)) <= _LONGEST_END:
         marks.append(Label(scale(row.ends[0]), y + 4, written_ends[0], "text", "end", shift=-7))
         marks.append(Label(scale(row.ends[1]), y + 4, written_ends[1], "text", "start", shift=7))
-    return Drawing([*marks, *_direction(reference, 124)], 130 if reference.better else 112)
+    return Drawing([*marks, *_legend(row.name, reference, 124)], 130)
 
 
-def forest(rows: Sequence[Row], reference: Reference) -> Drawing:
+def forest(title: str, rows: Sequence[Row], reference: Reference) -> Drawing:
     """Several estimates on one axis. Names too long to stand beside their rows stand above them."""
     scale = _scale(rows, reference, padding=0.08)
     is_beside = all(len(row.name) <= _LONGEST_BESIDE for row in rows)
@@ -79,8 +81,8 @@ def forest(rows: Sequence[Row], reference: Reference) -> Drawing:
         marks += [Stroke(0, y, 1, y, "faint"), *_estimate(scale, row, y), name]
         marks.append(Label(1, y + 4, row.written, "quiet", "start", shift=8))
     return Drawing(
-        [*marks, *_direction(reference, bottom + 36)],
-        bottom + (42 if reference.better else 24),
+        [*marks, *_legend(title, reference, bottom + 36)],
+        bottom + 42,
         left=room_for([row.name for row in rows]) if is_beside else 0,
         right=room_for([row.written for row in rows]),
     )
@@ -131,8 +133,10 @@ def _title(scale: Scale, noun: str, link: str, numbers: Sequence[float]) -> Labe
     return Label(place[0], 14, text, anchor=place[1])
 
 
-def _direction(reference: Reference, y: float) -> list[Mark]:
+def _legend(title: str, reference: Reference, y: float) -> list[Mark]:
+    """The axis's title, between the words that say which way is better."""
     if reference.better is None:
-        return []
+        return [Label(0.5, y, shortened(title, 40), "text")]
     left, right = ("worse", "better") if reference.better == "higher" else ("better", "worse")
-    return [Label(0, y, f"← {left}", anchor="start"), Label(1, y, f"{right} →", anchor="end")]
+    sides = [Label(0, y, f"← {left}", anchor="start"), Label(1, y, f"{right} →", anchor="end")]
+    return [*sides, Label(0.5, y, title if len(title) <= _LONGEST_TITLE else "", "text")]

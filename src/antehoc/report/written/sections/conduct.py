@@ -19,7 +19,6 @@ from antehoc.report.written.document import (
     Span,
     Table,
     Terms,
-    aside,
 )
 from antehoc.report.written.figures.drawing import minus
 from antehoc.run.status import StageStatus, Status
@@ -54,29 +53,35 @@ def stages_and_budget(record: Record, status: Status) -> Iterator[Block]:
     plan = record.history.plan
     if not plan.stages:
         return
-    rows = [_stage_row(stage, plan.stage(stage.name).about, record) for stage in status.stages]
-    yield Table(["Stage", "Cells", "Time", "Memory"], rows, numeric=[1, 2, 3])
+    halted = record.history.halted
+    rows = [
+        _stage_row(stage, halted is not None and halted.cell.partition("/")[0] == stage.name)
+        for stage in status.stages
+    ]
+    details = [list(_stage_details(stage, plan.stage(stage.name).about)) for stage in status.stages]
+    yield Table(["Stage", "Cells", "Wall", "CPU", "Memory"], rows, numeric=[1, 2, 3, 4], details=details)
     shrunk = [("Shrunk to fit", "; ".join(status.shrunk))] if status.shrunk else []
     yield Terms([("Time spent", _spent(status.spent, plan.budget)), *_limits(plan.budget), *shrunk])
 
 
-def _stage_row(stage: StageStatus, about: str, record: Record) -> list[Line]:
-    usage, halted = stage.usage, record.history.halted
-    counters = ", ".join(f"{amount:,.12g} {name}" for name, amount in stage.counters.items())
-    skipped = stage.skipped and f"Skipped, {stage.skipped}."
-    name = [Span(stage.name, "strong"), *map(aside, [about, skipped, counters and f"Counted: {counters}."])]
-    stopped = halted is not None and halted.cell.partition("/")[0] == stage.name
-    progress = (
-        "skipped" if stage.skipped else "stopped" if stopped else f"{stage.complete:,} of {stage.cells:,}"
-    )
-    attempts = counted(stage.attempts, "attempt") if stage.attempts > stage.complete + stopped else ""
-    cells: Line = [progress, aside(attempts), aside(f"{stage.failed:,} failed" if stage.failed else "")]
-    if not usage["wall"]:
-        return [name, cells, "", ""]
-    gpu = f"GPU {duration(usage['gpu'])}" if usage["gpu"] else ""
-    gpu_memory = f"GPU {memory(usage['gpu_memory'])}" if usage["gpu_memory"] else ""
-    time: Line = [duration(usage["wall"]), aside(f"CPU {duration(usage['cpu'])}"), aside(gpu)]
-    return [name, cells, time, [memory(usage["memory"]), aside(gpu_memory)]]
+def _stage_row(stage: StageStatus, stopped: bool) -> list[Line]:
+    usage = stage.usage
+    cells = "skipped" if stage.skipped else "stopped" if stopped else f"{stage.complete:,} of {stage.cells:,}"
+    used = [duration(usage["wall"]), duration(usage["cpu"]), memory(usage["memory"])]
+    return [Span(stage.name, "strong"), cells, *(used if usage["wall"] else [""] * len(used))]
+
+
+def _stage_details(stage: StageStatus, about: str) -> Iterator[str]:
+    usage = stage.usage
+    yield from filter(None, [about])
+    if stage.skipped:
+        yield f"Skipped, {stage.skipped}."
+    if stage.failed or stage.attempts > stage.cells:
+        yield f"{counted(stage.attempts, 'attempt')}, of which {stage.failed:,} failed or did not finish."
+    if usage["gpu"] or usage["gpu_memory"]:
+        yield f"GPU: {duration(usage['gpu'])}, {memory(usage['gpu_memory'])}."
+    if stage.counters:
+        yield f"Counted: {', '.join(f'{amount:,.12g} {name}' for name, amount in stage.counters.items())}."
 
 
 def _spent(spent: float, budget: Budget) -> str:

@@ -9,7 +9,7 @@ from antehoc.curves.decision import Decision, GateResult, JudgedRun
 from antehoc.curves.rule import Status
 from antehoc.report.gate import measure, score, sparkline, tally, with_metrics
 from antehoc.report.wording import counted
-from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone, aside
+from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone
 from antehoc.report.written.figures.curves import Trace, height_scale, panel
 from antehoc.report.written.figures.drawing import minus
 
@@ -60,19 +60,18 @@ def panels(result: GateResult) -> Iterator[Block]:
     }
     figures = []
     for (name, metric), runs in shown.items():
-        title = f"{name}: {metric}" if name and len(metrics) > 1 else name or metric
         sketch = "\n".join(f"{sparkline(run.values)}  {' '.join(run.run.split())}" for run in runs)
-        drawing = panel(title, traces[name, metric], scales[metric])
+        drawing = panel(
+            name or metric, f"{metric} by step" if name else "step", traces[name, metric], scales[metric]
+        )
         figures.append(Figure(f"{name} {metric} curves".strip(), drawing, sketch=sketch))
     if figures:
         yield Group("grid", figures)
-        yield Paragraph(
-            _legend(result, [run for runs in shown.values() for run in runs], sorted(metrics)), "note"
-        )
+        yield Paragraph(_legend(result, [run for runs in shown.values() for run in runs]), "note")
 
 
-def _legend(result: GateResult, drawn: Sequence[JudgedRun], metrics: Sequence[str]) -> Line:
-    text = f"{', '.join(metrics)} by step, one line for each run."
+def _legend(result: GateResult, drawn: Sequence[JudgedRun]) -> Line:
+    text = "One line for each run."
     if len(drawn) < sum(run.points > 0 for run in result.runs):
         text += f" The worst {len(drawn):,} of {len(result.runs):,} are drawn."
     if not all(np.isfinite(run.values).all() for run in drawn):
@@ -85,25 +84,25 @@ def _legend(result: GateResult, drawn: Sequence[JudgedRun], metrics: Sequence[st
 def runs(result: GateResult) -> Iterator[Block]:
     """Every run, the worst first. Those that passed are folded away if they are many."""
     ordered = _worst_first(result.runs)
-    named = zip(ordered, with_metrics(ordered, [run.run for run in ordered]), strict=True)
-    rows: list[list[Line]] = [
-        [
-            [name, aside(run.reason)],
-            f"{run.points:,}",
-            minus(score(run)),
-            Span(run.status, _TONES[run.status]),
-        ]
-        for run, name in list(named)[:_MOST_ROWS]
-    ]
-    headers, flagged = ["Run", "Points", "Improvement", "Status"], len(ordered) - result.tally[Status.PASS]
-    cut = len(rows) if len(rows) <= _FEW_ROWS and flagged else flagged
-    if rows[:cut]:
-        yield Table(headers, rows[:cut], numeric=[1, 2])
-    if rows[cut:]:
-        title = f"{counted(len(ordered) - cut, 'run')} that passed"
-        yield Group("fold", [Table(headers, rows[cut:], numeric=[1, 2])], title)
+    named = list(zip(ordered, with_metrics(ordered, [run.run for run in ordered]), strict=True))[:_MOST_ROWS]
+    flagged = len(ordered) - result.tally[Status.PASS]
+    cut = len(named) if flagged and len(named) <= _FEW_ROWS else flagged
+    if named[:cut]:
+        yield _table(named[:cut])
+    if named[cut:]:
+        yield Group("fold", [_table(named[cut:])], f"{counted(len(ordered) - cut, 'run')} that passed")
     if len(ordered) > _MOST_ROWS:
         yield Paragraph(f"The worst {_MOST_ROWS} of {len(ordered):,} runs are listed.", "note")
+
+
+def _table(named: Sequence[tuple[JudgedRun, str]]) -> Table:
+    rows: list[list[Line]] = [
+        [name, f"{run.points:,}", minus(score(run)), Span(run.status, _TONES[run.status])]
+        for run, name in named
+    ]
+    return Table(
+        ["Run", "Points", "Score", "Status"], rows, [1, 2, 3], details=[[run.reason] for run, _ in named]
+    )
 
 
 def _worst_first(judged: Sequence[JudgedRun]) -> list[JudgedRun]:

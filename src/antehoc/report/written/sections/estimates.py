@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from antehoc.plan.table import Table as Design
-from antehoc.report.interval import digits, percent
+from antehoc.report.interval import digits
 from antehoc.report.outcome import missing_sentence, parts_sentence
 from antehoc.report.wording import counted
 from antehoc.report.written.document import (
@@ -17,14 +17,12 @@ from antehoc.report.written.document import (
     Paragraph,
     Span,
     Table,
-    aside,
     code,
-    stacked,
 )
 from antehoc.report.written.figures.drawing import minus, shortened
 from antehoc.report.written.figures.histogram import histogram
 from antehoc.report.written.figures.intervals import Reference, Row, forest
-from antehoc.report.written.sections.verdicts import Analysed, ends
+from antehoc.report.written.sections.verdicts import Analysed, ends, sentence
 from antehoc.verdict import unit_differences
 
 _MOST_ROWS = 16
@@ -65,9 +63,9 @@ def _units(analysed: Analysed, name: str, reference: Reference) -> Iterator[Bloc
     caption = f"{subject.removesuffix(',')}. {'' if null is None else _counts(values)}"
     if len(frame) <= _MOST_ROWS:
         rows = _unit_rows(frame)
-        yield Figure(f"{name} by unit", forest(rows, Reference(null)), caption, _sketch(rows))
+        yield Figure(f"{name} by unit", forest(name, rows, Reference(null)), caption, _sketch(rows))
     else:
-        yield Figure(f"{name} by unit", histogram(values.to_numpy(), null), caption)
+        yield Figure(f"{name} by unit", histogram(name, values.to_numpy(), null), caption)
         yield Group("fold", [_extremes(frame)], "The units at either end")
 
 
@@ -118,7 +116,7 @@ def _seeds(analysed: Analysed, name: str, reference: Reference) -> Iterator[Bloc
                 if column in design.unit
                 else f" The interval is conditional on these values of {column}."
             )
-        yield Figure(f"{name} by {column}", forest(rows, reference), caption, _sketch(rows))
+        yield Figure(f"{name} by {column}", forest(name, rows, reference), caption, _sketch(rows))
 
 
 def _sketch(rows: Sequence[Row]) -> str:
@@ -145,19 +143,24 @@ def contrasts(analysed: Analysed) -> Iterator[Block]:
         if shown := [name for name in outcome.contrasts if name in members]:
             yield Heading(heading)
             yield from [Paragraph(note, "note")] if note else []
-            yield Table(
-                ["Contrast", "Estimate", "Units"], [_contrast_row(analysed, n) for n in shown], [1, 2]
-            )
+            yield _contrasts_table(analysed, shown)
 
 
-def _contrast_row(analysed: Analysed, name: str) -> list[Line]:
+def _contrasts_table(analysed: Analysed, names: Sequence[str]) -> Table:
+    heading, spreads = analysed.spreads(names, "{} to {}")
+    rows: list[list[Line]] = [
+        [Span(name, "strong"), analysed.written(name).value, spread]
+        for name, spread in zip(names, spreads, strict=True)
+    ]
+    details = [list(_about(analysed, name)) for name in names]
+    return Table(["Contrast", "Estimate", heading], rows, numeric=[1, 2], details=details)
+
+
+def _about(analysed: Analysed, name: str) -> Iterator[Line]:
     estimate, contrast = analysed.outcome.contrasts[name], analysed.analysis.contrast[name]
-    value, low, high = analysed.written(name)
-    formula: list[str | Span] = [code(contrast.value)]
-    formula += [" where ", code(contrast.where)] if contrast.where else []
+    yield from filter(None, [contrast.about])
+    yield [code(contrast.value), " where ", code(contrast.where)] if contrast.where else code(contrast.value)
     cause = estimate.cause and f"{'Undefined' if estimate.value is None else 'No interval'}: {estimate.cause}"
-    notes = map(aside, [contrast.about, parts_sentence(estimate, minus), missing_sentence(estimate), cause])
-    spread = (
-        f"{percent(estimate.level)}: {low} to {high}" if ends(estimate) else "exact" * (not estimate.cause)
-    )
-    return [stacked([Span(name, "strong"), [*formula, *notes]]), [value, aside(spread)], f"{estimate.n:,}"]
+    units = counted(estimate.n, "unit") if estimate.n else None
+    remarks = [units, parts_sentence(estimate, minus), missing_sentence(estimate), cause]
+    yield " ".join(map(sentence, filter(None, remarks)))

@@ -37,8 +37,10 @@ _MEDIA_TYPES = {
     ".webp": "image/webp",
 }
 _PICTURE_BYTES = 4 * 2**20
-_MOST_ROWS = 50
+_MOST_ROWS = 80
+_SAMPLE_ROWS = 10
 _MOST_COLUMNS = 30
+_FEW_FACTS = 24
 _MOST_FACTS = 1000
 
 
@@ -73,14 +75,14 @@ def _logged(record: Record, stage: str, gated: Collection[tuple[str, str | None]
             if (stage, series.metric) not in gated and len(series.values) > 1:
                 traces[series.metric].append(Trace(series.steps, series.values))
     figures = [
-        Figure(f"{stage} {metric} curves", panel(metric, lines, height_scale(lines)))
+        Figure(f"{stage} {metric} curves", panel(metric, "step", lines, height_scale(lines)))
         for metric, lines in list(traces.items())[:MOST_PANELS]
     ]
     if figures:
         cells = "" if len(logs) == 1 else ", with a line for each cell"
         cells += f" of the first {MOST_TRACES}" if len(logs) > MOST_TRACES else ""
         yield Group("grid", figures)
-        yield Paragraph(f"Logged by step{cells}: {', '.join(traces)}. No gate judges these.", "note")
+        yield Paragraph(f"Logged by the stage{cells}: {', '.join(traces)}. No gate judges these.", "note")
 
 
 def _series(log: bytes) -> Iterator[Series]:
@@ -99,25 +101,25 @@ def _series(log: bytes) -> Iterator[Series]:
 
 
 def recorded(record: Record, tables: Mapping[str, pl.DataFrame]) -> Iterator[Block]:
-    """The facts, and the first rows of each table."""
-    history = record.history
-    if facts := history.facts():
+    """The facts, each small table, and the first rows of each large one."""
+    if facts := record.history.facts():
         rows: list[list[Line]] = [
             [code(name), plain(value)] for name, value in list(facts.items())[:_MOST_FACTS]
         ]
-        title = counted(len(facts), "fact") + (
-            f", of which the first {len(rows):,}" * (len(facts) > len(rows))
-        )
-        yield Group("fold", [Table(["Fact", "Value"], rows)], title)
+        table = Table(["Fact", "Value"], rows)
+        extent = f", of which the first {len(rows):,}" if len(facts) > len(rows) else ""
+        yield table if len(facts) <= _FEW_FACTS else Group("fold", [table], f"{len(facts):,} facts{extent}")
     for name, frame in tables.items():
-        shown = frame[:_MOST_ROWS, :_MOST_COLUMNS]
-        numeric = [at for at, kind in enumerate(shown.dtypes) if kind.is_numeric()]
-        table = Table(shown.columns, [list(map(plain, row)) for row in shown.iter_rows()], numeric)
-        extent = (
-            "At full precision in " if shown.shape == frame.shape else "This is its start. The whole is in "
-        )
-        note = Paragraph([extent, code(f"record/{table_file(history.tables[name])}"), "."], "note")
-        yield Group("fold", [table, note], f'Table "{name}", {counted(len(frame), "row")}')
+        yield _folded(name, frame, f"record/{table_file(record.history.tables[name])}")
+
+
+def _folded(name: str, frame: pl.DataFrame, file: str) -> Group:
+    shown = frame[: _MOST_ROWS if len(frame) <= _MOST_ROWS else _SAMPLE_ROWS, :_MOST_COLUMNS]
+    numeric = [at for at, kind in enumerate(shown.dtypes) if kind.is_numeric()]
+    table = Table(shown.columns, [list(map(plain, row)) for row in shown.iter_rows()], numeric)
+    extent = "At full precision in " if shown.shape == frame.shape else "This is its start. The whole is in "
+    note = Paragraph([extent, code(file), "."], "note")
+    return Group("fold", [table, note], f'Table "{name}", {counted(len(frame), "row")}')
 
 
 def plain(value: object) -> str:

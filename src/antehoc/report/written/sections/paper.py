@@ -1,7 +1,7 @@
 """A methods paragraph and a table, to paste into a paper."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
@@ -14,7 +14,7 @@ from antehoc.report.written.figures.drawing import minus
 from antehoc.report.written.sections.verdicts import Analysed, ends, sentence
 from antehoc.verdict.outcome import Decision, Estimate
 
-_METHODS = {"percentile": "percentile bootstrap", "bca": "BCa bootstrap"}
+_METHODS = {"calibrated": "calibrated", "percentile": "percentile bootstrap", "bca": "BCa bootstrap"}
 _PRESETS = {
     "equivalence": "a two-sided rule",
     "non_inferiority": "a non-inferiority rule",
@@ -22,15 +22,15 @@ _PRESETS = {
 }
 
 
-def for_a_paper(analysed: Analysed, provenance: Sequence[str], caveat: str) -> Iterator[Block]:
-    """`provenance` opens the paragraph. `caveat` goes into the table's caption, so that it travels too."""
+def for_a_paper(analysed: Analysed, provenance: Sequence[str], caption: str) -> Iterator[Block]:
+    """`provenance` opens the paragraph. The `caption` repeats any caveat, since a table travels alone."""
     methods = " ".join([*provenance, *_designs(analysed), *_rules(analysed), *_results(analysed)])
     yield Heading("Methods")
     yield Paragraph(methods, "quote")
     yield Group("fold", [Listing(latex.wrapped(latex.escape(methods)), "latex")], "The paragraph as LaTeX")
     if analysed.outcome.contrasts:
         yield Heading("Table")
-        yield Listing(_table(analysed, caveat), "latex")
+        yield Listing(_table(analysed, caption), "latex")
 
 
 def joined(words: Sequence[str]) -> str:
@@ -48,23 +48,26 @@ def _claims(analysed: Analysed) -> list[str]:
 
 
 def _designs(analysed: Analysed) -> Iterator[str]:
-    """Contrasts that were estimated alike share their sentences."""
     analysis = analysed.analysis
-    alike: dict[str, list[str]] = defaultdict(list)
-    for name in _claims(analysed):
-        estimate, table = analysed.outcome.contrasts[name], analysis.results[analysis.table_name(name)]
-        how = [_sample(table, estimate), _gaps(table, estimate), _interval(analysed, estimate)]
-        alike[" ".join(filter(None, how))].append(name)
-    if alike:
-        yield f"We defined {'; '.join(_definition(analysis, name) for name in _claims(analysed))}."
-    for sentences, members in alike.items():
-        subject = joined(members) if len(alike) > 1 else "these" if len(members) > 1 else "it"
-        yield f"We computed {subject} {sentences}"
-    if len(_claims(analysed)) > 1 and analysis.family == "simultaneous":
-        level = percent(analysis.inference.level)
-        yield f"The intervals were widened to hold together at {level} (Bonferroni)."
-    elif sum(ends(analysed.outcome.contrasts[name]) is not None for name in _claims(analysed)) > 1:
-        yield "The intervals were not adjusted for multiplicity."
+    claims = {name: analysed.outcome.contrasts[name] for name in _claims(analysed)}
+    if not claims:
+        return
+    yield f"We defined {'; '.join(_definition(analysis, name) for name in claims)}."
+    samples = {name: _sample(analysis.results[analysis.table_name(name)], claims[name]) for name in claims}
+    for sample, members in _alike(samples).items():
+        subject = joined(members) if len(members) < len(claims) else "these" if len(claims) > 1 else "it"
+        yield f"We computed {subject} {sample}"
+    if any(len(estimate.means) > 1 for estimate in claims.values()):
+        yield "Arms were paired by unit."
+    yield from _intervals(analysis, {name: each for name, each in claims.items() if ends(each)})
+
+
+def _alike(phrases: Mapping[str, str]) -> dict[str, list[str]]:
+    """The contrasts of which each phrase is true, so that they can share a sentence."""
+    members: dict[str, list[str]] = defaultdict(list)
+    for name, phrase in phrases.items():
+        members[phrase].append(name)
+    return members
 
 
 def _definition(analysis: Analysis, name: str) -> str:
@@ -76,17 +79,11 @@ def _definition(analysis: Analysis, name: str) -> str:
     return " ".join(f"{name} as {contrast.value}{where and f', where {where}'}".split())
 
 
-def _gaps(table: Table, estimate: Estimate) -> str | None:
-    counts = missing_sentence(estimate)
-    return counts and f"{counts}{'' if isinstance(table.missing, str) else f' as {table.missing:g}'}."
-
-
 def _sample(table: Table, estimate: Estimate) -> str:
     if table.exact:
         return "exactly, over an enumerated population."
     weights = "equally" if table.strata_weight == "equal" else "by size"
     details = [
-        f"paired across {len(estimate.means)} arms" if len(estimate.means) > 1 else "",
         f"after averaging over {joined(table.average_over)}" if table.average_over else "",
         f"clustered by {table.cluster}" if table.cluster else "",
         f"within strata of {table.strata} weighted {weights}" if table.strata else "",
@@ -95,36 +92,46 @@ def _sample(table: Table, estimate: Estimate) -> str:
     for column in table.unit[1:]:
         count = f"{len(estimate.effects[column])} values of " if column in estimate.effects else ""
         units += f" crossed with {count}{column}, both treated as sampled"
-    return ", ".join(filter(None, [units, *details])) + "."
+    sample = ", ".join(filter(None, [units, *details]))
+    if gaps := missing_sentence(estimate):
+        sample += f". {gaps}{'' if isinstance(table.missing, str) else f' as {table.missing:g}'}"
+    return f"{sample}."
 
 
-def _interval(analysed: Analysed, estimate: Estimate) -> str:
-    if not ends(estimate):
-        return ""
-    inference, level = analysed.analysis.inference, percent(estimate.level)
-    if estimate.interval not in _METHODS:
-        return f"Intervals are antehoc's calibrated {level} intervals ({estimate.construction})."
-    draws = f"{inference.resamples:,} resamples, seed {inference.seed}"
-    return f"Intervals are {level} {_METHODS[estimate.interval]} intervals ({draws})."
+def _intervals(analysis: Analysis, estimates: Mapping[str, Estimate]) -> Iterator[str]:
+    inference = analysis.inference
+    kinds = {name: f"{percent(each.level)} {_METHODS[each.interval]}" for name, each in estimates.items()}
+    for kind, members in _alike(kinds).items():
+        how = f"{inference.resamples:,} resamples, seed {inference.seed}"
+        if estimates[members[0]].interval == "calibrated":
+            how = "; ".join(dict.fromkeys(str(estimates[name].construction) for name in members))
+        which = f" for {joined(members)}" if len(members) < len(estimates) else ""
+        yield f"We report {kind} intervals{which} ({how})."
+    if len(analysis.confirmatory()) > 1 and estimates:
+        yield (
+            f"They were widened to hold together at {percent(inference.level)} (Bonferroni)."
+            if analysis.family == "simultaneous"
+            else "They were not adjusted for multiplicity."
+        )
 
 
 def _rules(analysed: Analysed) -> Iterator[str]:
-    alike: dict[str, list[str]] = defaultdict(list)
-    for name in analysed.outcome.verdicts:
-        verdict = analysed.analysis.verdict[name]
+    rules: dict[str, str] = {}
+    for verdict in (analysed.analysis.verdict[name] for name in analysed.outcome.verdicts):
         if verdict.preset and verdict.on:
             rule = _PRESETS[verdict.preset]
             if margin := limits(verdict):
                 rule += " with a margin of {} to {}".format(*(minus(f"{end + 0.0:.12g}") for end in margin))
-            alike[rule + (f", {verdict.better} being better" if verdict.better else "")].append(verdict.on)
-    for rule, judged in alike.items():
-        yield f"We judged {joined(judged)} by {rule}."
+            rule += f", {verdict.better} being better" if verdict.better else ""
+            rules[verdict.on] = f"{rules[verdict.on]}, and by {rule}" if verdict.on in rules else rule
+    for rule, members in _alike(rules).items():
+        yield f"We judged {joined(members)} by {rule}."
 
 
 def _results(analysed: Analysed) -> Iterator[str]:
     for name, decision in analysed.outcome.verdicts.items():
         numbers = "; ".join(f"{each} = {_estimate(analysed, each)}" for each in analysed.judged(name))
-        subject = "The verdict" if len(analysed.analysis.verdict) == 1 else f"The verdict on {name}"
+        subject = "The verdict" if len(analysed.analysis.verdict) == 1 else f'The verdict "{name}"'
         yield sentence(f"{subject} was {labelled(decision)}{numbers and f': {numbers}'}")
         # A preset's label speaks for itself, unless a precondition or an undefined value gave it.
         by_preset = analysed.analysis.verdict[name].preset and not decision.cause
@@ -142,18 +149,21 @@ def _estimate(analysed: Analysed, name: str) -> str:
     return f"{value} ({percent(estimate.level)} interval {low} to {high})" if ends(estimate) else value
 
 
-def _table(analysed: Analysed, caveat: str) -> str:
-    analysis, outcome = analysed.analysis, analysed.outcome
-    levels = {each.level for each in outcome.contrasts.values() if ends(each)}
-    descriptive, rows = analysis.descriptive(), {}
-    for name, estimate in outcome.contrasts.items():
-        value, low, high = analysed.written(name)
-        level = f" ({percent(estimate.level)})" if len(levels) > 1 else ""
-        spread = f"[{low}, {high}]{level}" if ends(estimate) else "none" if estimate.cause else "exact"
-        labels = [labelled(each) for key, each in outcome.verdicts.items() if name in analysed.judged(key)]
-        is_condition = name not in analysis.confirmatory()
-        role = "descriptive" if name in descriptive else "precondition" if is_condition else "not judged"
-        rows[name] = [name, value, spread, f"{estimate.n:,}", ", ".join(labels) or role]
-    groups = [[row for name, row in rows.items() if (name in descriptive) == kind] for kind in (False, True)]
-    spread = f"{percent(*levels)} interval" if len(levels) == 1 else "Interval"
-    return latex.table(caveat, "lrcrl", ["Contrast", "Estimate", spread, "Units", "Verdict"], groups)
+def _table(analysed: Analysed, caption: str) -> str:
+    contrasts, descriptive = analysed.outcome.contrasts, analysed.analysis.descriptive()
+    heading, spreads = analysed.spreads(list(contrasts), "[{}, {}]")
+    rows = [
+        [name, analysed.written(name).value, spread, f"{estimate.n:,}", _role(analysed, name)]
+        for (name, estimate), spread in zip(contrasts.items(), spreads, strict=True)
+    ]
+    groups = [[row for row in rows if (row[0] in descriptive) == kind] for kind in (False, True)]
+    return latex.table(caption, "lrcrl", ["Contrast", "Estimate", heading, "Units", "Verdict"], groups)
+
+
+def _role(analysed: Analysed, contrast: str) -> str:
+    analysis, verdicts = analysed.analysis, analysed.outcome.verdicts
+    if labels := [labelled(each) for name, each in verdicts.items() if contrast in analysed.judged(name)]:
+        return ", ".join(labels)
+    if contrast in analysis.descriptive():
+        return "descriptive"
+    return "not judged" if contrast in analysis.confirmatory() else "precondition"

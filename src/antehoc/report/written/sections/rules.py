@@ -6,12 +6,12 @@ from antehoc.expression.condition import Undefined, Value, clauses
 from antehoc.expression.formula import linear
 from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Apply, Name, Node, names
-from antehoc.plan.analysis import Analysis
 from antehoc.plan.verdict import Verdict
 from antehoc.report.interval import digits, figures
-from antehoc.report.outcome import ROBUSTNESS_WORDS, thresholds
+from antehoc.report.outcome import ROBUSTNESS_WORDS
 from antehoc.report.written.document import (
     Block,
+    Group,
     Heading,
     Line,
     Paragraph,
@@ -43,18 +43,19 @@ def how_decided(analysed: Analysed, already_drawn: str | None) -> Iterator[Block
     analysis, decided = analysed.analysis, analysed.outcome.verdicts
     if analysis.verdict:
         yield Paragraph("Rules are read from the top, and the first that holds gives the verdict.", "note")
+    for name, decision in decided.items():
+        yield Heading([f"{name}: ", *label(decision)])
+        is_new = name != already_drawn
+        if is_new and decision.reading:
+            yield Paragraph(decision.reading)
+        for contrast in analysed.judged(name)[0 if is_new else 1 :]:
+            has_interval = ends(analysed.outcome.contrasts[contrast]) is not None
+            yield drawn(analysed, name, contrast) if has_interval else stated(analysed, contrast)
+        yield from consequences(decision) if is_new else ()
+        yield _rules(analysed, name)
     for name in analysis.verdict:
         if name not in decided:
-            yield Heading([f"{name}: ", Span("not read", "quiet")])
-        else:
-            yield Heading([f"{name}: ", *label(decided[name])])
-            if name != already_drawn and decided[name].reading:
-                yield Paragraph(decided[name].reading)
-            for contrast in analysed.judged(name)[name == already_drawn :]:
-                has_interval = ends(analysed.outcome.contrasts[contrast]) is not None
-                yield drawn(analysed, name, contrast) if has_interval else stated(analysed, contrast)
-            yield from consequences(decided[name]) if name != already_drawn else ()
-        yield _rules(analysed, name)
+            yield Group("fold", [_rules(analysed, name)], f"{name}: not read")
 
 
 def _rules(analysed: Analysed, name: str) -> Table:
@@ -95,7 +96,7 @@ def _checked(clause: Node, verdict: Verdict, analysed: Analysed) -> Line:
     shown = []
     for name, value in values.items():
         others = [other for other in values.values() if isinstance(other, float) and other != value]
-        text = _written(name, value, [*limits, *others], known, analysed.analysis)
+        text = _written(name, value, [*limits, *others], analysed)
         meaning = name.span.text if len(values) > 1 else name.owner and ROBUSTNESS_WORDS.get(name.name)
         shown.append(f"{meaning}: {text}" if meaning else text)
     return [
@@ -113,11 +114,11 @@ def _looked_up(name: Name, known: Known) -> Value | None:
         return None
 
 
-def _written(name: Name, value: Value | None, marks: list[float], known: Known, analysis: Analysis) -> str:
+def _written(name: Name, value: Value | None, marks: list[float], analysed: Analysed) -> str:
     """A value, with enough digits to show on which side of every mark it lies."""
     if not isinstance(value, float):
         return "undefined" if value is None else value if isinstance(value, str) else str(value).lower()
     if name.owner and name.name in ("value", "low", "high"):
-        marks = [*marks, *thresholds(analysis.verdict.values(), name.owner)]
-        return minus(getattr(figures(known.contrasts[name.owner], marks), name.name))
+        written = figures(analysed.outcome.contrasts[name.owner], [*marks, *analysed.marks[name.owner]])
+        return minus(getattr(written, name.name))
     return minus(f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else digits([value], marks)[0])

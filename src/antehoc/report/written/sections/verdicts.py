@@ -1,12 +1,13 @@
 """The verdicts in words, and their intervals against their margins."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.section import Scalar
-from antehoc.report.interval import Figures, draw_interval, figures
+from antehoc.report.interval import Figures, draw_interval, figures, percent
 from antehoc.report.outcome import (
     LABEL_STYLES,
     filling_sentence,
@@ -36,10 +37,29 @@ class Analysed:
     tables: Mapping[str, "pl.DataFrame"]
     facts: Mapping[str, Scalar]
 
+    @cached_property
+    def marks(self) -> dict[str, set[float]]:
+        """For each contrast, the numbers with which any rule compares it."""
+        found: dict[str, set[float]] = {name: set() for name in self.analysis.contrast}
+        for name, verdict in self.analysis.verdict.items():
+            for contrast in self.analysis.read_by(name):
+                found[contrast] |= thresholds([verdict], contrast)
+        return found
+
     def written(self, contrast: str) -> Figures:
         """A contrast's value and ends, in the same digits wherever the report shows them."""
-        marks = thresholds(self.analysis.verdict.values(), contrast)
-        return Figures(*map(minus, figures(self.outcome.contrasts[contrast], marks)))
+        return Figures(*map(minus, figures(self.outcome.contrasts[contrast], self.marks[contrast])))
+
+    def spreads(self, contrasts: Sequence[str], form: str) -> tuple[str, list[str]]:
+        """A column of intervals, and its heading. The level goes into the heading if they share it."""
+        estimates = [self.outcome.contrasts[name] for name in contrasts]
+        levels = {estimate.level for estimate in estimates if ends(estimate)}
+        cells = []
+        for name, estimate in zip(contrasts, estimates, strict=True):
+            level = f" ({percent(estimate.level)})" if len(levels) > 1 else ""
+            lacking = "none" if estimate.cause else "exact"
+            cells.append(form.format(*self.written(name)[1:]) + level if ends(estimate) else lacking)
+        return f"{percent(*levels)} interval" if len(levels) == 1 else "Interval", cells
 
     def row(self, contrast: str, name: str, tone: Tone = "plain") -> Row:
         estimate = self.outcome.contrasts[contrast]
