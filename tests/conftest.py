@@ -59,7 +59,8 @@ luck = random.Random(arm)
 with open(os.path.join(out, "results.csv"), "w") as file:
     print("item,score,answer", file=file)
     for item in range(30):
-        print(item, item % 7 + (arm == "b") * 0.5 + luck.gauss(0, 0.1), "a private answer", sep=",", file=file)
+        print(item, item % 7 + (arm == "b") * 0.5 + luck.gauss(0, 0.1), "a private answer",
+              sep=",", file=file)
 """
 SCORING = """
 [[stage]]

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from antehoc import templates
-from antehoc.errors import InputError, RefusedError
+from antehoc.errors import InputError, RefusedError, listed
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
-from antehoc.record import events, freezing, signatures
+from antehoc.record import amending, events, freezing, signatures
 from antehoc.record.advice import advice
 from antehoc.record.layout import APPROVAL, PLAN, Layout, write_durably
 from antehoc.record.store import Record
@@ -98,9 +98,11 @@ class Study:
         found = survey(self.layout)
         plan, files = found.snapshot.plan, found.snapshot.files
         notes = list(advice(self.layout, found))
-        versions = Record.open(self.layout).history.versions
-        if versions and versions[-1].frozen.digest != found.snapshot.digest:
+        history = Record.open(self.layout).history
+        if history.versions and history.version.frozen.digest != found.snapshot.digest:
             notes.append("This is not what was frozen; `antehoc amend` puts the change on the record.")
+            if stale := amending.stale_cells(history, found.snapshot):
+                notes.append(f"Unless their stages are kept, these cells would run again: {listed(stale)}.")
         hashed = tuple(name for name in files if name not in found.copies)
         return Check(
             plan, found.snapshot.digest, tuple(found.copies), hashed, tuple(notes), self._rehearse(plan)

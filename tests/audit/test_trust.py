@@ -33,7 +33,8 @@ def shell(folder, line, given=b""):
 def make_root(folder, name):
     shell(
         folder,
-        f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem",
+        f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
+        f"-subj /CN={name} -keyout {name}.key -out {name}.pem",
     )
     return folder / f"{name}.pem"
 
@@ -59,7 +60,8 @@ def authority(tmp_path):
     request = shell(tmp_path, "openssl req -newkey rsa:2048 -nodes -subj /CN=signer -keyout signer.key")
     shell(
         tmp_path,
-        "openssl x509 -req -CA root.pem -CAkey root.key -set_serial 2 -extfile tsa.cnf -extensions signer -out signer.pem",
+        "openssl x509 -req -CA root.pem -CAkey root.key -set_serial 2 "
+        "-extfile tsa.cnf -extensions signer -out signer.pem",
         request,
     )
 

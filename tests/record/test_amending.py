@@ -138,3 +138,67 @@ def test_nothing_to_amend_or_unknown_names_are_refused(study, edit):
     edit(made.layout.plan, "matrix =", 'uses = ["scor.py"]\nmatrix =')
     with pytest.raises(InputError, match="matches no frozen file"):
         made.amend("Typo")
+
+
+def test_forgotten_keep_can_be_given_afterwards(study, edit):
+    made = study(TRAINING, files=FILES)
+    made.freeze()
+    made.run()
+    edit(made.folder / "score.py", "0.5", "0.6")
+    assert "train/seed=1,size=1" in made.check().notes[-1]
+    assert len(made.amend("Fix the scoring").amendments[0].rerun) == 11
+    made.amend("Training was not affected", keep=["train"])
+    assert attempts(made.run()) == {"train": 9, "score": 4}
+    assert made.audit().problems == ()
+
+
+def test_deleted_checkpoints_are_not_remade_unless_they_are_needed(study, edit):
+    made = study(TRAINING, files=FILES)
+    made.freeze()
+    made.run()
+    shutil.rmtree(made.layout.work / "train")
+    edit(made.layout.plan, 'unit = "item"', 'unit = "item"\nkeep = ["answer"]')
+    made.amend("Publish the answers")
+    assert attempts(made.run()) == {"train": 9, "score": 2}
+    assert "answer" in made.rows().columns
+    edit(made.layout.plan, '["a", "b"]', '["a", "b", "c"]')
+    made.amend("Another arm")
+    assert attempts(made.run())["train"] == 18
+
+
+def test_original_rules_are_shown_beside_an_original_stop(study, edit):
+    made = study(after='stop = [{ when = "gain.value > 0", reason = "early" }]')
+    made.freeze()
+    made.run()
+    edit(made.layout.plan, "> 0", "> 9")
+    edit(made.layout.plan, 'better = "higher"', 'better = "lower"')
+    made.amend("Go on, and turn the claim round")
+    reapplied, stopped = made.run().earlier
+    assert (reapplied.outcome.verdicts["primary"].label, stopped.state) == ("SUPERIOR", "stopped")
+    assert made.audit().problems == ()
+
+
+@pytest.mark.parametrize(("cause", "resumes"), [("budget", True), ("script", False), ("meddling", False)])
+def test_cell_resumes_only_work_that_the_present_plan_would_have_done(study, edit, cause, resumes):
+    script = "[ -e ../go ] && exit; touch $1/half; " + (
+        "echo >> score.py" if cause == "meddling" else "sleep 99"
+    )
+    plan = '[budget]\nwall = "1s"\n' * (cause != "meddling")
+    made = study(
+        plan + '[[stage]]\nname = "train"\nrun = "sh train.sh {out}"\nresumable = true',
+        files={"train.sh": script},
+    )
+    made.freeze()
+    if cause == "meddling":
+        with pytest.raises(RefusedError, match="changed after freezing"):
+            made.run()
+        shutil.copy(made.layout.record / "v1/files/score.py", made.folder)
+    else:
+        assert made.run().state == "stopped"
+        edit(made.layout.plan, '"1s"', '"1h"')
+        edit(made.folder / "train.sh", "99", "98" if cause == "script" else "99")
+        made.amend("More time")
+    (made.folder.parent / "go").touch()
+    assert made.run().state == "decided"
+    assert (made.layout.work / "train/half").exists() == resumes
+    assert made.audit().problems == ()

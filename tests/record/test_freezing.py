@@ -91,7 +91,7 @@ def test_file_with_a_token_is_refused(study, line):
 
 
 def test_ordinary_code_is_not_taken_for_a_token(study):
-    code = 'token = os.environ["HF_TOKEN"]\npad_token = tokenizer.eos_token\nname = "task-specific-fine-tuning-2"'
+    code = 'token = os.environ["HF_TOKEN"]\npad_token = tok.eos_token\nname = "sk-learn-baseline-2024-run"'
     assert "code.py" in study(files={"code.py": code}).check().copied
 
 
@@ -136,3 +136,17 @@ def test_study_audits_after_being_zipped_or_cloned_with_autocrlf(study, tmp_path
         found = Study(tmp_path / name).audit(head=head)
         assert (found.problems, bool(found.not_checked)) == ((), absent)
         assert Study(tmp_path / name).run().verdicts["primary"].label == "SUPERIOR"
+
+
+def test_ignore_frees_a_named_file_only_by_its_exact_name(study):
+    plan = 'ignore = ["data/", "log.txt"]\n[params]\ntest = "data/test.csv"\nlog = "log.txt"'
+    files = {
+        "data/test.csv": "1",
+        "data/other.csv": "2",
+        "log.txt": "",
+        "sub/.gitignore": "*.txt",
+        "sub/a.txt": "",
+    }
+    checked = study(plan + '\n[[stage]]\nname = "x"\nrun = "ls sub"', files=files).check()
+    assert (checked.copied, checked.hashed) == (("plan.toml", "score.py"), ("data/test.csv",))
+    assert any('the folder "sub", which is not frozen' in note for note in checked.notes)

@@ -12,8 +12,9 @@ STAGES = """
 import os, pathlib
 
 def blind(context):
-    readable = [path for path in pathlib.Path().rglob("*") if path.is_file() and path.suffix not in (".py", ".pyc")]
-    context.fact("leaked", any(b"What is held" in path.read_bytes() for path in readable) or "ANTEHOC_KEYS" in os.environ)
+    files = [path for path in pathlib.Path().rglob("*") if path.is_file() and "stages" not in path.name]
+    leaked = any(b"What is held" in path.read_bytes() for path in files)
+    context.fact("leaked", leaked or "ANTEHOC_KEYS" in os.environ)
     (context.sealing("made") / "q.txt").write_text("What is held back?")
 
 def sighted(context):

@@ -115,3 +115,30 @@ def test_crowded_gpu_starts_nothing(study, monkeypatch):
     assert not any(isinstance(event, events.Started) for event in made.record().history.events)
     monkeypatch.setattr("antehoc.run.gpus.free", lambda: 27 * 2**30)
     assert made.run().state == "decided"
+
+
+def test_nothing_shrinks_once_a_later_stage_has_begun(study, edit):
+    plan = PILOT.format(wall="1502s").replace(
+        'run = "touch {out}/{problems}"',
+        "run = \"sh -c 'touch $0; [ $1 = 1 -o -e ../go ] || ! sleep 2' {out}/{problems} {n}\"\n"
+        "matrix = { n = [1, 2] }",
+    )
+    made = study(plan, files={"forecasts.json": FORECASTS})
+    made.freeze()
+    with pytest.raises(RefusedError):
+        made.run()
+    (made.folder.parent / "go").touch()
+    edit(made.layout.plan, "[params]", 'title = "Now with a title"\n[params]')
+    made.amend("A title")
+    assert made.run().shrunk == ()
+    assert [path.name for path in made.layout.work.glob("solve/*/*")] == ["64", "64"]
+
+
+def test_corrected_forecast_undoes_the_shrinking(study):
+    made = study(PILOT.format(wall="600s"), files={"forecasts.json": FORECASTS})
+    made.freeze()
+    assert made.run().state == "stopped"
+    (made.folder / "forecasts.json").write_text('{"solve": {"seconds": 5}}')
+    made.amend("The forecast was in the wrong unit")
+    assert (made.run().shrunk, (made.layout.work / "solve/64").exists()) == ((), True)
+    assert made.audit().problems == ()

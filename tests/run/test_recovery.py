@@ -1,4 +1,4 @@
-"""Kill `run` at seeded moments, fill its disk and tear its ledger; the next `run` must not be able to tell."""
+"""Kill `run` at seeded moments, fill its disk and tear its ledger; the next `run` must not mind."""
 
 import errno
 import os

@@ -104,9 +104,9 @@ def test_failed_cell_ends_the_run_and_starts_again_only_when_asked(study, cli, r
     [
         ("pass", "has no rows"),
         ("return [{'item': 1, 'score': 1, 'arm': 'z'}]", 'its rows have arm = "z"'),
+        ("return [{'item': 1, 'score': 'Paris'}]", "Paris"),
         ("return [3]", "a row must be a dict"),
         ("raise SystemExit(0)", "exited before the function returned"),
-        ("context.fact('x', context.cell['arm']); return []", "was reported already"),
         ("context.fact('gain', 1); return []", "has the name of a contrast"),
         ("context.forecast('nothing', 1); return []", 'it forecast a stage "nothing"'),
         ("context.keep('big').write_bytes(bytes(2**21)); return []", "too large for the record"),
@@ -118,6 +118,7 @@ def test_bad_output_fails_its_cell(study, body, message):
     made.freeze()
     with pytest.raises(RefusedError, match=message):
         made.run()
+    assert "Paris" not in (made.layout.record / "ledger.jsonl").read_text()
 
 
 def test_context_gives_a_call_all_that_came_before(study):
@@ -203,7 +204,7 @@ def test_gate_that_holds_runs_no_later_stage_until_amended(study, cli, edit):
     edit(made.layout.plan, '"train" }', '"train", cutoffs = { pass = 0, warning = -0.5 } }')
     made.amend("Allow it")
     status = made.run()
-    assert (status.state, status.stages[0].attempts, status.earlier[0].state) == ("decided", 2, "stopped")
+    assert (status.state, status.stages[0].attempts, status.earlier[-1].state) == ("decided", 2, "stopped")
     assert made.audit().problems == ()
 
 
@@ -238,22 +239,26 @@ def test_replication_runs_afresh_and_compares(study, cli, tmp_path, edit):
         patch.setenv("GAIN", "-1")
         answer = cli("run", made.folder, "--replicate", tmp_path / "other")
     assert (answer.code, "The replica differs" in answer.out, made.status().head) == (1, True, original.head)
-    with pytest.raises(InputError, match="holds a study already"):
-        made.replicate(made.folder)
+    for folder, message in ((made.folder, "holds a study already"), (made.folder / "again", "is inside")):
+        with pytest.raises(InputError, match=message):
+            made.replicate(folder)
 
 
 def test_plan_with_no_stages_waits_for_its_files_and_keeps_their_text_out(study, edit):
     made = study(scoring="")
-    edit(made.layout.plan, 'from = "score"', 'files = "runs/{arm}.csv"')
+    edit(made.layout.plan, 'from = "score"', 'files = "**/{arm}.csv"')
     assert made.freeze().results_existed == ()
-    with pytest.raises(InputError, match="runs/"):
-        made.run()
     (made.folder / "runs").mkdir()
     for arm, shift in (("a", 0), ("b", 1)):
+        with pytest.raises(InputError):
+            made.run()
         rows = "".join(f"{item},{item + shift + item % 2 * shift},secret\n" for item in range(10))
         (made.folder / f"runs/{arm}.csv").write_text("item,score,answer\n" + rows)
     assert made.run().contrasts["gain"].value == 1.5
     assert "answer" not in made.rows().columns
+    edit(made.layout.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
+    made.amend("Wider")
+    assert made.run().contrasts["gain"].value == 1.5
     edit(made.folder / "runs/b.csv", "0,1,", "0,2,")
     assert made.audit().problems == ("runs/b.csv: differs from the file that the record was made with",)
 
@@ -265,3 +270,61 @@ def test_expect_sets_the_exit_code(study, cli):
         cli("run", made.folder, "--expect", label).code for label in ("SUPERIOR", "primary=INFERIOR", "SUPER")
     ]
     assert codes == [0, 1, 2]
+
+
+def test_facts_on_which_cells_disagree_are_undefined_and_unneeded_ones_are_hidden(study):
+    code = """
+    def solve(context):
+        context.fact("converged", context.cell["seed"] == 1)
+        context.fact("size", 3)
+
+    def later(context):
+        context.fact("saw", len(context.facts))
+    """
+    stages = call("solve", "matrix = { seed = [1, 2, 3] }") + call("later", "needs = []")
+    assert finished(study(stages, files={"stages.py": code})).facts == {
+        "converged": None,
+        "size": 3,
+        "saw": 0,
+    }
+
+
+def test_seed_that_gave_no_rows_is_refused(study, edit):
+    code = """
+    def score(context):
+        return [{"item": item, "score": item} for item in range(9) if context.cell["seed"] < 3]
+    """
+    made = study(
+        scoring=call("score", 'matrix = { arm = ["a", "b"], seed = [1, 2, 3] }'), files={"stages.py": code}
+    )
+    edit(made.layout.plan, 'unit = "item"', 'unit = ["item", "seed"]')
+    made.freeze()
+    with pytest.raises(InputError, match='seed=3" gave no rows'):
+        made.run()
+
+
+def test_awkward_columns_reach_the_record_as_the_plan_means_them(study, edit):
+    code = """
+    import polars as pl
+
+    def score(context):
+        rate = context.cell["arm"]
+        items = [1.0, 2.0, 3.0] if rate else ["1", "2", "3"]
+        rows = pl.DataFrame({"item": items, "score": [1, 2, 4 if rate else 3], "answer": [4242] * 3})
+        rows.with_columns(hashed=pl.lit(2**64 - 1, pl.UInt64)).write_parquet(context.out / "results.parquet")
+        (context.out / "results.png").touch()
+    """
+    made = study(scoring=call("score", "matrix = { arm = [0.0, 1e-5] }"), files={"stages.py": code})
+    edit(made.layout.plan, "mean(b.score) - mean(a.score)", "mean(`1e-05`.score) - mean(`0.0`.score)")
+    assert finished(made).contrasts["gain"].value == pytest.approx(1 / 3)
+    assert made.rows().columns == ["item", "score", "hashed", "arm"]
+
+
+@pytest.mark.parametrize(("files", "ok"), [(3, True), (300, False)])
+def test_checkpoint_may_be_deleted_unless_its_folder_was_hashed_whole(study, files, ok):
+    made = study(stage("train", f"sh -c 'mkdir $0/ck; cd $0/ck; touch $(seq {files})' {{out}}"))
+    finished(made)
+    (made.layout.work / "train/ck/.DS_Store").touch()
+    assert made.audit().ok
+    (made.layout.work / "train/ck/1").unlink()
+    assert made.audit().ok == ok

@@ -1,4 +1,4 @@
-"""Against a real Slurm under `scripts/one-node-slurm`; otherwise against three small stand-ins for its commands."""
+"""Against a real Slurm under `scripts/one-node-slurm`; otherwise against stand-ins for its commands."""
 
 import os
 import signal
@@ -16,7 +16,8 @@ STAND_INS = {
     'echo $! >> "$0.jobs"; echo "Submitted batch job $!"',
     "srun": 'while [ "${1#--}" != "$1" ]; do [ $1 = --unbuffered ] || shift; shift; done\n'
     'SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0 SLURM_JOB_NUM_NODES=1 exec "$@"',
-    "squeue": 'for job in $(cat "${0%/*}/sbatch.jobs"); do grep -qs "^State:.[RSD]" /proc/$job/status && echo $job; done; true',
+    "squeue": 'for job in $(cat "${0%/*}/sbatch.jobs"); do '
+    'grep -qs "^State:.[RSD]" /proc/$job/status && echo $job; done; true',
     "scancel": "for job; do kill -TERM -$job; done",
 }
 WAITING = (

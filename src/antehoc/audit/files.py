@@ -49,7 +49,7 @@ def check_folder(record: Record, findings: Findings) -> None:
     gone = []
     for cell, finished in history.complete.items():
         folder = home / record.layout.work.name / cell
-        found = hasher.folder(folder) if _is_here(folder) else {}
+        found = hasher.outputs(folder, finished.outputs) if _is_here(folder) else {}
         for name, change in differences(finished.outputs, found).items():
             if change == "removed":
                 gone.append(f"work/{cell}/{name}")

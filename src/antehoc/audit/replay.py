@@ -43,7 +43,8 @@ class Replay:
         new = Snapshot.load(self._record.read(f"v{event.version}/{SNAPSHOT}", event))
         if events.SIGHTS.index(event.seen) < events.SIGHTS.index(seen := self._history.seen()):
             self._problem(f"the amendment claims to have seen {event.seen}, but {seen} existed")
-        if stale := set(amending.stale_cells(self._history, new, event.kept)) - set(event.rerun):
+        claimed = {*self._history.standing(event.kept), *event.resumable} - set(event.rerun)
+        if stale := claimed.intersection(amending.stale_cells(self._history, new, event.kept)):
             self._problem(f"the amendment keeps {min(stale)}, whose inputs it changes")
         if tables := set(event.kept_tables) - set(
             amending.standing_tables(self._history, new.plan, event.rerun)

@@ -29,10 +29,10 @@ def _amount(text: object, units: dict[str, int], example: str) -> float:
 def seconds(text: object) -> float:
     """Read a duration.
 
-    >>> seconds("1h 30m"), seconds("2 hours"), seconds("01:30:00")
-    (5400.0, 7200.0, 5400.0)
+    >>> seconds("1h 30m"), seconds("2 hours"), seconds("01:30:00"), seconds("1-00:00:00")
+    (5400.0, 7200.0, 5400.0, 86400.0)
     """
-    text = re.sub(r"^(\d+):(\d\d):(\d\d)$", r"\1h\2m\3s", str(text))
+    text = re.sub(r"^(?:(\d+)-)?(\d+):(\d\d):(\d\d)$", r"0\1d\2h\3m\4s", str(text))  # as Slurm writes it
     return _amount(text, _SECONDS, '"90s", "45m" or "2h"')
 
 

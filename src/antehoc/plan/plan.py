@@ -190,11 +190,19 @@ class Plan(Analysis):
             _require(name, names, ("budget", "except"), "stage")
         if self.budget.shrink and not self.budget.wall:
             raise PlanError(("budget", "shrink"), "needs `wall`, the time to shrink to")
+        gated = {stage.name for stage in self.stages if stage.gate}
+        for index, stage in reversed(list(enumerate(self.stages))):
+            if stage.name in gated and (source := stage.gate.curves if stage.gate else stage.each):
+                gated.add(source)
+            if stage.name in gated and stage.if_affordable:
+                raise PlanError(("stage", index, "if_affordable"), "a gate needs this stage, so it must run")
         known = {*self.params, *(name for stage in self.stages for name in stage.params)}
         for index, step in enumerate(self.budget.shrink):
             _require(step.skip, names, ("budget", "shrink", index, "skip"), "stage")
-            if step.skip and self.stage(step.skip).gate:
-                raise PlanError(("budget", "shrink", index, "skip"), "a gate cannot be shrunk away")
+            if step.skip in gated:
+                raise PlanError(
+                    ("budget", "shrink", index, "skip"), "a gate and its runs cannot be shrunk away"
+                )
             for name in step.set:
                 _require(name, known, ("budget", "shrink", index, "set"), "parameter")
 

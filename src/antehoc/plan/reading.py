@@ -88,6 +88,8 @@ def _cause(problem: ErrorDetails) -> str:
     if problem["type"] == "literal_error" and isinstance(problem["input"], str):
         allowed = re.findall("'(.*?)'", context["expected"])
         return f'cannot be "{problem["input"]}"; {suggest(problem["input"], allowed)}'
+    if problem["loc"][-1:] == ("bool",):  # the first member of a `Scalar`
+        return "must be text, a number, or true or false"
     if problem["loc"] == ("stage",) and problem["type"] == "tuple_type":
         return "write each stage as [[stage]], with double brackets"
     return _EXPECTED.get(problem["type"]) or problem["msg"].replace("Input should", "must")

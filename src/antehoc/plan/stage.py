@@ -96,7 +96,7 @@ class Stage(Section):
     def _is_well_formed(self) -> Self:
         if sum(kind is not None for kind in (self.run, self.call, self.gate)) != 1:
             raise ValueError("give exactly one of `run`, `call` and `gate`")
-        if self.call is not None and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.call):
+        if self.call is not None and not re.fullmatch(r"\w+(\.\w+)*(?<!\.py):\w+", self.call):
             raise PlanError(("call",), 'write it as "module:function", such as "score:main"')
         if self.gate:
             for key in ("when", "matrix", "each", "if_affordable", "opens", "seals", "env", "params"):

@@ -1,5 +1,6 @@
 """What `check` points out: things that freezing allows, but that its user may not expect."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from antehoc.errors import listed
 from antehoc.record.ignoring import git
 from antehoc.record.interpreter import describe, python_for
 from antehoc.record.layout import Layout
-from antehoc.record.snapshot import PACKAGE
+from antehoc.record.snapshot import PACKAGE, name_of, words_of_command
 from antehoc.record.survey import Survey
 
 
@@ -24,6 +25,11 @@ def advice(layout: Layout, found: Survey) -> Iterator[str]:
         if not any(name in stage.opens for stage in plan.stages):
             yield f'No stage opens the seal "{name}", so it will stay shut.'
     for stage in plan.stages:
+        for word in sorted(words_of_command(plan, stage)):
+            below = f"{name_of(word, layout.folder)}/"
+            is_folder = below != "./" and os.path.isdir(layout.folder / word)  # noqa: PTH112 (a word can be no path)
+            if is_folder and not any(name.startswith(below) for name in found.snapshot.files):
+                yield f'Stage "{stage.name}" names the folder "{word}", which is not frozen; see `freeze`.'
         script = next(
             (word for word in stage.arguments[1:2] if re.fullmatch(r"[\w./-]+\.(py|sh|R|jl)", word)), None
         )

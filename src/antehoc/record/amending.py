@@ -9,6 +9,7 @@ from antehoc.record.hashing import differences
 from antehoc.record.history import History
 from antehoc.record.ignoring import matcher
 from antehoc.record.layout import PLAN
+from antehoc.record.secrets import is_answer_column
 from antehoc.record.snapshot import PACKAGE, Snapshot, name_of, words_of_command, words_of_params
 
 
@@ -31,9 +32,17 @@ def changes(old: Snapshot, new: Snapshot) -> list[str]:
 def stale_cells(
     history: History, new: Snapshot, kept: Collection[str] = (), damaged: Collection[str] = ()
 ) -> list[str]:
-    """The complete cells that cannot stand under the new plan, because something that they read differs."""
-    old, plan = history.version.snapshot, new.plan
-    shrunk = history.shrunk if plan.budget == old.plan.budget else 0
+    """The cells, complete or resumable, whose work cannot stand because something that they read differs."""
+    stale = _stale(history, new, kept, damaged, history.shrunk_under(new.plan, ()))
+    shrunk = history.shrunk_under(new.plan, stale)
+    return stale if shrunk == history.shrunk else _stale(history, new, kept, {*damaged, *stale}, shrunk)
+
+
+def _stale(
+    history: History, new: Snapshot, kept: Collection[str], damaged: Collection[str], shrunk: int
+) -> list[str]:
+    old, plan, complete = history.version.snapshot, new.plan, history.standing(kept).keys()
+    begun = complete | history.resumable
     stale: list[str] = []
     moving: set[str] = set()  # stages whose outputs will not be what they were
     for stage in plan.stages:
@@ -42,10 +51,9 @@ def stale_cells(
         differs = not existed or _inputs(old, stage.name, history.shrunk) != _inputs(new, stage.name, shrunk)
         if stage.name not in kept:
             affected = differs or not moving.isdisjoint(plan.upstream(stage))
-            stale += [cell for cell in cells if cell in history.complete and (affected or cell in damaged)]
+            stale += [cell for cell in cells if cell in begun and (affected or cell in damaged)]
         unchanged = existed and cells == [cell.name for cell in old.plan.cells[stage.name]]
-        standing = set(cells) <= history.complete.keys() - set(stale)
-        if stage.name not in history.skipped and not (unchanged and standing):
+        if stage.name not in history.skipped and not (unchanged and set(cells) <= complete - set(stale)):
             moving.add(stage.name)
     return stale
 
@@ -57,7 +65,8 @@ def standing_tables(history: History, plan: Plan, stale: Collection[str]) -> lis
     def source(of: Plan, name: str) -> object:
         table = of.results[name]
         cells = [cell.name for stage in table.stages for cell in of.cells[stage]]
-        return cells, table.files, table.rows, table.id_columns, table.rename, of.label_columns(name)
+        answers = set(filter(is_answer_column, of.score_columns(name)))
+        return cells, table.files, table.rows, table.id_columns, table.rename, of.label_columns(name), answers
 
     return [
         name

@@ -64,6 +64,8 @@ class Frozen(_Event):
     """Stages that the approver claims are not affected."""
     rerun: tuple[str, ...] = ()
     """Cells that were complete and no longer count."""
+    resumable: tuple[str, ...] = ()
+    """Unfinished cells whose inputs did not change."""
     kept_tables: tuple[str, ...] = ()
 
 
@@ -91,6 +93,8 @@ class Finished(_Event):
     attempt: int
     result: Result
     reason: str = ""
+    tainted: bool = False
+    """A frozen file changed while it ran, so nothing that it left may be used."""
     outputs: dict[str, str] = {}
     facts: dict[str, Scalar | None] = {}
     counters: dict[str, float] = {}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from antehoc.errors import InputError, RefusedError, suggest
+from antehoc.plan.plan import Plan
 from antehoc.record import amending, signatures
 from antehoc.record.events import FORMAT, Frozen
 from antehoc.record.hashing import readable
@@ -107,37 +108,48 @@ def check_amendment(history: History, found: Survey, reason: str, kept: Collecti
 def consequences(record: Record, found: Survey, kept: Collection[str]) -> dict[str, Any]:
     """The fields of an amendment's event that follow from the history and the new plan."""
     history, new = record.history, found.snapshot
-    stale = amending.stale_cells(history, new, kept)
-    tables = amending.standing_tables(history, new.plan, stale)
-    standing = history.complete.keys() - set(stale)
-    cells = [cell for name, cells in new.plan.cells.items() if name not in history.skipped for cell in cells]
-    from_stages = {
-        name for name, table in new.plan.results.items() if set(table.stages) - history.skipped.keys()
-    }
-    # Lost or altered outputs matter only if they are to be read again.
-    if from_stages - set(tables) or any(cell.name not in standing for cell in cells) or _was_stopped(history):
-        damaged = {cell for cell, _, _ in Verifier(record).altered_outputs(history.complete.values())}
-        if (ended := history.version.concluded) and ended.tainted:
-            damaged |= {finished.cell for finished in history.done(ended.tainted)}
-        stale = amending.stale_cells(history, new, kept, damaged)
+    standing, ended = history.standing(kept), history.version.concluded
+    damaged = {cell.name for cell in history.plan.cells[ended.tainted]} if ended and ended.tainted else set()
+    verifier, checked = Verifier(record), set[str]()
+    while True:  # lost or altered outputs matter only if they are to be read again
+        stale = set(amending.stale_cells(history, new, kept, damaged))
         tables = amending.standing_tables(history, new.plan, stale)
+        read = _stages_to_read(history, new.plan, standing.keys() - stale, tables) - checked
+        if not read:
+            break
+        cells = (
+            each for cell, each in standing.items() if cell.partition("/")[0] in read and cell not in stale
+        )
+        damaged |= {cell for cell, _, _ in verifier.altered_outputs(cells)}
+        checked |= read
     if found.results:  # files from elsewhere are read afresh while they are there
         tables = [name for name in tables if not new.plan.results[name].files]
-    ended = history.version.concluded
-    if new.digest == history.version.frozen.digest and not stale and (not ended or ended.state == "decided"):
+    rerun = [cell for cell in standing if cell in stale]
+    is_same = new.digest == history.version.frozen.digest and standing == history.complete and not rerun
+    if is_same and (not ended or ended.state == "decided"):
         raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
     seen = history.seen()
     return {
         "seen": "outputs" if seen == "nothing" and found.results else seen,
         "changes": amending.changes(history.version.snapshot, new),
         "kept": sorted(set(kept)),
-        "rerun": stale,
+        "rerun": rerun,
+        "resumable": sorted(history.resumable - stale),
         "kept_tables": tables,
     }
 
 
-def _was_stopped(history: History) -> bool:
-    return history.version.concluded is not None and history.version.concluded.state == "stopped"
+def _stages_to_read(
+    history: History, plan: Plan, standing: Collection[str], tables: Collection[str]
+) -> set[str]:
+    due = (
+        stage
+        for stage in plan.stages
+        if stage.name not in history.skipped
+        and any(cell.name not in standing for cell in plan.cells[stage.name])
+    )
+    sources = (table.stages for name, table in plan.results.items() if name not in tables)
+    return set[str]().union(*map(plan.upstream, due), *sources)
 
 
 def _signer(record: Record, files: dict[str, bytes], message: bytes) -> str | None:

@@ -4,11 +4,13 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 # A file written twice within one tick of its file system's clock looks unchanged, so young files are reread.
 _YOUNG_NS = 2 * 10**9
+_CROWDED = 200
+_LITTER = {"__pycache__", ".DS_Store"}
 
 
 def hash_bytes(content: bytes) -> str:
@@ -44,19 +46,48 @@ class Hasher:
             self._known[stamp] = digest
         return digest
 
-    def folder(self, path: Path) -> dict[str, str]:
-        """One hash for each entry. A subfolder's covers all that is below it; links are not followed."""
-        if not path.is_dir():
-            return {}
+    def outputs(
+        self, folder: Path, recorded: Collection[str] | None = None, prefix: str = ""
+    ) -> dict[str, str]:
+        """A hash for each file below a folder. Links are not followed.
+
+        A crowded subfolder gets one hash, under `NAME/`, to keep the ledger small. To compare with hashes
+        that were `recorded`, the same subfolders are taken whole.
+        """
         hashes = {}
-        for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
-            if entry.is_symlink():
-                hashes[entry.name] = hash_bytes(b"link " + os.fsencode(Path(entry).readlink()))
-            elif entry.is_file():
-                hashes[entry.name] = self.file(Path(entry))
-            elif entry.is_dir() and entry.name != "__pycache__":
-                hashes[entry.name + "/"] = hash_bytes(canonical(self.folder(Path(entry))))
+        for entry in _entries(folder):
+            name = prefix + entry.name
+            if not entry.is_dir(follow_symlinks=False):
+                hashes[name] = self._entry(entry)
+            elif _is_crowded(entry) if recorded is None else f"{name}/" in recorded:
+                hashes[f"{name}/"] = self._entry(entry)
+            else:
+                hashes |= self.outputs(Path(entry), recorded, f"{name}/")
         return hashes
+
+    def _entry(self, entry: os.DirEntry[str]) -> str:
+        if entry.is_symlink():
+            return hash_bytes(b"link " + os.fsencode(Path(entry).readlink()))
+        if entry.is_file():
+            return self.file(Path(entry))
+        below = {
+            each.name + "/" * each.is_dir(follow_symlinks=False): self._entry(each)
+            for each in _entries(Path(entry))
+        }
+        return hash_bytes(canonical(below))
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    found = sorted(os.scandir(folder), key=lambda entry: entry.name) if folder.is_dir() else []
+    return [
+        each
+        for each in found
+        if each.name not in _LITTER and (each.is_symlink() or each.is_file() or each.is_dir())
+    ]
+
+
+def _is_crowded(folder: os.DirEntry[str]) -> bool:
+    return sum(len(files) for _, _, files in os.walk(folder)) > _CROWDED
 
 
 def differences(before: Mapping[str, object], after: Mapping[str, object]) -> dict[str, str]:

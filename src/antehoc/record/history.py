@@ -1,7 +1,7 @@
 """Where a study stands, from its events alone. It does no I/O, and refuses an event out of order."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from antehoc.plan.plan import Plan
@@ -41,6 +41,10 @@ class History:
         """The cells that count."""
         self.latest: dict[str, events.Finished] = {}
         """Each cell's last attempt under this version."""
+        self.resumable: set[str] = set()
+        """Unfinished cells whose folder holds only work that the present plan would have done."""
+        self.dropped: dict[str, events.Finished] = {}
+        """Cells that an amendment ruled out and that have not run since; `--keep` can bring them back."""
         self.halted: events.Finished | None = None
         """The cell that stopped this version."""
         self.skipped: dict[str, str] = {}
@@ -75,7 +79,28 @@ class History:
         finished = [each for name in names if self.is_settled(name) for each in self.done(name)]
         if self.halted and self._cells[self.halted.cell].stage in names:
             finished.append(self.halted)
-        return {name: value for each in finished for name, value in each.facts.items()}
+        facts: dict[str, Scalar | None] = {}
+        for name, value in (pair for each in finished for pair in each.facts.items()):
+            facts[name] = value if facts.get(name, value) == value else None  # undefined if cells disagree
+        return facts
+
+    def has_begun(self, stage: Stage) -> bool:
+        """Whether any of a stage's work stands, so that its parameters must not change."""
+        cells = (cell.name for cell in self.plan.cells[stage.name])
+        return any(
+            c in self.complete or c in self.running or c in self.latest or c in self.resumable for c in cells
+        )
+
+    def standing(self, kept: Collection[str]) -> dict[str, events.Finished]:
+        """The cells that an amendment starts from."""
+        return self.complete | {
+            cell: each for cell, each in self.dropped.items() if cell.partition("/")[0] in kept
+        }
+
+    def shrunk_under(self, plan: Plan, rerun: Iterable[str]) -> int:
+        """The shrink steps that outlast an amendment: none, if the budget or a forecast is to change."""
+        reforecast = any(self.complete[cell].forecasts for cell in rerun if cell in self.complete)
+        return 0 if reforecast or plan.budget != self.plan.budget else self.shrunk
 
     def forecasts(self) -> dict[str, float]:
         """The seconds that each stage is expected to take, after the shrink steps so far."""
@@ -142,8 +167,11 @@ class History:
         _require(event.version == len(self.versions) + 1, "it is not the next version")
         _require(event.digest == snapshot.digest, "its digest is not that of the frozen plan")
         _require(not self.running, "cells were running")
-        if self.versions and snapshot.plan.budget != self.plan.budget:
-            self.shrunk = 0
+        if self.versions:
+            self.shrunk = self.shrunk_under(snapshot.plan, event.rerun)
+        self.complete = self.standing(event.kept)
+        self.dropped |= {cell: self.complete[cell] for cell in event.rerun if cell in self.complete}
+        self.resumable &= set(event.resumable)
         self.versions.append(Version(event, snapshot))
         self._cells = {cell.name: cell for cells in self.plan.cells.values() for cell in cells}
         self._skipped_before = (self._skipped_before | set(self.skipped)) & set(self.plan.cells)
@@ -163,6 +191,7 @@ class History:
             self.seals_intact = False
         self.attempts[event.cell] += 1
         self.running[event.cell] = ""
+        self.dropped.pop(event.cell, None)
 
     def _open(self, event: events.Opened) -> None:
         stage = self._reach(event.stage)
@@ -176,6 +205,10 @@ class History:
         _require(event.spent >= self.spent, "the budget's clock runs backwards")
         del self.running[event.cell]
         self.latest[event.cell], self.spent = event, event.spent
+        if event.result == "complete" or event.tainted:
+            self.resumable.discard(event.cell)
+        else:
+            self.resumable.add(event.cell)
         if event.result == "complete":
             self.complete[event.cell] = event
             self._left[self._cells[event.cell].stage] -= 1
@@ -221,7 +254,9 @@ class History:
         for stage in self.plan.stages:
             if stale & set(self.plan.upstream(stage)) and stage.name not in self.version.frozen.kept:
                 stale.add(stage.name)
-        self._forget({cell.name for name in stale - {changed.name} for cell in self.plan.cells[name]})
+        cells = {cell.name for name in stale - {changed.name} for cell in self.plan.cells[name]}
+        self._forget(cells)
+        self.resumable -= cells
         results = self.plan.results
         self.tables = {
             name: each for name, each in self.tables.items() if not stale & set(results[name].stages)

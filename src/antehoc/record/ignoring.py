@@ -4,7 +4,8 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
@@ -30,8 +31,17 @@ def git_ignored(folder: Path) -> Callable[[str], bool]:
         listed = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         if listed is not None:
             return set(listed.split("\0")).__contains__
-    own = folder / ".gitignore"
-    return matcher(own.read_text(encoding="utf-8-sig", errors="replace").splitlines() if own.exists() else [])
+
+    @cache
+    def rules(below: PurePosixPath) -> Callable[[str], bool]:
+        own = folder / below / ".gitignore"
+        return matcher(
+            own.read_text(encoding="utf-8-sig", errors="replace").splitlines() if own.exists() else []
+        )
+
+    return lambda name: any(
+        rules(above)(name.removeprefix(f"{above}/")) for above in PurePosixPath(name).parents
+    )
 
 
 def walk(folder: Path, skip: Callable[[str], bool] = lambda _: False) -> Iterator[str]:

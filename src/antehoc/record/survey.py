@@ -35,11 +35,16 @@ def survey(layout: Layout) -> Survey:
     folder = layout.folder
     plan = read_plan(layout.plan)
     excluded, ignored = _exclusions(plan, folder), git_ignored(folder)
-    own = {name: folder / name for name in walk(folder, lambda name: excluded(name) or ignored(name))}
+    own = {name: folder / name for name in walk(folder, lambda name: excluded(name, False) or ignored(name))}
     own[PLAN] = layout.plan
     results = _existing_results(plan, folder)
-    named = dict(_named(plan, folder)) | dict(_sources(plan, folder))
-    paths = {name: path for name, path in (named | own).items() if name == PLAN or not excluded(name)}
+    # A pattern under `ignore` does not free a file that the plan names outright; only its exact name does.
+    named = dict(_named(plan, folder))
+    outright = {name_of(word, folder) for word in named} - set(map(name_of, plan.ignore))
+    reached = {name: path for files in named.values() for name, path in files.items()} | dict(
+        _sources(plan, folder)
+    )
+    paths = {name: path for name, path in reached.items() if not excluded(name, name in outright)} | own
     paths |= _declared(plan, folder) | results
 
     # Results can hold prompts and answers, and a seal is for its owner to publish.
@@ -55,14 +60,14 @@ def survey(layout: Layout) -> Survey:
     return Survey(Snapshot.of(plan, hashes), copies, tuple(results))
 
 
-def _exclusions(plan: Plan, folder: Path) -> Callable[[str], bool]:
+def _exclusions(plan: Plan, folder: Path) -> Callable[[str, bool], bool]:
     """A test for what is never frozen merely for being in the folder, or for being mentioned."""
     listed = matcher(plan.ignore)
     pool = (name_of(plan.budget.pool.file, folder),) if plan.budget.pool else ()
 
-    def excluded(name: str) -> bool:
+    def excluded(name: str, is_named: bool) -> bool:
         ours = name.partition("/")[0] in ("record", "work", APPROVAL, "report.html", "report.md")
-        return ours or name.startswith(pool) or is_secret_file(name) or listed(name)
+        return ours or name.startswith(pool) or is_secret_file(name) or (listed(name) and not is_named)
 
     return excluded
 
@@ -81,7 +86,7 @@ def _files_at(text: str, folder: Path) -> dict[str, Path]:
     }
 
 
-def _named(plan: Plan, folder: Path) -> Iterator[tuple[str, Path]]:
+def _named(plan: Plan, folder: Path) -> Iterator[tuple[str, dict[str, Path]]]:
     """Files that a command or a parameter names, and folders that a parameter names."""
     in_params = {word for stage in plan.stages for word in words_of_params(plan, stage)}
     in_commands = {word for stage in plan.stages for word in words_of_command(plan, stage)}
@@ -93,7 +98,7 @@ def _named(plan: Plan, folder: Path) -> Iterator[tuple[str, Path]]:
             if is_data or path.is_file():
                 names.append(word)
     for word in names:
-        yield from _files_at(word, folder).items()
+        yield word, _files_at(word, folder)
 
 
 def _sources(plan: Plan, folder: Path) -> Iterator[tuple[str, Path]]:

@@ -10,7 +10,7 @@ _RISKY = r"^([=+\-@'\t\r])"
 
 
 def write_table(rows: pl.DataFrame, provenance: dict[str, object]) -> bytes:
-    kinds = [_kind(dtype) for dtype in rows.dtypes]
+    kinds = [_kind(column) for column in rows]
     rows = rows.cast({name: _TYPES[kind] for name, kind in zip(rows.columns, kinds, strict=True)})
     rows = rows.with_columns(pl.col(pl.String).str.replace(_RISKY, "'$1"))
     rows.columns = pl.Series(rows.columns).str.replace(_RISKY, "'$1").to_list()
@@ -25,7 +25,10 @@ def read_table(content: bytes) -> pl.DataFrame:
     return rows.with_columns(pl.col(pl.String).str.strip_prefix("'"))
 
 
-def _kind(dtype: pl.DataType) -> str:
+def _kind(column: pl.Series) -> str:
+    dtype = column.dtype
+    if dtype.is_integer() and column.cast(pl.Int64, strict=False).null_count() > column.null_count():
+        return "text"  # a 64-bit hash, say
     if dtype == pl.Boolean:
         return "truth"
     return "integer" if dtype.is_integer() else "number" if dtype.is_numeric() else "text"

@@ -45,7 +45,7 @@ class Verifier:
     def altered_outputs(self, cells: Iterable[Finished]) -> Iterator[tuple[str, str, str]]:
         """Each cell whose folder differs from the ledger, with the entry and what became of it."""
         for finished in cells:
-            found = self.hasher.folder(self._record.layout.work / finished.cell)
+            found = self.hasher.outputs(self._record.layout.work / finished.cell, finished.outputs)
             for name, change in differences(finished.outputs, found).items():
                 yield finished.cell, f"work/{finished.cell}/{name}", change
 

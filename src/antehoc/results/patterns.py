@@ -33,12 +33,13 @@ def match_files(patterns: str | Sequence[str], base: Path) -> list[Path]:
 def matches(pattern: str, base: Path) -> list[Match]:
     """`*` and `{name}` stay within one folder, `**/` spans any number, and a folder stands for its files."""
     wildcard, expression = _translate(pattern.rstrip("/"))
+    record = base / "record"  # a study's own tables are never among its results
     found = []
     for name in sorted(set(glob.glob(wildcard, root_dir=base, recursive=True))):  # noqa: PTH207
         path = base / name
         if (match := expression.fullmatch(name.replace(os.sep, "/"))) and not _is_hidden(path.name):
             files = result_files(path) if path.is_dir() else [path]
-            found += [Match(file, match.groupdict()) for file in files]
+            found += [Match(file, match.groupdict()) for file in files if not file.is_relative_to(record)]
     return found
 
 

@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from antehoc.errors import InputError
+from antehoc.results.ids import as_text
 from antehoc.sheets import Sheet, respell, why_not_numbers
 
 # Columns that the readers of evaluation tools' logs give.
@@ -80,4 +81,12 @@ def require_numbers(sources: Sequence[Source], name: str) -> None:
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One frame below another. A column that is text in any of them is text in all."""
-    return pl.concat(frames, how="diagonal_relaxed")
+    texts = {name for frame in frames for name, kind in frame.schema.items() if kind == pl.String}
+    floats = (
+        [name for name, kind in frame.schema.items() if kind.is_float() and name in texts] for frame in frames
+    )
+    alike = [
+        frame.with_columns(as_text(frame[name]) for name in names) if names else frame
+        for frame, names in zip(frames, floats, strict=True)
+    ]
+    return pl.concat(alike, how="diagonal_relaxed")

@@ -17,7 +17,7 @@ from antehoc.record.store import Record
 from antehoc.record.verifying import FrozenFileError, Verifier
 from antehoc.run import gpus, outputs
 from antehoc.run.clock import Clock
-from antehoc.run.collecting import Collector
+from antehoc.run.collecting import BadRowsError, Collector
 from antehoc.run.display import Display
 from antehoc.run.executors import Executor, LocalExecutor
 from antehoc.run.jobs import Jobs
@@ -49,8 +49,6 @@ class StageRun:
         self._jobs = Jobs(session.record, stage)
         self._under_way: dict[str, tuple[Cell, Job]] = {}
         self._facts = self._history.facts(self._history.plan.before(stage))
-        for finished in self._history.done(stage.name):
-            self._facts |= finished.facts
         self._error: AntehocError | None = None
         self._out_of_time = ""
 
@@ -86,7 +84,7 @@ class StageRun:
             self._error = RefusedError(crowded)
             return
         layout, attempt = self._record.layout, self._history.attempts[cell.name] + 1
-        if not (self._stage.resumable and cell.name in self._history.latest):
+        if not (self._stage.resumable and cell.name in self._history.resumable):
             layout.set_aside(layout.work / cell.name)
         (layout.work / cell.name).mkdir(parents=True, exist_ok=True)
         layout.set_aside(layout.attempt(cell.name, attempt))
@@ -145,15 +143,17 @@ class StageRun:
                     ending = replace(ending, gpu=ending.gpu or ending.wall, gpu_memory=report.gpu_memory)
                 fields, files = self._accept(cell, job, ending, report)
         except FrozenFileError as error:
-            fields, self._error = {"result": "failed", "reason": error.summary}, error
+            fields, self._error = {"result": "failed", "reason": error.summary, "tainted": True}, error
         except AntehocError as error:
-            fields = {"result": "failed", "reason": scrub(str(error), job.folder).partition("\n")[0]}
+            # A message about rows quotes them, and they may be sealed.
+            reason = "its rows could not be read" if isinstance(error, BadRowsError) else str(error)
+            fields = {"result": "failed", "reason": scrub(reason, job.folder).partition("\n")[0]}
             self._error = self._error or CellFailedError(_failure_message(cell, job, str(error)))
         environment = self._environment(files)
         event = events.Finished(
             cell=cell.name,
             attempt=self._history.attempts[cell.name],
-            outputs=self._session.verifier.hasher.folder(out),
+            outputs=self._session.verifier.hasher.outputs(out),
             usage=_usage(ending),
             environment=environment,
             spent=self._session.clock.spent,
@@ -172,7 +172,6 @@ class StageRun:
         if not report.stop:
             self._session.collector.check(cell)
         kept = outputs.kept_files(self._record.layout.work / cell.name)
-        self._facts |= report.facts
         fields = {
             "result": "stopped" if report.stop else "complete",
             "reason": report.stop,

@@ -46,7 +46,7 @@ class Context:
 
     @property
     def facts(self) -> Mapping[str, Any]:
-        """The facts that earlier stages reported."""
+        """The facts of the earlier stages that this one needs."""
         return self._stage.get("facts", {})
 
     def cells(self, stage: str) -> list[tuple[dict[str, Any], Path]]:

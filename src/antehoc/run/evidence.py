@@ -123,7 +123,8 @@ def _was_read(record: Record, stage: Stage) -> bool:
 def _under_first_plan(record: Record) -> Outcome | None:
     """The first plan's rules on today's rows, if it was amended after the fact and before its own verdict."""
     first, *later = record.history.versions
-    if first.concluded or not any(each.post_hoc for each in later):
+    has_own_verdict = first.concluded is not None and first.concluded.state != "stopped"
+    if has_own_verdict or not any(each.post_hoc for each in later):
         return None
     try:
         return _decide(record, first.snapshot.plan, first.snapshot.plan.results, facts(record))

@@ -44,7 +44,7 @@ class Jobs:
             folder.mkdir(parents=True, exist_ok=True)
         history, work = self._record.history, self._layout.work
         shared = {
-            "facts": history.facts(self._plan.before(self._stage)),
+            "facts": history.facts(map(self._plan.stage, self._plan.upstream(self._stage))),
             "cells": {
                 name: [] if name in history.skipped else [(cell.values, work / cell.name) for cell in cells]
                 for name, cells in self._plan.cells.items()

@@ -59,7 +59,7 @@ def check_report(report: Report, plan: Plan, known: dict[str, Scalar | None]) ->
             raise InputError(f'the fact "{name}" has the name of a contrast, a verdict or a built-in fact')
         if known.get(name, value) != value:
             raise InputError(
-                f'the fact "{name}" was reported already, as {known[name]!r}; give each its own name'
+                f'the fact "{name}" was reported by an earlier stage, as {known[name]!r}; rename it'
             )
     for name, forecast in report.forecasts.items():
         if name not in plan.cells:

@@ -36,6 +36,8 @@ def prepare(original: Record, home: Path) -> Layout:
     history, layout = original.history, Layout(original.layout.folder, home)
     if history.version.concluded is None:
         raise InputError("there is nothing to replicate yet; run the study to its end first")
+    if home.is_relative_to(layout.folder) and home != layout.folder:
+        raise InputError(f"{home}: is inside the study, which would freeze it at the next amendment")
     begun = Record.open(layout).history.versions
     is_ours = bool(begun) and begun[0].frozen.replicates == original.head
     if not is_ours and (begun or (home / PLAN).exists()):

@@ -144,7 +144,7 @@ def _reason_to_skip(session: Session, stage: Stage) -> str:
         session.collector.collect(history.plan.needs(stage.when).tables)
     if reason := evidence.reason_to_skip(record, stage):
         return reason
-    if stage.if_affordable and not history.is_settled(stage.name):
+    if stage.if_affordable and not history.has_begun(stage):
         forecast, left = history.forecasts().get(stage.name), session.clock.left(stage.name)
         if forecast is None:
             return "since no earlier stage forecast its cost"
@@ -158,8 +158,7 @@ def _fit_budget(session: Session, stage: Stage) -> str:
     record, history = session.record, session.record.history
     budget = history.plan.budget
     later = history.plan.stages[len(history.plan.before(stage)) + 1 :]
-    under_way = {*history.latest, *history.running}
-    moved_on = any(cell.name in under_way for each in later for cell in history.plan.cells[each.name])
+    moved_on = any(map(history.has_begun, later))
     if moved_on or not any(finished.forecasts for finished in history.done(stage.name)):
         return ""
     while True:
