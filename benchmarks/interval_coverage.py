@@ -139,8 +139,8 @@ def broken_promises(name: str, units: int, same: Run, different: Run) -> list[st
     checks = [
         (same.default.missed > 0.06, f"false winners {same.default.missed:.1%}"),
         (
-            units >= 30 and 1 - different.default.missed < population.least_coverage,
-            f"misses the truth in {different.default.missed:.1%}",
+            units >= 30 and different.default.covered < population.least_coverage,
+            f"coverage {different.default.covered:.1%}",
         ),
         (units >= 30 and widest > 1.15, f"{widest:.2f} times as wide as {population.reference}"),
     ]
@@ -148,7 +148,7 @@ def broken_promises(name: str, units: int, same: Run, different: Run) -> list[st
 
 
 def beside_peers(run: Run, show) -> str:
-    return f"**{show(run.default)}** " + " ".join(map(show, run.peers))
+    return f"**{show(run.default)}** " + " ".join(map(show, run.peers)).replace("nan", "–")
 
 
 def relative_width(same: Run, different: Run) -> str:
@@ -157,12 +157,17 @@ def relative_width(same: Run, different: Run) -> str:
     return ideal if np.isnan(widest) else f"{ideal} **{widest:.2f}**"
 
 
+def no_interval(same: Run, different: Run) -> str:
+    share = max(same.default.undefined, different.default.undefined)
+    return f"{100 * share:.2f}" if share else ""
+
+
 TABLES = {
     "False winners, %": lambda same, _: beside_peers(same, lambda score: f"{100 * score.missed:.1f}"),
     "Coverage, %": lambda _, different: beside_peers(different, lambda score: f"{100 * score.covered:.1f}"),
     "Mean width": lambda _, different: beside_peers(different, lambda score: f"{score.width:.3g}"),
     "Width ÷ ideal, and ÷ textbook": relative_width,
-    "No interval, %": lambda *runs: " ".join(f"{100 * run.default.undefined:.1f}" for run in runs),
+    "No interval, %": no_interval,
 }
 
 
@@ -186,7 +191,9 @@ def main() -> int:
         print(f"\n### {title}\n\n| Units | {' | '.join(f'{units:,}' for units in sizes)} |")
         print("|---" * (1 + len(sizes)) + "|")
         for name in arguments.only:
-            print(f"| {name} | {' | '.join(cell(*grid[name, units]) for units in sizes)} |")
+            cells = [cell(*grid[name, units]) for units in sizes]
+            if any(cells):
+                print(f"| {name} | {' | '.join(cells)} |")
     broken = (
         []
         if arguments.quick
