@@ -106,6 +106,23 @@ def test_a_value_beside_its_threshold_gets_the_digits_that_show_its_side(from_ro
     assert "OVER fired ✓ gain.value > 0.5 0.500001" in page(study).rows
 
 
+def test_every_kind_of_condition_is_shown_with_its_values(from_rows, page):
+    checks = {
+        "primary == 'INCONCLUSIVE'": "✓ primary == 'INCONCLUSIVE' INCONCLUSIVE",
+        "primary in ['SUPERIOR', 'INFERIOR']": "✗ primary in ['SUPERIOR', 'INFERIOR'] INCONCLUSIVE",
+        "not seals_intact": "✗ not seals_intact seals_intact: true",
+        "2 < gain.n <= 3": "✓ 2 < gain.n 3 ✓ gain.n <= 3 3",
+        "(gain.n + 1) / 2 > 2": "✗ (gain.n + 1) / 2 > 2 gain.n: 3",
+        "(gain.n > 5 or defined(gain))": "gain.n: 3; gain: 2",
+    }
+    rules = f'rules = [{{ when = "{" and ".join(checks)}", label = "ALL" }}, {{ label = "NOT_ALL" }}]'
+    verdicts = f"{EQUIVALENCE}\n[verdict.second]\n{rules}"
+    plan = 'family = "separate"' + PAIRED.format(design="", verdict=verdicts)
+    (row,) = (row for row in page(from_rows(plan, paired(pl.Series([-1.0, 2, 5])))).rows if row[:4] == "ALL ")
+    for shown in checks.values():
+        assert shown in row
+
+
 def test_units_and_seeds_are_those_of_the_rows(from_rows, page):
     rows = pl.concat(
         [paired(pl.Series([-3.0, 0, 1, 6]) * seed).with_columns(seed=seed) for seed in (1, 2, 6)]

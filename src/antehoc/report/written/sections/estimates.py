@@ -28,6 +28,7 @@ from antehoc.verdict import unit_differences
 _MOST_ROWS = 16
 _EXTREMES = 5
 _MOST_CONTRASTS = 24
+_FEW_UNDEFINED = 3
 
 
 def units_and_seeds(analysed: Analysed) -> Iterator[Block]:
@@ -143,7 +144,17 @@ def contrasts(analysed: Analysed) -> Iterator[Block]:
         if shown := [name for name in outcome.contrasts if name in members]:
             yield Heading(heading)
             yield from [Paragraph(note, "note")] if note else []
-            yield _contrasts_table(analysed, shown)
+            yield from _contrast_tables(analysed, shown)
+
+
+def _contrast_tables(analysed: Analysed, names: Sequence[str]) -> Iterator[Block]:
+    """An absent arm can leave dozens of contrasts undefined, which must not bury the others."""
+    undefined = [name for name in names if analysed.outcome.contrasts[name].value is None]
+    folded = undefined if len(undefined) > _FEW_UNDEFINED else []
+    if shown := [name for name in names if name not in folded]:
+        yield _contrasts_table(analysed, shown)
+    if folded:
+        yield Group("fold", [_contrasts_table(analysed, folded)], f"{len(folded):,} that are undefined")
 
 
 def _contrasts_table(analysed: Analysed, names: Sequence[str]) -> Table:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from antehoc.expression.condition import Undefined, Value, clauses
-from antehoc.expression.formula import linear
 from antehoc.expression.parser import parse, quote
-from antehoc.expression.tree import Apply, Name, Node, names
+from antehoc.expression.tree import COMPARISONS, Apply, Constant, Name, Node, names, walk
 from antehoc.plan.verdict import Verdict
 from antehoc.report.interval import digits, figures
 from antehoc.report.outcome import ROBUSTNESS_WORDS
@@ -33,6 +32,7 @@ from antehoc.report.written.sections.verdicts import (
 )
 from antehoc.verdict.rules import Known
 
+_TESTS = COMPARISONS | {"in"}
 _MARKS = {True: Span("✓", "good"), False: Span("✗", "bad"), None: Span("?", "warn")}
 _OF_A_RULE = {True: "fired", False: "did not fire", None: "undefined"}
 _OF_A_PRECONDITION = {True: "met", False: "not met", None: "undefined"}
@@ -91,13 +91,14 @@ def _steps(verdict: Verdict) -> Iterator[tuple[str, str | None]]:
 def _checked(clause: Node, verdict: Verdict, analysed: Analysed) -> Line:
     known = Known(analysed.outcome.contrasts, analysed.outcome.verdicts, analysed.facts)
     values = {name: _looked_up(name, known) for name in names(clause)}
-    sides = map(linear, clause.arguments if isinstance(clause, Apply) else ())
-    limits = [side.offset for side in sides if side]
+    constants = [node.value for node in walk(clause) if isinstance(node, Constant)]
+    limits = [sign * each for each in constants if isinstance(each, float) for sign in (1, -1)]
     shown = []
     for name, value in values.items():
         others = [other for other in values.values() if isinstance(other, float) and other != value]
         text = _written(name, value, [*limits, *others], analysed)
-        meaning = name.span.text if len(values) > 1 else name.owner and ROBUSTNESS_WORDS.get(name.name)
+        is_evident = len(values) == 1 and name in _compared(clause)
+        meaning = name.owner and ROBUSTNESS_WORDS.get(name.name) if is_evident else name.span.text
         shown.append(f"{meaning}: {text}" if meaning else text)
     return [
         _MARKS[known.holds(clause)],
@@ -105,6 +106,11 @@ def _checked(clause: Node, verdict: Verdict, analysed: Analysed) -> Line:
         _source(clause.span.text, verdict),
         Span("; ".join(shown), "found"),
     ]
+
+
+def _compared(clause: Node) -> tuple[Node, ...]:
+    """The parts of a clause whose values a reader would take a bare number beside it for."""
+    return clause.arguments if isinstance(clause, Apply) and clause.operator in _TESTS else (clause,)
 
 
 def _looked_up(name: Name, known: Known) -> Value | None:

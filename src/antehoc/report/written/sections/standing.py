@@ -79,7 +79,7 @@ def _before_and_after(audit: Audit, history: History, now: Analysed) -> list[Blo
     if not audit.earlier:
         return []
     before = [_analysed(each, history, now) for each in audit.earlier]
-    verdicts = dict.fromkeys(name for each in (*before, now) for name in each.outcome.verdicts)
+    verdicts = dict.fromkeys(name for each in (now, *before) for name in each.outcome.verdicts)
     rows: list[list[Line]] = [[name, *(_outcome(each, name) for each in (*before, now))] for name in verdicts]
     if any(each.state == "stopped" for each in audit.earlier):
         ended = [[_ending(each.state), aside(each.reason)] for each in audit.earlier]
