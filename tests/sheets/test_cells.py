@@ -2,9 +2,11 @@ import math
 
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from antehoc.sheets import why_not_numbers
-from antehoc.sheets.cells import type_cells
+from antehoc.sheets.cells import is_value, type_cells
 
 
 def typed(cells, name="score", **options):
@@ -30,6 +32,16 @@ def typed(cells, name="score", **options):
 )
 def test_numbers_as_people_write_them(cells, values):
     assert typed(cells).to_list() == values
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.lists(st.sampled_from([*"01+-.eE_xd()", "inf", "Infinity", "NaN"]), min_size=1, max_size=5).map(
+        "".join
+    )
+)
+def test_only_what_is_spelled_like_a_number_becomes_one(cell):
+    assert typed([cell, "0.5"]).dtype.is_numeric() == (is_value(cell) or cell == "-")
 
 
 def test_nan_is_not_a_blank():

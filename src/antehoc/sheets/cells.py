@@ -63,7 +63,7 @@ def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bo
 
 def mostly_values(column: pl.Series) -> bool:
     """Whether a text column was meant to hold numbers."""
-    cells = _tidied(column.drop_nulls().head(_PROBE)).drop_nulls()
+    cells = _tidied(_probe(column)).drop_nulls()
     return 2 * _readable(cells).sum() >= max(1, len(cells))
 
 
@@ -101,8 +101,18 @@ def _readable(cells: pl.Series) -> pl.Series:
     return _unsigned(cells).str.contains(_ANY_NUMBER) | cells.is_in(list(_TRUTHS))
 
 
+def _probe(column: pl.Series) -> pl.Series:
+    return column.drop_nulls().head(_PROBE)
+
+
+def _is_plain(cells: pl.Series) -> bool:
+    """Whether all are numbers as programs write them. A cast tells that far sooner than a pattern does."""
+    return not cells.cast(pl.Float64, strict=False).has_nulls()
+
+
 def _holds_values(column: pl.Series) -> bool:
-    return bool(_readable(_tidied(column.drop_nulls().head(_PROBE))).all())
+    cells = _probe(column)
+    return _is_plain(cells) or bool(_readable(_tidied(cells)).all())
 
 
 def _marks_that_fit(cells: pl.Series) -> list[str]:
@@ -111,7 +121,10 @@ def _marks_that_fit(cells: pl.Series) -> list[str]:
 
 def _decimal_mark(columns: list[pl.Series], semicolons: bool) -> str | None:
     """The mark that the file's unambiguous columns use, if they agree."""
-    fits = [_marks_that_fit(_unsigned(_tidied(column.drop_nulls().head(_PROBE)))) for column in columns]
+    probes = [_probe(column) for column in columns]
+    if not semicolons and all(map(_is_plain, probes)):
+        return "."
+    fits = [_marks_that_fit(_unsigned(_tidied(cells))) for cells in probes]
     seen = {marks[0] for marks in fits if len(marks) == 1}
     if not seen:
         return "," if semicolons else "."

@@ -28,7 +28,7 @@ def read_delimited(path: Path, ids: Collection[str], live: bool) -> Sheet:
         content = content[: content.rindex(b"\n") + 1]
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
     text = _opening(path, content)
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(text, candidate))
+    separator = _separator(text)
     opening = list(_opening_rows(text, separator))
     header_line, header = opening[find_header(path, [row for _, row in opening])]
     check_shape(path, content.count(b"\n"), len(header))
@@ -49,6 +49,11 @@ def _opening_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each of the first rows, with the number of the line on which it ends."""
     reader = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     return ((reader.line_num, row) for row in islice(reader, OPENING_ROWS))
+
+
+def _separator(text: str) -> str:
+    candidates = [mark for mark in _SEPARATORS if mark in text or mark == ","]
+    return max(candidates, key=lambda mark: _fit(text, mark)) if len(candidates) > 1 else ","
 
 
 def _fit(text: str, separator: str) -> tuple[bool, int]:
