@@ -156,7 +156,9 @@ def _rows_by_arm(rows: pl.DataFrame, column: str | None) -> dict[ArmName, Codes]
         return {None: np.arange(rows.height)}
     arms = factor(rows[column])
     ends = np.cumsum(np.bincount(arms.codes))
-    return dict(zip(arms.levels, np.split(np.argsort(arms.codes, kind="stable"), ends[:-1]), strict=True))
+    # NumPy sorts narrow integers in linear time.
+    order = np.argsort(arms.codes.astype(np.min_scalar_type(len(arms))), kind="stable")
+    return dict(zip(arms.levels, np.split(order, ends[:-1]), strict=True))
 
 
 def _due_slots(layout: Layout, present: Mask) -> Mask:
