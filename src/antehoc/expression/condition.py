@@ -1,14 +1,17 @@
 """Conditions on single values, read from left to right and no further than needed."""
 
 import math
+import operator
 from collections.abc import Callable
 
 from antehoc.expression.formula import FUNCTIONS, TESTS, check_calls, check_text
 from antehoc.expression.parser import parse
-from antehoc.expression.tree import COMPARISONS, CONNECTIVES, Apply, Constant, Name, Node, rewrite, walk
+from antehoc.expression.tree import CONNECTIVES, Apply, Constant, Name, Node, rewrite, walk
 
 Value = bool | float | str
 Lookup = Callable[[Name], Value]
+
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Undefined(Exception):
@@ -23,7 +26,7 @@ def check_condition(condition: Node, functions: frozenset[str] = FUNCTIONS) -> N
         match part:
             case Constant(value=bool()) | Name(owner=None) | Apply("defined"):
                 pass
-            case Apply(operator) if operator in TESTS:
+            case Apply(name) if name in TESTS:
                 pass
             case _:
                 raise part.span.fault("this is not true or false", "compare it with something")
@@ -83,12 +86,15 @@ def _value(node: Node, lookup: Lookup) -> Value:
 
 
 def _calculated(step: Apply, arguments: list[float]) -> Value:
+    if step.operator in _ORDERS and not any(map(math.isnan, arguments)):
+        return _ORDERS[step.operator](*arguments)  # most rules do no more, and NumPy is slow on one number
+
     from antehoc.expression.arithmetic import broken_step, operate
 
     result = float(operate(step.operator, *arguments))
     if math.isnan(result):
         raise Undefined(broken_step(step, arguments[-1]))
-    return bool(result) if step.operator in COMPARISONS else result
+    return result
 
 
 def _is_defined(node: Node, lookup: Lookup) -> bool:

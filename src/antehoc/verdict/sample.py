@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -41,21 +42,8 @@ class Sample:
         )
 
     def statistic(self, formula: Node) -> stats.Statistic:
-        parts = aggregates(formula)
-
-        def combining(node: Node) -> Combine:
-            def combine(values: Sequence[Floats]) -> Floats:
-                return calculate(node, dict(zip(parts, values, strict=True)))
-
-            return combine
-
-        form = linear(formula)
-        return stats.Statistic(
-            tuple(map(self._aggregate, parts)),
-            combining(formula),
-            linear=tuple(form.coefficients[part] for part in parts) if form else None,
-            denominators=tuple(combining(pole) for pole in poles(formula, AGGREGATES) if aggregates(pole)),
-        )
+        parts, outline = _outline(formula)
+        return outline(tuple(map(self._aggregate, parts)))
 
     def aggregate_value(self, aggregate: Apply) -> float | None:
         design = self.design
@@ -90,6 +78,26 @@ class Sample:
                 return stats.Corr(x, np.broadcast_to(rest[0], self.design.rows))
             case _, by:
                 return stats.Worst(x, self.groups[by])
+
+
+@lru_cache(maxsize=256)
+def _outline(formula: Node) -> tuple[list[Apply], partial[stats.Statistic]]:
+    """A formula's aggregates, and its statistic but for their scores. A rehearsal asks thousands of times."""
+    parts = aggregates(formula)
+
+    def combining(node: Node) -> Combine:
+        def combine(values: Sequence[Floats]) -> Floats:
+            return calculate(node, dict(zip(parts, values, strict=True)))
+
+        return combine
+
+    form = linear(formula)
+    return parts, partial(
+        stats.Statistic,
+        combine=combining(formula),
+        linear=tuple(form.coefficients[part] for part in parts) if form else None,
+        denominators=tuple(combining(pole) for pole in poles(formula, AGGREGATES) if aggregates(pole)),
+    )
 
 
 def scores_in(formula: Node) -> list[Node]:

@@ -19,6 +19,7 @@ Units = tuple[int, ...]  # (units,) or (items, seeds)
 Draw = Callable[[Units, int], list[Sample]]  # the second argument seeds it; one sample for each batch
 
 _DIFFERENCE = parse("mean(candidate.score) - mean(baseline.score)")
+_SCORES = scores_in(_DIFFERENCE)
 
 
 class StatedWorld:
@@ -50,7 +51,7 @@ class StatedWorld:
             effects = effect + self.rehearsal.seed_sd * rng.standard_normal(shape[1]) * (len(units) == 2)
             make = self._normal if self.rehearsal.accuracies is None else self._right_or_wrong
             columns = (column.ravel() for column in make(rng, shape, effects))
-            return [Sample(_design(units), dict(zip(scores_in(_DIFFERENCE), columns, strict=True)))]
+            return [Sample(_design(units), dict(zip(_SCORES, columns, strict=True)))]
 
         return draw
 
