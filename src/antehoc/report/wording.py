@@ -1,6 +1,6 @@
 """Phrases that the terminal and the written reports share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -42,6 +42,15 @@ def departures(status: "Status") -> Iterator[str]:
     if status.state in ("decided", "stopped"):
         for seal, count in status.openings.items():
             yield f'The seal "{seal}" ' + (f"was opened {times(count)}." if count else "stayed shut.")
+
+
+def joined(words: Sequence[str]) -> str:
+    """Words as a sentence lists them.
+
+    >>> joined(["a"]), joined(["a", "b", "c"])
+    ('a', 'a, b and c')
+    """
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def times(count: int) -> str:

@@ -9,7 +9,7 @@ from antehoc.report.written.figures.curves import Trace, height_scale, panel
 from antehoc.report.written.figures.drawing import Box, Curve, Dot, Label, Stroke
 from antehoc.report.written.figures.histogram import histogram
 from antehoc.report.written.figures.intervals import Reference, Row, interval
-from antehoc.report.written.figures.scale import Scale
+from antehoc.report.written.figures.scale import Scale, axis
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 
@@ -41,6 +41,14 @@ def test_every_tick_is_on_the_axis_and_says_its_own_number(numbers, log):
         assert 0 <= scale(number) <= 1
         assert float(text.replace("−", "-").replace(",", "")) == pytest.approx(number, rel=1e-5, abs=1e-320)
     assert all(scale(a) <= scale(b) for a, b in pairwise(sorted(numbers)))
+
+
+def test_an_axis_with_little_room_has_fewer_ticks():
+    def texts(gutters):
+        return [mark.text for mark in axis(Scale(-0.0055, 0.003), 0, gutters) if isinstance(mark, Label)]
+
+    assert texts(0) == ["−0.004", "−0.002", "0", "0.002"]
+    assert texts(170) == ["−0.005", "0"]
 
 
 def test_a_few_distinct_differences_each_get_a_bar_with_its_count():

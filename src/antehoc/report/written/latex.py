@@ -25,10 +25,11 @@ _ESCAPES = str.maketrans(
 def escape(text: str) -> str:
     r"""Text that LaTeX prints and does not run.
 
-    >>> print(escape(r"95% of \input{val_loss}"))
-    95\% of \textbackslash{}input\{val\_loss\}
+    >>> print(escape(r'"95%" of \input{val_loss}'))
+    ``95\%'' of \textbackslash{}input\{val\_loss\}
     """
-    return re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(_ESCAPES))
+    source = re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(_ESCAPES))
+    return re.sub('"([^"]*)"', r"``\1''", source)
 
 
 def wrapped(source: str, indent: str = "") -> str:

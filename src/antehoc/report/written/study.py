@@ -66,7 +66,7 @@ def _failure(found: Audit, layout: Layout) -> Document:
     problems = [scrub(problem, layout.home) for problem in found.problems]
     shown, rest = problems[:_MOST_PROBLEMS], len(problems) - _MOST_PROBLEMS
     shown += [f"and {rest:,} more"] if rest > 0 else []
-    reading = "The record does not bear itself out, so this report shows no verdict and no estimate."
+    reading = "The record does not bear itself out, so this report gives no verdict. The audit found:"
     title: Line = [Span("Audit failed", "bad"), " ", Span(counted(len(problems), "problem"), "quiet")]
     finding = Group("finding", [Paragraph(reading, "lead"), Bullets(shown)], title)
     return Document.of(_KIND, (found.plan and found.plan.title) or _UNTITLED, [finding], {})

@@ -59,8 +59,9 @@ def panel(title: str, below: str, traces: Sequence[Trace], heights: Scale) -> Dr
         marks.append(Dot(*points[0], trace.ink, 2.5) if len(points) == 1 else Curve(points, trace.ink))
         for step in trace.steps[known & ~finite][:1].tolist():
             marks.append(Label(across(step), _TOP + 2, "×", "bad", bold=True))
-    marks += [*axis(across, _BOTTOM, most=4), Label(0.5, _BOTTOM + 34, shortened(below, 40))]
-    return Drawing(marks, _BOTTOM + 40, left=room_for(list(ticks.values())), right=22, width=340)
+    left, right = room_for(list(ticks.values())), 22
+    marks += [*axis(across, _BOTTOM, left + right), Label(0.5, _BOTTOM + 34, shortened(below, 40))]
+    return Drawing(marks, _BOTTOM + 40, left, right, width=340)
 
 
 def outline(values: Floats, stretches: int = _STRETCHES) -> list[int]:

@@ -13,6 +13,8 @@ Anchor = Literal["start", "middle", "end"]
 
 # Generous for the usual sans-serif faces at the size of a label, since SVG cannot measure text.
 CHARACTER_WIDTH = 7.2
+# The narrowest page on which labels must not collide.
+PHONE_WIDTH = 340
 
 
 @dataclass(frozen=True)

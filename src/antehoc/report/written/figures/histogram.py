@@ -37,7 +37,7 @@ def histogram(title: str, values: Floats, null: float | None) -> Drawing:
     for centre, count in zip(centres.tolist(), counts.tolist(), strict=True):
         top = min(y(count), _BOTTOM - 2)  # a lone outlier must stay visible
         marks += [Box(centre - half, top, centre + half, _BOTTOM, "plain", 0.85)] if count else []
-        marks += [Label(centre, top - 5, f"{count:,}")] if is_labelled else []
+        marks += [Label(centre, top - 5, f"{count:,}")] if is_labelled and count else []
     left = room_for(list(ticks.values())) if ticks else 0
-    marks += [*axis(scale, _BOTTOM), Label(0.5, _BOTTOM + 36, shortened(title, 44), "text")]
+    marks += [*axis(scale, _BOTTOM, left), Label(0.5, _BOTTOM + 36, shortened(title, 44), "text")]
     return Drawing(marks, _BOTTOM + 42, left=left)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from antehoc.report.written.figures.drawing import (
+    PHONE_WIDTH,
     Anchor,
     Box,
     Dot,
@@ -21,7 +22,6 @@ from antehoc.report.written.figures.scale import Scale, axis
 _LONGEST_BESIDE = 14
 _LONGEST_ABOVE = 44
 _LONGEST_END = 9  # a phone would cut digits off a longer one
-_LONGEST_TITLE = 18  # that fits between "worse" and "better" on a phone
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ class Row:
 def interval(row: Row, written_ends: tuple[str, str], reference: Reference) -> Drawing:
     """One estimate, large, with its value above it and its ends beside it."""
     scale, y = _scale([row], reference, padding=0.17), 62
-    marks = [*_backdrop(scale, reference, 22, 88), *_estimate(scale, row, y, weight=1.5)]
+    marks = [*_backdrop(scale, reference, 22, 88), *axis(scale, 88), *_estimate(scale, row, y, weight=1.5)]
+    if reference.null is not None and not reference.margin:
+        marks.append(Label(scale(reference.null), 14, "no effect"))
     if row.value is not None:
         marks.append(Label(scale(row.value), y - 14, row.written, "text", bold=True))
     if row.ends and max(map(len, written_ends)) <= _LONGEST_END:
@@ -68,9 +70,11 @@ def forest(title: str, rows: Sequence[Row], reference: Reference) -> Drawing:
     """Several estimates on one axis. Names too long to stand beside their rows stand above them."""
     scale = _scale(rows, reference, padding=0.08)
     is_beside = all(len(row.name) <= _LONGEST_BESIDE for row in rows)
+    left = room_for([row.name for row in rows]) if is_beside else 0
+    right = room_for([row.written for row in rows])
     pitch, top = 22 if is_beside else 38, 22 if reference.margin or reference.thresholds else 2
     bottom = top + pitch * len(rows) + 6
-    marks = _backdrop(scale, reference, top, bottom, named=False)
+    marks = [*_backdrop(scale, reference, top, bottom), *axis(scale, bottom, left + right)]
     for at, row in enumerate(rows, start=1):
         y = top + pitch * at - 8
         name = (
@@ -80,12 +84,7 @@ def forest(title: str, rows: Sequence[Row], reference: Reference) -> Drawing:
         )
         marks += [Stroke(0, y, 1, y, "faint"), *_estimate(scale, row, y), name]
         marks.append(Label(1, y + 4, row.written, "quiet", "start", shift=8))
-    return Drawing(
-        [*marks, *_legend(title, reference, bottom + 36)],
-        bottom + 42,
-        left=room_for([row.name for row in rows]) if is_beside else 0,
-        right=room_for([row.written for row in rows]),
-    )
+    return Drawing([*marks, *_legend(title, reference, bottom + 36, left + right)], bottom + 42, left, right)
 
 
 def _scale(rows: Sequence[Row], reference: Reference, padding: float) -> Scale:
@@ -103,9 +102,7 @@ def _estimate(scale: Scale, row: Row, y: float, weight: float = 1) -> list[Mark]
     return marks if row.value is None else [*marks, Dot(scale(row.value), y, row.ink, 4 * weight)]
 
 
-def _backdrop(
-    scale: Scale, reference: Reference, top: float, bottom: float, named: bool = True
-) -> list[Mark]:
+def _backdrop(scale: Scale, reference: Reference, top: float, bottom: float) -> list[Mark]:
     marks: list[Mark] = []
     if reference.margin:
         left, right = map(scale, reference.margin)
@@ -117,9 +114,7 @@ def _backdrop(
     elif reference.thresholds:
         noun = "threshold " if len(reference.thresholds) == 1 else "thresholds "
         marks.append(_title(scale, noun, ", ", reference.thresholds))
-    elif reference.null is not None and named:
-        marks.append(Label(scale(reference.null), 14, "no effect"))
-    return [*marks, *axis(scale, bottom, most=5 if named else 4)]
+    return marks
 
 
 def _title(scale: Scale, noun: str, link: str, numbers: Sequence[float]) -> Label:
@@ -133,10 +128,11 @@ def _title(scale: Scale, noun: str, link: str, numbers: Sequence[float]) -> Labe
     return Label(place[0], 14, text, anchor=place[1])
 
 
-def _legend(title: str, reference: Reference, y: float) -> list[Mark]:
+def _legend(title: str, reference: Reference, y: float, gutters: float = 0) -> list[Mark]:
     """The axis's title, between the words that say which way is better."""
     if reference.better is None:
         return [Label(0.5, y, shortened(title, 40), "text")]
     left, right = ("worse", "better") if reference.better == "higher" else ("better", "worse")
     sides = [Label(0, y, f"← {left}", anchor="start"), Label(1, y, f"{right} →", anchor="end")]
-    return [*sides, Label(0.5, y, title if len(title) <= _LONGEST_TITLE else "", "text")]
+    fits = room_for([title]) + 2 * room_for([f"← {left}"]) <= PHONE_WIDTH - gutters
+    return [*sides, Label(0.5, y, title, "text")] if fits else sides

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Self
 
-from antehoc.report.written.figures.drawing import Label, Mark, Stroke, minus
+from antehoc.report.written.figures.drawing import PHONE_WIDTH, Label, Mark, Stroke, minus, room_for
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,25 @@ class Scale:
         else:
             spare = 0 if self.log else (high - low) * Decimal(self.padding / 2)
             marks = _multiples(low - spare, high + spare, most)
-        finite = [mark for mark in marks if math.isfinite(mark)]
-        labels = {float(mark): _written(mark) for mark in finite}
-        is_crowded = most > 3 and sum(map(len, labels.values())) > 6 * most
-        return self.ticks(most - 1) if is_crowded else labels
+        return {float(mark): _written(mark) for mark in marks if math.isfinite(mark)}
 
 
-def axis(scale: Scale, y: float, most: int = 5) -> list[Mark]:
-    """A horizontal axis. Its labels take the 20 pixels below it."""
+def axis(scale: Scale, y: float, gutters: float = 0) -> list[Mark]:
+    """A horizontal axis, with as many ticks as a phone has room for. Its labels take 20 pixels below it."""
+    choices = [scale.ticks(most) for most in (6, 4, 3, 2)]
+    ticks = next((each for each in choices if _fit(each, scale, PHONE_WIDTH - gutters)), choices[-1])
     marks: list[Mark] = [Stroke(0, y, 1, y, "quiet")]
-    for number, text in scale.ticks(most).items():
+    for number, text in ticks.items():
         x = scale(number)
         marks += [Stroke(x, y, x, y + 4, "quiet"), Label(x, y + 18, text)]
     return marks
+
+
+def _fit(ticks: dict[float, str], scale: Scale, width: float) -> bool:
+    return all(
+        (scale(right) - scale(left)) * width >= (room_for([ticks[left]]) + room_for([ticks[right]])) / 2
+        for left, right in pairwise(ticks)
+    )
 
 
 def _multiples(low: Decimal, high: Decimal, most: int) -> list[Decimal]:

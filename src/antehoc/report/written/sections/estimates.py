@@ -7,7 +7,7 @@ import polars as pl
 from antehoc.plan.table import Table as Design
 from antehoc.report.interval import digits
 from antehoc.report.outcome import missing_sentence, parts_sentence
-from antehoc.report.wording import counted
+from antehoc.report.wording import counted, joined
 from antehoc.report.written.document import (
     Block,
     Figure,
@@ -27,6 +27,7 @@ from antehoc.verdict import unit_differences
 
 _MOST_ROWS = 16
 _EXTREMES = 5
+_FEW_CONTRASTS = 3
 _MOST_CONTRASTS = 24
 _FEW_UNDEFINED = 3
 
@@ -37,10 +38,16 @@ def units_and_seeds(analysed: Analysed) -> Iterator[Block]:
     for verdict in sorted(analysed.analysis.verdict, key=lambda name: name != analysed.lead):
         for name in analysed.judged(verdict):
             references.setdefault(name, analysed.reference(verdict, name))
-    for name, reference in list(references.items())[:_MOST_CONTRASTS]:
-        blocks = [*_units(analysed, name, reference), *_seeds(analysed, name, reference)]
-        yield from [Heading(name)] if blocks and len(references) > 1 else []
-        yield from blocks
+    found = {
+        name: blocks
+        for name, reference in list(references.items())[:_MOST_CONTRASTS]
+        if (blocks := [*_units(analysed, name, reference), *_seeds(analysed, name, reference)])
+    }
+    for at, (name, blocks) in enumerate(found.items()):
+        if at and len(found) > _FEW_CONTRASTS:
+            yield Group("fold", blocks, name)
+        else:
+            yield from [Heading(name), *blocks] if len(references) > 1 else blocks
     if len(references) > _MOST_CONTRASTS:
         yield Paragraph(
             f"Only the first {_MOST_CONTRASTS} of {len(references):,} contrasts are drawn.", "note"
@@ -71,7 +78,7 @@ def _units(analysed: Analysed, name: str, reference: Reference) -> Iterator[Bloc
 
 
 def _subject(design: Design, noun: str) -> str:
-    averaged = ", ".join([*design.average_over, *design.unit[1:]])
+    averaged = joined([*design.average_over, *design.unit[1:]])
     return (
         f"The {noun} for each {next(iter(design.unit), 'row')}{averaged and f', averaged over {averaged},'}"
     )
@@ -106,18 +113,18 @@ def _rows(names: Sequence[str], values: Sequence[float | None]) -> list[Row]:
 
 def _seeds(analysed: Analysed, name: str, reference: Reference) -> Iterator[Block]:
     estimate, analysis = analysed.outcome.contrasts[name], analysed.analysis
-    design = analysis.results[analysis.table_name(name)]
-    for column, effects in estimate.effects.items():
-        levels = [f"{column} {level}" if level.isdigit() else level for level in effects]
-        rows = [*_rows(levels, list(effects.values())), analysed.row(name, "all")]
-        caption = f"The contrast within each {column}, and over all of them."
-        if ends(estimate):
-            caption += (
-                f" The interval allows for the variation from {column} to {column}."
-                if column in design.unit
-                else f" The interval is conditional on these values of {column}."
-            )
-        yield Figure(f"{name} by {column}", forest(name, rows, reference), caption, _sketch(rows))
+    if not estimate.effects:
+        return
+    design, columns = analysis.results[analysis.table_name(name)], list(estimate.effects)
+    levels = [f"{column} {level}" for column in columns for level in estimate.effects[column]]
+    effects = [effect for column in columns for effect in estimate.effects[column].values()]
+    rows = [*_rows(levels, effects), analysed.row(name, "all")]
+    caption = f"The contrast within each {joined(columns)}, and over all of them."
+    if ends(estimate):
+        caption += "".join(f" The interval allows for how {each} varies." for each in design.unit[1:])
+        if fixed := joined(design.average_over):
+            caption += f" The interval is conditional on these values of {fixed}."
+    yield Figure(f"{name} by {joined(columns)}", forest(name, rows, reference), caption, _sketch(rows))
 
 
 def _sketch(rows: Sequence[Row]) -> str:

@@ -7,7 +7,7 @@ from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
 from antehoc.report.interval import percent
 from antehoc.report.outcome import filling_sentence, limits, missing_sentence
-from antehoc.report.wording import counted
+from antehoc.report.wording import counted, joined
 from antehoc.report.written import latex
 from antehoc.report.written.document import Block, Group, Heading, Listing, Paragraph
 from antehoc.report.written.figures.drawing import minus
@@ -31,15 +31,6 @@ def for_a_paper(analysed: Analysed, provenance: Sequence[str], caption: str) -> 
     if analysed.outcome.contrasts:
         yield Heading("Table")
         yield Listing(_table(analysed, caption), "latex")
-
-
-def joined(words: Sequence[str]) -> str:
-    """Words as a sentence lists them.
-
-    >>> joined(["a"]), joined(["a", "b", "c"])
-    ('a', 'a, b and c')
-    """
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def _claims(analysed: Analysed) -> list[str]:
