@@ -53,21 +53,18 @@ def by_foostrap(scores):
 
 
 def by_scipy(a, b):
-    """Above 10,000 units BCa takes over a minute. Then a tenth of the percentile interval's resamples is
-    timed and scaled up, which leaves out SciPy's quadratic jackknife and so flatters it."""
-    whole = len(a) <= 10_000
     seconds, found = timed(
         lambda seed: stats.bootstrap(
             (a, b),
             lambda a, b, axis: b.mean(axis) / a.mean(axis),
             paired=True,
-            n_resamples=RESAMPLES if whole else RESAMPLES // 10,
-            method="BCa" if whole else "percentile",
+            n_resamples=RESAMPLES,
+            method="BCa",
             batch=max(1, 50_000 // len(a)),  # the fastest that we tried; the default needs gigabytes
             rng=seed,
         )
     )
-    return seconds if whole else 10 * seconds, found.confidence_interval
+    return seconds, found.confidence_interval
 
 
 def row(title, n, columns, expression, peer, peer_result):
@@ -92,8 +89,7 @@ def speed_table(sizes):
         row("mean", n, {"x": x}, "mean(x)", "foostrap", by_foostrap(x))
     for n in sizes:
         a, b = generator.lognormal(0, 0.5, size=(2, n))
-        peer = "SciPy" if n <= 10_000 else "SciPy, scaled, no jackknife"
-        row("ratio of means", n, {"a": a, "b": b}, "mean(b) / mean(a)", peer, by_scipy(a, b))
+        row("ratio of means", n, {"a": a, "b": b}, "mean(b) / mean(a)", "SciPy", by_scipy(a, b))
     for n in sizes:
         a = 1.0 * (generator.random(n) < 0.7)
         b = np.where(generator.random(n) < 0.2, 1 - a, a)
