@@ -1,5 +1,6 @@
 """The `antehoc` command."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -39,6 +40,7 @@ def _overview() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its code."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    gc.set_threshold(10_000)  # at the default, searching the imports for cycles takes a tenth of start-up
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the drawings need more than ASCII
     app = typer.Typer(

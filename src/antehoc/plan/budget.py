@@ -36,6 +36,17 @@ def seconds(text: object) -> float:
     return _amount(text, _SECONDS, '"90s", "45m" or "2h"')
 
 
+def duration(length: float) -> str:
+    """Write a number of seconds in the unit that suits it.
+
+    >>> duration(3.14), duration(600), duration(9000)
+    ('3.1 s', '10.0 min', '2.50 h')
+    """
+    if length >= 7200:
+        return f"{length / 3600:,.2f} h"
+    return f"{length:.1f} s" if length < 120 else f"{length / 60:.1f} min"
+
+
 def size(text: object) -> int:
     """Read an amount of memory, in bytes.
 
@@ -45,19 +56,19 @@ def size(text: object) -> int:
     return round(_amount(text, _BYTES, '"512MiB" or "16GiB"'))
 
 
-def _duration(text: object) -> object:
+def _checked_duration(text: object) -> object:
     seconds(text)
     return text
 
 
-def _memory(text: object) -> object:
+def _checked_memory(text: object) -> object:
     size(text)
     return text
 
 
 # Both stay as they were typed, so that the frozen plan reads as its author wrote it.
-Duration = Annotated[str, BeforeValidator(_duration)]
-Memory = Annotated[str, BeforeValidator(_memory)]
+Duration = Annotated[str, BeforeValidator(_checked_duration)]
+Memory = Annotated[str, BeforeValidator(_checked_memory)]
 
 
 class Pool(Section):

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from antehoc.methods import FAST_DRAWS, Draws, Method
 from antehoc.plan.fields import Filter, Level
 from antehoc.plan.section import Section
-from antehoc.stats.request import FAST_DRAWS, Draws, Method
 
 
 class Inference(Section):

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from antehoc.errors import InputError
@@ -50,7 +49,6 @@ def python_for(stage: Stage | None = None) -> str:
     return sys.executable
 
 
-@cache
 def describe(python: str) -> Environment:
     return Environment(*json.loads(_ask(python, _DESCRIBE)))
 

@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 PLAN = "plan.toml"
@@ -20,15 +21,15 @@ class Layout:
     def plan(self) -> Path:
         return self.folder / PLAN
 
-    @property
+    @cached_property
     def record(self) -> Path:
         return self.home / "record"
 
-    @property
+    @cached_property
     def work(self) -> Path:
         return self.home / "work"
 
-    @property
+    @cached_property
     def private(self) -> Path:
         """antehoc's own corner of `work/`: the lock, the clock, logs and opened seals."""
         return self.work / ".antehoc"

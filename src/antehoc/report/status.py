@@ -7,9 +7,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from antehoc.plan.budget import duration
 from antehoc.report.interval import figures
 from antehoc.report.outcome import headline, indented, render_outcome
-from antehoc.report.wording import SEEN, TRUST, counted, departures, duration, earlier_heading, memory
+from antehoc.report.wording import SEEN, TRUST, counted, departures, earlier_heading, memory
 from antehoc.run.status import Amendment, StageStatus, Status
 
 if TYPE_CHECKING:

@@ -66,21 +66,5 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def duration(seconds: float) -> str:
-    """A time in the unit that suits it.
-
-    >>> duration(3.14), duration(600), duration(9000)
-    ('3.1 s', '10.0 min', '2.5 h')
-    """
-    amount, unit = (
-        (seconds, "s")
-        if seconds < 120
-        else (seconds / 60, "min")
-        if seconds < 7200
-        else (seconds / 3600, "h")
-    )
-    return f"{amount:,.1f} {unit}"
-
-
 def memory(size: float) -> str:
     return f"{size / 2**20:,.0f} MiB" if size < 2**30 else f"{size / 2**30:,.1f} GiB"

@@ -47,6 +47,7 @@ class StageRun:
         self._session, self._stage = session, stage
         self._record, self._history = session.record, session.record.history
         self._jobs = Jobs(session.record, stage)
+        self._environment = _environment(self._jobs.python)
         self._under_way: dict[str, tuple[Cell, Job]] = {}
         self._facts = self._history.facts(self._history.plan.before(stage))
         self._error: AntehocError | None = None
@@ -149,7 +150,9 @@ class StageRun:
             reason = "its rows could not be read" if isinstance(error, BadRowsError) else str(error)
             fields = {"result": "failed", "reason": scrub(reason, job.folder).partition("\n")[0]}
             self._error = self._error or CellFailedError(_failure_message(cell, job, str(error)))
-        environment = self._environment(files)
+        environment, packages = self._environment
+        if environment not in self._history.files:
+            files[environment] = packages
         event = events.Finished(
             cell=cell.name,
             attempt=self._history.attempts[cell.name],
@@ -181,14 +184,12 @@ class StageRun:
             self._record.place("cells", cell.name, name): content for name, content in kept.items()
         }
 
-    def _environment(self, files: dict[str, bytes]) -> str:
-        """Name the file that lists this Python's packages, adding it if no earlier cell has."""
-        found = describe(self._jobs.python)
-        content = readable({"python": found.python, "packages": found.packages})
-        name = f"environments/{hash_bytes(content)[:12]}.json"
-        if name not in self._history.files:
-            files[name] = content
-        return name
+
+def _environment(python: str) -> tuple[str, bytes]:
+    """The name and content of the record's file that lists a Python's packages."""
+    found = describe(python)
+    content = readable({"python": found.python, "packages": found.packages})
+    return f"environments/{hash_bytes(content)[:12]}.json", content
 
 
 def _usage(ending: Ending) -> events.Usage:

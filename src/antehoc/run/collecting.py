@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ class Collector:
     def __init__(self, record: Record) -> None:
         self._record, self._plan = record, record.history.plan
         self._read: dict[tuple[str, str], pl.DataFrame] = {}
+        self._hints = cache(partial(_hints, self._plan))
+        self._columns_read = cache(partial(_columns_read, self._plan))
 
     def check(self, cell: Cell) -> None:
         """Read a cell's rows as soon as it ends, so that bad ones fail that cell and not the whole table."""
@@ -87,7 +90,7 @@ class Collector:
 
         table, folder = self._plan.results[name], self._record.layout.folder
         rows, paths = read_files(
-            table.files, folder, allow_absent=bool(table.optional_arms), **_hints(self._plan, name)
+            table.files, folder, allow_absent=bool(table.optional_arms), **self._hints(name)
         )
         rows = self._publishable(name, rows)
         # Files may still be arriving, so rows that do not pair yet must stay off the record.
@@ -109,7 +112,7 @@ class Collector:
         path = _rows_file(self._record.layout.work / cell.name, table.rows, cell)
         if not path.stat().st_size and self._plan.stage(cell.stage).call:
             return pl.DataFrame()
-        rows = read_rows(path, **_hints(self._plan, name))
+        rows = read_rows(path, **self._hints(name))
         _check_against_matrix(rows, cell)
         # An arm is called what the plan calls it: 1e-05, and not 0.00001.
         arm = cell.values.get(table.arm or "")
@@ -120,8 +123,7 @@ class Collector:
     def _publishable(self, name: str, rows: "pl.DataFrame", also: Iterable[str] = ()) -> "pl.DataFrame":
         import polars as pl
 
-        read = {*self._plan.label_columns(name), *also}
-        read |= set(filter(is_answer_column, self._plan.score_columns(name)))
+        read = {*self._columns_read(name), *also}
         numbers = [column for column, kind in rows.schema.items() if kind.is_numeric() or kind == pl.Boolean]
         return rows[[c for c in rows.columns if c in read or (c in numbers and not is_answer_column(c))]]
 
@@ -141,6 +143,11 @@ class Collector:
 def _hints(plan: Plan, name: str) -> dict[str, Any]:
     table = plan.results[name]
     return {"ids": table.before_rename(table.id_columns), "numbers": plan.score_columns(name)}
+
+
+def _columns_read(plan: Plan, name: str) -> set[str]:
+    """The columns that enter the record only because the analysis reads them."""
+    return plan.label_columns(name) | set(filter(is_answer_column, plan.score_columns(name)))
 
 
 def _file_stem(name: str, plan: Plan) -> str:

@@ -31,10 +31,9 @@ def tables(record: Record, wanted: Collection[str] | None = None) -> "dict[str, 
     }
 
 
-def facts(record: Record, stages: Iterable[Stage] | None = None) -> dict[str, Scalar]:
-    """The facts that rules can read. One that was reported as undefined is left out."""
-    reported = record.history.facts(stages) | {SEALS_INTACT: record.history.seals_intact}
-    return {name: value for name, value in reported.items() if value is not None}
+def facts(record: Record, stages: Iterable[Stage] | None = None) -> dict[str, Scalar | None]:
+    """The facts that rules can read."""
+    return record.history.facts(stages) | {SEALS_INTACT: record.history.seals_intact}
 
 
 def holds(record: Record, when: str, known: Iterable[Stage]) -> bool | None:
@@ -132,7 +131,7 @@ def _under_first_plan(record: Record) -> Outcome | None:
         return None
 
 
-def _decide(record: Record, plan: Plan, wanted: Collection[str], given: dict[str, Scalar]) -> Outcome:
+def _decide(record: Record, plan: Plan, wanted: Collection[str], given: dict[str, Scalar | None]) -> Outcome:
     from antehoc.verdict import decide
 
     history, present = record.history, tables(record, wanted)

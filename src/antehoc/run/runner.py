@@ -7,6 +7,7 @@ from glob import escape
 from typing import Literal
 
 from antehoc.errors import InputError, RefusedError, suggest
+from antehoc.plan.budget import duration
 from antehoc.plan.stage import Stage
 from antehoc.record import events
 from antehoc.record.hashing import readable
@@ -149,7 +150,7 @@ def _reason_to_skip(session: Session, stage: Stage) -> str:
         if forecast is None:
             return "since no earlier stage forecast its cost"
         if forecast > left:
-            return f"since it would take {forecast:,.0f} s, and {left:,.0f} s are left"
+            return f"since it would take {duration(forecast)}, and {duration(left)} are left"
     return ""
 
 
@@ -173,8 +174,10 @@ def _fit_budget(session: Session, stage: Stage) -> str:
         if forecast <= max(left, 0):
             return ""
         if history.shrunk == len(budget.shrink):
-            return f"the forecast of {forecast:,.0f} s is over the {left:,.0f} s left, after all shrinking"
-        session.say(f"forecast {forecast:,.0f} s, {left:,.0f} s left: {budget.shrink[history.shrunk]}")
+            return (
+                f"the forecast of {duration(forecast)} is over the {duration(left)} left, after all shrinking"
+            )
+        session.say(f"forecast {duration(forecast)}, {duration(left)} left: {budget.shrink[history.shrunk]}")
         record.append(events.Shrunk(step=history.shrunk + 1, forecast=forecast, left=left))
 
 

@@ -156,7 +156,7 @@ def _state(record: Record, running: bool) -> tuple[State, str]:
         return "running", ""
     if failed := [each for each in history.latest.values() if each.result == "failed"]:
         return "failed", f"{failed[-1].cell}: {failed[-1].reason}"
-    return "unfinished" if history.latest or history.running else "frozen", ""
+    return "unfinished" if history.attempts else "frozen", ""
 
 
 def _outcome_document(record: Record, version: Version) -> dict[str, Any] | None:

@@ -1,12 +1,13 @@
 """Estimates and their intervals: arrays in, numbers out."""
 
+from antehoc.methods import FAST_DRAWS, Draws, Method
 from antehoc.stats.aggregates import Aggregate, Corr, Iqm, Mean, Quantile, Var, Worst
 from antehoc.stats.design import Design
 from antehoc.stats.draws import draws_hash
 from antehoc.stats.inference import intervals, point_value, simultaneous_level
 from antehoc.stats.influence import Robustness, robustness, unit_values
 from antehoc.stats.jackknife import student_quantile
-from antehoc.stats.request import FAST_DRAWS, Draws, Interval, Method, Request, Resampling
+from antehoc.stats.request import Interval, Request, Resampling
 from antehoc.stats.statistic import Statistic
 
 __all__ = [

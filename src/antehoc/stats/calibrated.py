@@ -84,7 +84,8 @@ def _unseen_difference(sample: Sample, differences: Floats, terms: _Terms) -> fl
     if score_range <= sample.rounding:
         return 0.0
     layout = sample.layout
-    differing = np.count_nonzero(np.bincount(layout.block, np.abs(differences) > sample.rounding))
+    differs = np.abs(differences) > sample.rounding
+    differing = np.count_nonzero(differs if layout.plain else np.bincount(layout.block, differs))
     if differing <= min(_FEW, (layout.blocks - 1) // 2):
         return score_range
     return 2 * magnitude(differences) if np.ptp(differences) <= sample.rounding else 0.0

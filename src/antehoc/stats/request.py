@@ -1,16 +1,13 @@
 """What is asked of this package, and what it answers."""
 
 from dataclasses import dataclass
-from typing import Final, Literal, get_args
+from typing import get_args
 
 from antehoc.errors import InputError, suggest
+from antehoc.methods import FAST_DRAWS, Draws, Method
 from antehoc.stats.statistic import Statistic
 
-Method = Literal["calibrated", "bca", "percentile"]
-Draws = Literal["splitmix-1", "numpy"]
 Ends = tuple[float, float]
-
-FAST_DRAWS: Final = "splitmix-1"
 
 
 @dataclass(frozen=True)

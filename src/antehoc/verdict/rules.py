@@ -13,7 +13,7 @@ from antehoc.plan.section import Scalar
 from antehoc.plan.verdict import INCONCLUSIVE, Verdict
 from antehoc.verdict.outcome import Decision, Estimate, Outcome, Step
 
-Facts = Mapping[str, Scalar]
+Facts = Mapping[str, Scalar | None]
 
 
 def judge(
@@ -34,8 +34,10 @@ def holds(when: str, outcome: Outcome, facts: Facts) -> bool | None:
 
 def fact(name: str, facts: Facts) -> Value:
     value = facts.get(name)
+    if value is None and name in facts:
+        raise Undefined(f'the fact "{name}" has no value, or its cells gave different ones')
     if value is None:
-        hint = suggest(name, sorted(facts)) if name not in facts else ""
+        hint = suggest(name, sorted(facts))
         near = f"; {hint}" if hint.endswith("?") else ""
         raise Undefined(f'the fact "{name}" was never reported{near}')
     if isinstance(value, bool | str):

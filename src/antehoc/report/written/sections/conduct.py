@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 
-from antehoc.plan.budget import Budget, seconds
+from antehoc.plan.budget import Budget, duration, seconds
 from antehoc.record.freezing import REHEARSAL
 from antehoc.record.layout import PLAN
 from antehoc.record.store import Record
 from antehoc.report.rehearsal import error_sentence
-from antehoc.report.wording import counted, duration, memory
+from antehoc.report.wording import counted, memory
 from antehoc.report.written.document import (
     Block,
     Bullets,

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from antehoc.errors import listed
+from antehoc.plan.budget import duration
 from antehoc.record import events
 from antehoc.record.history import History
-from antehoc.report.wording import SEEN, counted, duration, times
+from antehoc.report.wording import SEEN, counted, times
 from antehoc.report.written.document import Block, Line, Paragraph, Span, Table, aside, code
 from antehoc.report.written.figures.drawing import shortened
 
