@@ -95,7 +95,7 @@ def read_source(path: Path, ids: Collection[str] = ()) -> Source:
     if suffix not in JSON_LINES:
         return Source.of(str(path), load_sheet(path, ids=ids))
     lines = read_json_lines(path)
-    first = next(lines, {})
+    first: object = next(lines, {})
     if is_harness_sample(first):
         return read_harness_samples(path, chain([first], lines))
     return Source.of(str(path), from_records(path, chain([first], lines), ids))

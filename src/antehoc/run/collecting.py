@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from antehoc.errors import InputError, listed
-from antehoc.plan.analysis import Inference
 from antehoc.plan.command import spell
+from antehoc.plan.contrast import Inference
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Cell
 from antehoc.record import events

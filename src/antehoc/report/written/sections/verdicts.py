@@ -35,7 +35,7 @@ class Analysed:
     analysis: Analysis
     outcome: Outcome
     tables: Mapping[str, "pl.DataFrame"]
-    facts: Mapping[str, Scalar]
+    facts: Mapping[str, Scalar | None]
 
     @cached_property
     def marks(self) -> dict[str, set[float]]:
