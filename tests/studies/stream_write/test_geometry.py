@@ -42,6 +42,13 @@ def test_a_pixel_projects_back_onto_itself(numbers, distance):
     assert not len(camera.project(camera.centre - distance * camera.directions())[0])
 
 
+def test_a_camera_takes_lists_and_keeps_its_own_pose():
+    pose = np.eye(4)
+    camera = Camera(LENS.tolist(), pose, [17, 21])
+    pose[0, 3] = 5
+    assert np.array_equal(Frame(BLACK, wall(2.0).depth, camera).points(), wall(2.0).points())
+
+
 def test_a_resized_pixel_looks_through_the_middle_of_the_pixels_it_covers():
     large = AHEAD.resized((34, 42)).local_rays().reshape(17, 2, 21, 2, 3)
     np.testing.assert_allclose(large.mean(axis=(1, 3)).reshape(-1, 3), AHEAD.local_rays(), atol=1e-12)

@@ -143,6 +143,14 @@ def test_poses_in_another_convention_are_refused(record, room, tmp_path, mistake
         read_sequence(folder)
 
 
+def test_poses_in_another_order_than_the_images_are_refused(saved):
+    folder = saved()
+    edit_lines(folder / "poses.txt", lambda lines: [lines[number] for number in sorted(range(16), key=str)])
+    with pytest.raises(InputError, match="each pose belongs to its image"):
+        read_sequence(folder)
+    assert len(read_sequence(folder, check=False)) == 16
+
+
 def test_noisy_depth_alone_is_no_reason_to_refuse(record, room, tmp_path):
     rng = np.random.default_rng(0)
     noisy = [replace(frame, depth=frame.depth * rng.normal(1, 0.03, frame.depth.shape)) for frame in room]

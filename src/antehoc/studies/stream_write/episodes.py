@@ -31,7 +31,7 @@ class Bounds:
         """The box around these points and cameras, × 1.1, at least 1 m a side. The anchor comes first."""
         if not any(frame.depth.any() for frame in frames):
             raise InputError("the warm-up needs at least one frame with some valid depth")
-        pose = frames[0].camera.pose.astype(float)
+        pose = frames[0].camera.pose.copy()
         world = np.vstack([part for frame in frames for part in (frame.points(), frame.camera.centre)])
         local = pose[:3, :3].T @ (world - pose[:3, 3]).T
         low, high = local.min(axis=1), local.max(axis=1)

@@ -27,6 +27,10 @@ class Camera:
     shape: tuple[int, int]
 
     def __post_init__(self) -> None:
+        # Copies, so that a tracker which updates its pose in place cannot move an earlier frame.
+        object.__setattr__(self, "intrinsics", np.array(self.intrinsics, float))
+        object.__setattr__(self, "pose", np.array(self.pose, float))
+        object.__setattr__(self, "shape", tuple(self.shape))
         check_intrinsics(self.intrinsics)
         check_pose(self.pose)
 

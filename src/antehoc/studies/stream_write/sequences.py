@@ -25,6 +25,7 @@ _PLAUSIBLE_METRES = (0.15, 20.0)  # for the median depth
 _USUAL_SCALES = (256.0, 1000.0, 4000.0, 5000.0, 10000.0)
 _CHECKED_FRAMES = 16
 _AGREEING = 0.015  # a median reprojection error below this needs no explanation
+_DISAGREEING = 0.05  # and one above this is no sensor's noise
 
 
 def read_sequence(
@@ -33,12 +34,16 @@ def read_sequence(
     shape: tuple[int, int] | None = (128, 160),
     intrinsics: Array | None = None,
     depth_scale: float | None = None,
+    check: bool = True,
 ) -> list[Frame]:
     """Read `frames` evenly spaced frames (None: all), resized to `shape` (None: as stored).
 
     `intrinsics`, for the stored size, and `depth_scale`, in units to the metre, default to the folder's
-    `K.txt` and `depth_scale.txt`, and then to what the layout implies.
+    `K.txt` and `depth_scale.txt`, and then to what the layout implies. `check=False` accepts frames
+    whose depths and poses disagree.
     """
+    if frames is not None and frames < 1:
+        raise InputError(f"frames must be at least 1, or None for all, not {frames}")
     folder = Path(folder)
     listing = list_sequence(folder)
     shots = listing.shots
@@ -54,7 +59,8 @@ def read_sequence(
             f"{folder}: the depth scale must be a positive number of units to the metre, not {scale}"
         )
     read = [_read_frame(shot, np.asarray(intrinsics, float), scale, shape) for shot in shots]
-    _check_geometry(folder, read, scale)
+    if check:
+        _check_geometry(folder, read, scale)
     return read
 
 
@@ -142,13 +148,18 @@ def _check_geometry(folder: Path, frames: list[Frame], scale: float) -> None:
         )
     stride = max(1, sample[0].depth.size // 3000) | 1
     as_read = reprojection_error(sample, stride)
-    if as_read < _AGREEING:
+    if as_read < _AGREEING or len(sample) == 1:
         return
     errors = {mend: reprojection_error(mended, stride) for mend, mended in _other_readings(sample, scale)}
     mend = min(errors, key=lambda name: errors[name])
+    found = f"disagree by {as_read:.1%}" if np.isfinite(as_read) else "do not overlap"
     if errors[mend] < min(as_read / 2, 2 * _AGREEING):
-        found = f"disagree by {as_read:.1%}" if np.isfinite(as_read) else "do not overlap"
         raise InputError(f"{folder}: neighbouring frames {found}, but agree to {errors[mend]:.1%} {mend}")
+    if as_read > _DISAGREEING:
+        raise InputError(
+            f"{folder}: neighbouring frames {found}; check the intrinsics, the depth scale and that each "
+            "pose belongs to its image, or give a shorter stretch if the frames lie far apart"
+        )
 
 
 def _other_readings(frames: list[Frame], scale: float) -> Iterator[tuple[str, list[Frame]]]:
