@@ -46,9 +46,9 @@ def is_value(cell: str) -> bool:
 
 def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bool = False) -> Sheet:
     """Type each text column. Those in `ids`, or named like ids, become whole numbers or stay text."""
-    frame = frame.rename(literal_name)
+    columns = [column.alias(literal_name(column.name)) for column in frame]
     id_names = {plain(name) for name in ids}
-    texts = [column for column in frame if column.dtype == pl.String]
+    texts = [column for column in columns if column.dtype == pl.String]
     labels = {c.name for c in texts if plain(c.name) in id_names or names_an_id(c.name)}
     measures = [column for column in texts if column.name not in labels and _holds_values(column)]
     mark = _decimal_mark(measures, semicolons)
@@ -58,7 +58,8 @@ def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bo
         for text, typed in zip(measures, numbers, strict=True)
         if typed.dtype.is_float() and text.str.ends_with("%").any()
     )
-    return Sheet(frame.with_columns(*numbers, *(_ids(frame[name]) for name in labels)), percents)
+    changed = {c.name: c for c in (*numbers, *(_ids(column) for column in texts if column.name in labels))}
+    return Sheet(pl.DataFrame([changed.get(column.name, column) for column in columns]), percents)
 
 
 def mostly_values(column: pl.Series) -> bool:
@@ -102,7 +103,7 @@ def _readable(cells: pl.Series) -> pl.Series:
 
 
 def _probe(column: pl.Series) -> pl.Series:
-    return column.drop_nulls().head(_PROBE)
+    return (column.drop_nulls() if column.has_nulls() else column).head(_PROBE)
 
 
 def _is_plain(cells: pl.Series) -> bool:
@@ -165,6 +166,8 @@ def _column_mark(cells: pl.Series, file_mark: str | None) -> str | None:
 
 def _cast(cells: pl.Series) -> pl.Series | None:
     """Numbers as programs write them, or None if any cell is something else."""
+    if (whole := _plain_integers(cells)) is not None:
+        return whole
     floats = cells.cast(pl.Float64, strict=False)
     if floats.null_count() > cells.null_count():
         return None
@@ -176,9 +179,18 @@ def _cast(cells: pl.Series) -> pl.Series | None:
     return whole if whole.null_count() == cells.null_count() else floats
 
 
+def _plain_integers(cells: pl.Series) -> pl.Series | None:
+    """Whole numbers of up to 18 digits, if writing them out gives the very same text."""
+    whole = cells.cast(pl.Int64, strict=False)
+    if whole.null_count() > cells.null_count():
+        return None
+    is_short = all(abs(end) < 10**18 for end in (whole.min(), whole.max()) if isinstance(end, int))
+    return whole if is_short and whole.cast(pl.String).equals(cells) else None
+
+
 def _ids(column: pl.Series) -> pl.Series:
+    whole = _plain_integers(column)
     # pandas writes 7.0 for 7 once a column has had a gap.
-    digits = column.str.strip_suffix(".0") if column.str.ends_with(".0").all() else column
-    if digits.str.contains(r"^(?:0|-?[1-9][0-9]{0,17})$").all():
-        return digits.cast(pl.Int64)
-    return column
+    if whole is None and column.str.ends_with(".0").all():
+        whole = _plain_integers(column.str.strip_suffix(".0"))
+    return column if whole is None else whole

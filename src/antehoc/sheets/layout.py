@@ -52,7 +52,8 @@ def build_sheet(
     if twice := [name for name, count in Counter(c.name for c in columns).items() if count > 1]:
         raise InputError(f"{path}: several columns are named {listed(twice)}; give each its own name")
     frame = pl.DataFrame(columns)
-    frame = frame.filter(_holds_data(frame))
+    if not (holds_data := _holds_data(frame)).all():
+        frame = frame.filter(holds_data)
     totals = _closing_totals(frame)
     sheet = type_cells(frame.head(frame.height - totals), ids, semicolons=semicolons)
     if totals and not _adds_up(type_cells(frame, ids, semicolons=semicolons).frame, totals):

@@ -42,4 +42,5 @@ def respell(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     wanted, present = dict.fromkeys(names), set(frame.columns)
     free = [column for column in frame.columns if column not in wanted]
     found = {find_column(name, free): name for name in wanted if name not in present}
-    return frame.rename({column: name for column, name in found.items() if column})
+    renames = {column: name for column, name in found.items() if column}
+    return frame.rename(renames) if renames else frame
