@@ -25,6 +25,28 @@ def test_a_planted_edit_decomposes_back(each_model, plant, tmp_path, dtype, erro
         assert (change - planted.at(6)[layer]).norm() < error * change.norm()
 
 
+def test_rounding_a_float32_model_to_bfloat16_is_not_taken_for_an_edit(tiny_checkpoint, plant, tmp_path):
+    base = load_model(str(tiny_checkpoint("gpt2")), device="cpu")
+    for weight in base.network.parameters():
+        weight.mul_(1.001)
+    for part in (base.network, base.tokenizer):
+        part.save_pretrained(tmp_path / "base")
+    base = load_model(str(tmp_path / "base"), device="cpu")
+    save_edited(base, plant(base).at(6), tmp_path / "edited", torch.bfloat16)
+    edited = load_model(str(tmp_path / "edited"), device="cpu", dtype="auto")
+    parts = decompose(base, saved_difference(base, edited))
+    assert [(part.layer, len(part.columns)) for part in parts] == [(1, 6), (3, 6)]
+
+
+def test_a_checkpoint_with_other_changes_is_refused(tiny_model, tiny_checkpoint):
+    edited = load_model(str(tiny_checkpoint("llama")), device="cpu")
+    edited.blocks[2].mlp.up_proj.weight[0, 0] += 1
+    with pytest.raises(InputError, match=r"layers\.2\.mlp\.up_proj\.weight differs"):
+        saved_difference(tiny_model("llama"), edited)
+    with pytest.raises(InputError, match="other shapes"):
+        saved_difference(tiny_model("llama"), tiny_model("gpt2"))
+
+
 def test_an_unedited_checkpoint_is_refused(tiny_model):
     with pytest.raises(InputError, match="no MLP output projection differs"):
         saved_difference(tiny_model("llama"), tiny_model("llama"))

@@ -67,7 +67,7 @@ def target_covariance(
 def _copied_cache(model: LanguageModel, prefix: Tensor, copies: int) -> dict[str, DynamicCache]:
     """The prefix's keys, values and states, under the keyword that this version of transformers takes."""
     keyword = "cache" if "cache" in signature(model.network.forward).parameters else "past_key_values"
-    cache = DynamicCache(config=model.network.config)
+    cache: Any = DynamicCache(config=model.network.config)
     if prefix.numel():
         model.network.base_model(prefix, use_cache=True, **{keyword: cache})
         cache.reorder_cache(torch.zeros(copies, dtype=torch.long, device=prefix.device))

@@ -86,17 +86,31 @@ class LayerParts:
 
 
 def saved_difference(base: LanguageModel, edited: LanguageModel) -> Edit:
-    """`W_edited − W_base` for each MLP output projection that differs."""
-    shapes = [[model.weight(layer).shape for layer in range(len(model.blocks))] for model in (base, edited)]
-    if shapes[0] != shapes[1]:
-        raise InputError(f"{edited.source} has other shapes than {base.source}; name an edit of that model")
-    changes = (
-        edited.weight(layer).float().cpu() - base.weight(layer).cpu() for layer in range(len(shapes[0]))
-    )
-    difference = {layer: change for layer, change in enumerate(changes) if change.any()}
+    """`W_edited − W_base` in the columns that were edited. Being saved in a narrower type is no edit."""
+    _require_only_projections_differ(base, edited)
+    difference = {}
+    for layer in range(len(base.blocks)):
+        before, after = base.weight(layer).cpu(), edited.weight(layer).cpu()
+        columns = (before.to(after.dtype) != after).any(0)
+        if columns.any():
+            difference[layer] = columns * (after.float() - before)
     if not difference:
         raise InputError(f"{edited.source}: no MLP output projection differs from {base.source}'s")
     return difference
+
+
+def _require_only_projections_differ(base: LanguageModel, edited: LanguageModel) -> None:
+    before, after = dict(base.network.named_parameters()), dict(edited.network.named_parameters())
+    shapes = [{name: weight.shape for name, weight in weights.items()} for weights in (before, after)]
+    if shapes[0] != shapes[1]:
+        raise InputError(f"{edited.source} has other shapes than {base.source}; name an edit of that model")
+    editable = {base.projection(layer).get_parameter("weight") for layer in range(len(base.blocks))}
+    for name, weight in before.items():
+        if weight not in editable and not torch.equal(weight.to(after[name]), after[name]):
+            raise InputError(
+                f"{edited.source}: {name} differs from {base.source}'s; "
+                "name a checkpoint in which only MLP output projections were edited"
+            )
 
 
 def decompose(base: LanguageModel, difference: Edit) -> list[LayerParts]:

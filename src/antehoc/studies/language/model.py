@@ -78,7 +78,7 @@ def load_model(
         device = "cuda" if torch.cuda.is_available() else "cpu"
     logging.disable_progress_bar()
     try:
-        network, loading = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             source, revision=revision, dtype=dtype, output_loading_info=True
         )
         tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
@@ -87,6 +87,7 @@ def load_model(
         raise InputError(
             f"{source}: cannot load a causal language model; give a Hub name or a checkpoint folder ({cause})"
         ) from error
+    network, loading = loaded
     if missing := sorted(loading["missing_keys"]):
         raise InputError(f"{source}: the checkpoint lacks {missing[0]}, so it is not a whole causal model")
     network.to(device).eval().requires_grad_(False)
