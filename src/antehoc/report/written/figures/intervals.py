@@ -133,6 +133,6 @@ def _legend(title: str, reference: Reference, y: float, gutters: float = 0) -> l
     if reference.better is None:
         return [Label(0.5, y, shortened(title, 40), "text")]
     left, right = ("worse", "better") if reference.better == "higher" else ("better", "worse")
-    sides = [Label(0, y, f"← {left}", anchor="start"), Label(1, y, f"{right} →", anchor="end")]
+    sides: list[Mark] = [Label(0, y, f"← {left}", anchor="start"), Label(1, y, f"{right} →", anchor="end")]
     fits = room_for([title]) + 2 * room_for([f"← {left}"]) <= PHONE_WIDTH - gutters
     return [*sides, Label(0.5, y, title, "text")] if fits else sides
