@@ -1,5 +1,6 @@
 """The `antehoc` command."""
 
+import atexit
 import gc
 import io
 import sys
@@ -40,7 +41,9 @@ def _overview() -> None:
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its code."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    gc.set_threshold(10_000)  # at the default, searching the imports for cycles takes a tenth of start-up
+    # Searching the imported libraries for cycles, as they load and at exit, is a quarter of a short command.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the drawings need more than ASCII
     app = typer.Typer(
