@@ -11,7 +11,6 @@ runs and its time is scaled. Inputs are kept in the temporary folder for the nex
 
 import argparse
 import os
-import shutil
 import sqlite3
 import tempfile
 import time
@@ -21,6 +20,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from timing import kept_input, print_header, print_row, timed
 
 import antehoc
 
@@ -101,34 +101,20 @@ def tbparse_reader(path):
 
 
 def prepared(write, name, runs, points):
-    folder = CACHE / f"{runs}x{points}-{name}"
-    if not (folder / "complete").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        write(folder / name, runs, points)
-        (folder / "complete").touch()
-    return folder / name
-
-
-def timed(work, clock):
-    seconds = []
-    while len(seconds) < 3 and sum(seconds) < SECONDS_FOR_REPEATS:
-        start = clock()
-        answer = work()
-        seconds.append(clock() - start)
-    return min(seconds), answer
+    return kept_input(CACHE / f"{runs}x{points}-{name}" / name, lambda path: write(path, runs, points))
 
 
 def compare(path, tenth, reader, clock):
-    small, _ = timed(lambda: antehoc.gate(tenth), clock)
-    ours, result = timed(lambda: antehoc.gate(path), clock)
-    theirs, curves = timed(reader(path), clock)
+    best = partial(timed, patience=SECONDS_FOR_REPEATS, clock=clock)
+    small, _ = best(lambda: antehoc.gate(tenth))
+    ours, result = best(lambda: antehoc.gate(path))
+    theirs, curves = best(reader(path))
     judged = {run.run: run.values for run in result.runs}
     for name, values in curves.items():
         np.testing.assert_array_equal(judged[name], values)
     whole = theirs * len(judged) / len(curves)
     scaled = f" (scaled from {len(curves)} runs)" if len(curves) < len(judged) else ""
-    return f"{whole:.2f} s{scaled} | {ours:.2f} s | {whole / ours:.1f}× | {ours / small:.1f}×"
+    return f"{whole:.2f} s{scaled}", f"{ours:.2f} s", f"{whole / ours:.1f}×", f"{ours / small:.1f}×"
 
 
 def main():
@@ -151,17 +137,14 @@ def main():
             f"tbparse {version('tbparse')}",
         ),
     ]
-    rows = [
-        "| Input | Alternative | Its time | `antehoc.gate` | Speed-up | Time against a tenth of the runs |",
-        "|---|---|--:|--:|--:|--:|",
-    ]
+    if not options.prepare:
+        titles = "Its time", "`antehoc.gate`", "Speed-up", "Time against a tenth of the runs"
+        print_header("Input", "Alternative", *titles, words=2)
     for title, name, count, write, reader, alternative in cases:
         path, tenth = (prepared(write, name, size, points) for size in (count, count // 10))
         if not options.prepare:
             figures = compare(path, tenth, reader, time.process_time if options.cpu else time.perf_counter)
-            rows.append(f"| {title}: {count:,} runs of {points:,} points | {alternative} | {figures} |")
-    if not options.prepare:
-        print(*rows, sep="\n")
+            print_row(f"{title}: {count:,} runs of {points:,} points", alternative, *figures)
 
 
 if __name__ == "__main__":

@@ -10,13 +10,13 @@ out imports.
 import argparse
 import json
 import math
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+from timing import ANTEHOC, Measure, kept_input, measure, median_measure, print_header, print_row
 
 INPUTS = Path(tempfile.gettempdir()) / "antehoc-readers-benchmark"
 TEMPLATE = Path(__file__).resolve().parents[1] / "tests/results/fixtures/inspect/strong.json"
@@ -64,11 +64,9 @@ READ_LOG = TIMED.format(imports=PEER, work=SCORE.format("read_eval_log(path).sam
 READ_SUMMARIES = TIMED.format(imports=PEER, work=SCORE.format("read_eval_log_sample_summaries(path)"))
 
 
-@dataclass(frozen=True)
-class Measure:
+class Reading(NamedTuple):
     answer: float
-    seconds: float
-    gibibytes: float
+    cost: Measure
 
 
 def main():
@@ -79,10 +77,10 @@ def main():
     shrink = 100 if options.quick else 1
     INPUTS.mkdir(exist_ok=True)
 
-    print("| Job | antehoc | Other | Its time | Ratio |\n|---|---|---|---|---|")
+    print_header("Job", "Alternative", "Its time, peak memory", "antehoc", "Ratio", words=2)
     for row in (*inspect_rows(options.inspect_python, 10_000 // shrink), *table_rows(10_000_000 // shrink)):
-        print("|", " | ".join(row), "|")
-    print("|", " | ".join(start_up_row(repeats=1 if options.quick else 5)), "|")
+        print_row(*row)
+    print_row(*start_up_row(repeats=1 if options.quick else 5))
 
 
 def inspect_rows(python, samples):
@@ -90,20 +88,18 @@ def inspect_rows(python, samples):
         return generated(f"log-{count}{suffix}", lambda to: [python, "-c", WRITE_LOG, TEMPLATE, to, count])
 
     job, path = f"Scores from an `.eval` log of {samples:,} samples", log(samples, ".eval")
-    ours = measure(sys.executable, READ, path)
-    yield against(job, ours, "`read_eval_log`", measure(python, READ_LOG, path))
-    yield against(job, ours, "`read_eval_log_sample_summaries`", measure(python, READ_SUMMARIES, path))
-    yield scaling(job, ours, measure(sys.executable, READ, log(samples // 10, ".eval")))
+    ours = read(sys.executable, READ, path)
+    yield against(job, ours, "`read_eval_log`", read(python, READ_LOG, path))
+    yield against(job, ours, "`read_eval_log_sample_summaries`", read(python, READ_SUMMARIES, path))
+    yield scaling(job, ours, read(sys.executable, READ, log(samples // 10, ".eval")))
 
     job, path = f"Scores from a `.json` log of {samples:,} samples", log(samples, ".json")
-    yield against(
-        job, measure(sys.executable, READ, path), "`read_eval_log`", measure(python, READ_LOG, path)
-    )
+    yield against(job, read(sys.executable, READ, path), "`read_eval_log`", read(python, READ_LOG, path))
 
 
 def table_rows(rows):
     for name, suffix in (("Parquet", ".parquet"), ("CSV", ".csv")):
-        whole, tenth = (measure(sys.executable, PAIR, table(count, suffix)) for count in (rows, rows // 10))
+        whole, tenth = (read(sys.executable, PAIR, table(count, suffix)) for count in (rows, rows // 10))
         assert math.isclose(whole.answer, 0.25, abs_tol=1e-4), whole
         yield scaling(
             f"`compare` on {rows:,} rows of {name}: text ids, shuffled, 100 resamples", whole, tenth
@@ -114,11 +110,10 @@ def start_up_row(repeats):
     files = [INPUTS / "old.csv", INPUTS / "new.csv"]
     for step, file in enumerate(files, 3):
         file.write_text("id,score\n" + "".join(f"{n},{math.sin(step * n):.4f}\n" for n in range(100)))
-    commands = ["-m", "antehoc", "compare", *files], ["-c", "import scipy.stats, pandas"]
-    times = [[whole_process(command) for command in commands] for _ in range(repeats)]
-    ours, theirs = (sorted(column)[repeats // 2] for column in zip(*times, strict=True))
+    ours = median_measure([*ANTEHOC, "compare", *files], repeats)
+    theirs = median_measure([sys.executable, "-c", "import scipy.stats, pandas"], repeats)
     job = "`antehoc compare` on two 100-item files, whole process"
-    return job, f"{ours:.2f} s", "`import scipy.stats, pandas`", f"{theirs:.2f} s", f"{theirs / ours:.1f}×"
+    return job, "`import scipy.stats, pandas`", theirs, ours, f"{theirs.seconds / ours.seconds:.1f}×"
 
 
 def table(rows, suffix):
@@ -126,40 +121,23 @@ def table(rows, suffix):
 
 
 def generated(name, command):
-    path, unfinished = INPUTS / name, INPUTS / f"unfinished-{name}"
-    if not path.exists():
-        subprocess.run(list(map(str, command(unfinished))), check=True)
-        unfinished.rename(path)
-    return path
+    return kept_input(INPUTS / name / name, lambda path: measure(command(path)))
 
 
-def measure(python, script, path):
-    with subprocess.Popen([python, "-c", script, path], stdout=subprocess.PIPE) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, script
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    return Measure(*json.loads(printed), usage.ru_maxrss * bytes_per_unit / 2**30)
-
-
-def whole_process(arguments):
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+def read(python, script, path):
+    process = measure([python, "-c", script, path])
+    answer, seconds = json.loads(process.printed)
+    return Reading(answer, replace(process, seconds=seconds))
 
 
 def against(job, ours, peer, theirs):
     assert math.isclose(ours.answer, theirs.answer), (ours, theirs)
-    return job, shown(ours), peer, shown(theirs), f"{theirs.seconds / ours.seconds:.1f}×"
+    return job, peer, theirs.cost, ours.cost, f"{theirs.cost.seconds / ours.cost.seconds:.1f}×"
 
 
 def scaling(job, whole, tenth):
-    ratio = f"{whole.seconds / tenth.seconds:.1f}× as long"
-    return job, shown(whole), "antehoc on a tenth", shown(tenth), ratio
-
-
-def shown(found):
-    return f"{found.seconds:.2f} s, {found.gibibytes:.2f} GiB"
+    ratio = f"{whole.cost.seconds / tenth.cost.seconds:.1f}× as long"
+    return job, "antehoc on a tenth", tenth.cost, whole.cost, ratio
 
 
 if __name__ == "__main__":

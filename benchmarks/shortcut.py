@@ -4,29 +4,19 @@ python benchmarks/shortcut.py [--quick]      needs the [shortcut] extra and `pip
 """
 
 import argparse
-import time
 
 import numpy as np
 import torch
 from captum.attr import LayerFeatureAblation
+from timing import print_header, print_row, timed
 from torch import nn
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from antehoc.studies.shortcut import Layer, ablate_each, risk_coverage
 
 
-def timed(work, repeats):
-    """The best time in seconds, and the result."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), result
-
-
 def show(task, ours, alternative, theirs):
-    print(f"| {task} | {ours:.3g} s | {alternative} | {theirs:.3g} s | {theirs / ours:.2f}× |", flush=True)
+    print_row(task, alternative, f"{theirs:.3g} s", f"{ours:.3g} s", f"{theirs / ours:.2f}×")
 
 
 def curves(size):
@@ -133,7 +123,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a smoke run")
     quick = parser.parse_args().quick
-    print("| Task | antehoc | Alternative | Its time | Speed-up |\n|---|--:|---|--:|--:|")
+    print_header("Task", "Alternative", "Its time", "antehoc", "Speed-up", words=2)
     curves(10**5 if quick else 10**7)
     for examples in (8, 256):
         perceptron(examples)
