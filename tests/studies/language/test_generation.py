@@ -48,6 +48,7 @@ def test_penalties_are_those_of_transformers(tiny_model, options):
         ("gpt_neox", {}),
         ("opt", {"ffn_dim": 16, "word_embed_proj_dim": 16, "init_std": 0.3}),
         ("bloom", {}),
+        ("mamba", {}),
     ],
 )
 def test_other_attention_and_position_schemes(architecture, options):

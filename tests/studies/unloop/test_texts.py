@@ -12,7 +12,7 @@ from antehoc.studies.language.generation import (
 from antehoc.studies.unloop.drills import drills
 from antehoc.studies.unloop.prompts import built_in
 from antehoc.studies.unloop.scoring import Arm, copied, repetition
-from antehoc.studies.unloop.splits import Pool, draw_splits
+from antehoc.studies.unloop.splits import Pool, draw_splits, read_prompts
 from antehoc.studies.unloop.texts import Prompt, onset_case, ordinary_case
 
 SIZES = {"train": 160, "validation": 64, "test": 300}
@@ -64,6 +64,15 @@ def test_a_prompt_in_both_files_is_never_tested_after_being_trained_on(tiny_mode
     )
     used = {prompt.row for name in ("train", "validation") for prompt in splits[name].prompts}
     assert {prompt.row for prompt in splits["test"].prompts} == set(range(40)) - used
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["\ufeffOne, two?\r\n\r\nCafé\r\n", "One, two?\nCafé", "prompt\tanswer\nOne, two?\t3\nCafé\t4\n"],
+)
+def test_a_text_file_has_one_prompt_a_line_unless_it_is_a_table(tmp_path, content):
+    (tmp_path / "prompts.txt").write_bytes(content.encode())
+    assert [problem.text for problem in read_prompts(tmp_path / "prompts.txt")] == ["One, two?", "Café"]
 
 
 def test_too_few_prompts_are_refused_with_the_cause(tiny_model, prompt_file):

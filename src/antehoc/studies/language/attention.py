@@ -26,6 +26,8 @@ class RowCache(DynamicCache):
 
     def __init__(self, config: PreTrainedConfig) -> None:
         super().__init__(config=config)
+        self.attends = any(isinstance(layer, DynamicLayer) for layer in self.layers)
+        self.recurs = any(hasattr(layer, "recurrent_states") for layer in self.layers)
         if config._attn_implementation == _NAME:
             self.layers = [_BlockLayer() if type(layer) is DynamicLayer else layer for layer in self.layers]
 
@@ -41,7 +43,7 @@ class _BlockLayer(DynamicLayer):
         if not self.is_initialized:
             self.lazy_initialization(key_states, value_states)
             self.keys, self.values = key_states[:, :, :0], value_states[:, :, :0]
-        capacity, _ = self.get_mask_sizes(key_states.shape[2])
+        capacity = self.get_mask_sizes(key_states.shape[2])[0]
         if extra := capacity - self.keys.shape[2]:
             self.keys, self.values = _widened(self.keys, extra), _widened(self.values, extra)
         start, self.filled = self.filled, self.filled + key_states.shape[2]
@@ -88,7 +90,8 @@ def stepwise_attention(model: PreTrainedModel) -> Iterator[None]:
 
 def _mask(*arguments: Any, **options: Any) -> Tensor | None:
     # The buffer's unwritten end must be masked even when no row is padded.
-    return sdpa_mask(*arguments, **options | {"allow_is_causal_skip": False})
+    options["allow_is_causal_skip"] = False
+    return sdpa_mask(*arguments, **options)
 
 
 def _attend(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from inspect import signature
+from typing import cast
 
 import numpy as np
 import torch
@@ -44,13 +45,12 @@ def generate(
     """
     _check_lengths(model, prompts, decoding)
     ends = frozenset(end_tokens(model) if stop is None else stop)
-    completions = (
-        completion
-        for rows in _batches(model, prompts, decoding)
-        for completion in _continue(model, {row: prompts[row] for row in rows}, decoding, ends)
-    )
+    batches = [{row: prompts[row] for row in rows} for rows in _batches(model, prompts, decoding)]
+    steps = (ended for batch in batches for ended in _continue(model, batch, decoding, ends))
+    done: dict[int, Completion] = {}
     with torch.inference_mode(), stepwise_attention(model):
-        done = dict(track(completions, description, total=len(prompts)))
+        for ended in track(steps, description, total=len(batches) * decoding.max_new_tokens):
+            done |= ended
     return [done[row] for row in range(len(prompts))]
 
 
@@ -127,6 +127,8 @@ class _Batch:
     def logits(self) -> Tensor:
         """Feed the columns that the model has not read, and give the next token's logits: (rows, vocab)."""
         stride = _PROMPT_TOKENS_AT_ONCE.get(self.model.device.type, 512) // len(self.rows)
+        if self.cache.recurs:
+            stride = self.length  # not every recurrent layer can take up a prompt where it left off
         while self.read < self.length:
             end = min(self.length, self.read + stride)
             present = self.tokens[:, :end] >= 0
@@ -138,7 +140,8 @@ class _Batch:
             }
             output = self.model(
                 input_ids=self.tokens[:, self.read : end].clamp(min=0),
-                attention_mask=present.long(),
+                # A purely recurrent model masks its input, and not what it has cached.
+                attention_mask=present[:, 0 if self.cache.attends else self.read :].long(),
                 use_cache=True,
                 **{self.cache_name: self.cache},
                 **{name: value for name, value in optional.items() if name in self.accepted},
@@ -161,22 +164,21 @@ class _Batch:
         self.rows = [self.rows[place] for place in order]
         index = torch.tensor(order, dtype=torch.long, device=self.tokens.device)
         self.tokens, self.draws = self.tokens[index], self.draws[index]
-        self.cache.reorder_cache(index)
+        self.cache.reorder_cache(cast("torch.LongTensor", index))
 
 
 def _continue(
     model: PreTrainedModel, prompts: dict[int, Sequence[int]], decoding: Decoding, ends: Collection[int]
-) -> Iterator[tuple[int, Completion]]:
+) -> Iterator[dict[int, Completion]]:
+    """For each step, the rows that end at it."""
     batch = _Batch(model, prompts, decoding)
     for step in range(decoding.max_new_tokens):
         chosen = choose(batch.logits(), batch.tokens[:, : batch.length], step, batch.draws[:, step], decoding)
         ended = {place for place, token in enumerate(chosen.tolist()) if token in ends}
-        for place in ended:
-            yield batch.rows[place], Completion(batch.generated(place), finished=True)
+        yield {batch.rows[place]: Completion(batch.generated(place), finished=True) for place in ended}
         if len(ended) == len(batch.rows):
             return
         batch.append(chosen)
         if ended:
             batch.drop(ended)
-    for place, row in enumerate(batch.rows):
-        yield row, Completion(batch.generated(place), finished=False)
+    yield {row: Completion(batch.generated(place), finished=False) for place, row in enumerate(batch.rows)}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import antehoc
 from antehoc.studies.language.model import LanguageModel
-from antehoc.studies.language.problems import read_problems
+from antehoc.studies.language.problems import Problem, read_problems
 from antehoc.studies.unloop.prompts import built_in
 from antehoc.studies.unloop.settings import SMALLEST_SET
 from antehoc.studies.unloop.texts import Prompt, encode, instruction_for
@@ -19,6 +19,19 @@ class Drawn:
     hashes: tuple[str, ...]
 
 
+def read_prompts(path: Path) -> list[Problem]:
+    """A sheet of problems, or a `.txt` file with one prompt a line."""
+    if path.suffix.lower() != ".txt":
+        return read_problems(path)
+    try:
+        lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").split("\n") if line.strip()]
+    except UnicodeDecodeError:
+        raise antehoc.InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
+    if lines and "\t" in lines[0]:  # a spreadsheet saved as text
+        return read_problems(path)
+    return [Problem(line) for line in lines]
+
+
 class Pool:
     """The prompts of one file, or the built-in ones, that are short enough to use."""
 
@@ -26,7 +39,7 @@ class Pool:
         self, model: LanguageModel, path: Path | None, instruction: str | None, longest: int
     ) -> None:
         self.name = str(path or "the built-in prompts")
-        self.problems = read_problems(path) if path else built_in()
+        self.problems = read_prompts(path) if path else built_in()
         self.longest = longest
         ending = instruction_for(self.problems, instruction)
         self._prompt = cache(lambda row: encode(model, row, self.problems[row], ending))
