@@ -52,7 +52,8 @@ class Scale:
         else:
             spare = 0 if self.log else (high - low) * Decimal(self.padding / 2)
             marks = _multiples(low - spare, high + spare, most)
-        return {float(mark): _written(mark) for mark in marks if math.isfinite(mark)}
+        is_plain = all(-5 < mark.adjusted() < 6 for mark in marks if mark)
+        return {float(mark): _written(mark, is_plain) for mark in marks if math.isfinite(mark)}
 
 
 def axis(scale: Scale, y: float, gutters: float = 0) -> list[Mark]:
@@ -90,6 +91,6 @@ def _decades(low: Decimal, high: Decimal, most: int) -> list[Decimal]:
     return marks[:: math.ceil(len(marks) / most)]
 
 
-def _written(mark: Decimal) -> str:
+def _written(mark: Decimal, is_plain: bool) -> str:
     short = mark.normalize()
-    return minus(f"{short:,f}" if -5 < short.adjusted() < 6 else f"{short:e}".replace("e+", "e"))
+    return minus(f"{short:,f}" if is_plain or not mark else f"{short:e}".replace("e+", "e"))

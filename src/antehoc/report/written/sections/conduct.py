@@ -1,7 +1,7 @@
 """How the study was planned and run: its rehearsal, its stages and its budget."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from antehoc.plan.budget import Budget, duration, seconds
 from antehoc.record.freezing import REHEARSAL
@@ -24,6 +24,7 @@ from antehoc.report.written.figures.drawing import minus
 from antehoc.run.status import StageStatus, Status
 from antehoc.verdict.rehearsal import Rehearsed
 
+_FEW_VERDICTS = 3
 _LONGEST_PLAN = 200_000
 
 
@@ -31,22 +32,33 @@ def rehearsal(record: Record) -> Iterator[Block]:
     if (name := record.place(REHEARSAL)) not in record.history.files:
         return
     rehearsed = Rehearsed.from_json(json.loads(record.read(name)))
-    scenarios, size = rehearsed.scenarios, " × ".join(f"{count:,}" for count in rehearsed.units)
+    size = " × ".join(f"{count:,}" for count in rehearsed.units)
     yield Paragraph(
         f"When this plan was frozen, its rules were tried on simulated studies of {size} units, drawn from "
         f"{rehearsed.source}. This is how often each verdict came out."
     )
-    truths = [scenario.truths.get(rehearsed.contrast) for scenario in scenarios]
-    written = ["" if truth is None else minus(f"{truth:.4g}") for truth in truths]
-    rows: list[list[Line]] = [[Span(text, "quiet") for text in (f"true {rehearsed.contrast}", *written)]]
-    for verdict, labels in scenarios[0].rates.items():
-        rows += [[Span(verdict, "strong"), *[""] * len(scenarios)]] if len(scenarios[0].rates) > 1 else []
-        rows += [[label, *(f"{each.rates[verdict][label]:.1%}" for each in scenarios)] for label in labels]
-    headers = ["", *(scenario.name.capitalize() for scenario in scenarios)]
-    yield Table(headers, rows, numeric=range(1, len(headers)))
+    verdicts = list(rehearsed.scenarios[0].rates)
+    shown = verdicts if len(verdicts) <= _FEW_VERDICTS else verdicts[:1]
+    yield _rates(rehearsed, shown)
+    if rest := verdicts[len(shown) :]:
+        yield Group("fold", [_rates(rehearsed, rest)], f"{len(rest):,} more verdicts")
     yield Paragraph(" ".join([error_sentence(rehearsed), *rehearsed.notes]), "note")
     if rehearsed.warnings:
         yield Group("notice", [Bullets(rehearsed.warnings)], "The rehearsal warned", "warn")
+
+
+def _rates(rehearsed: Rehearsed, verdicts: Sequence[str]) -> Table:
+    scenarios = rehearsed.scenarios
+    truths = [scenario.truths.get(rehearsed.contrast) for scenario in scenarios]
+    written = ["" if truth is None else minus(f"{truth:.4g}") for truth in truths]
+    rows: list[list[Line]] = [[Span(text, "quiet") for text in (f"true {rehearsed.contrast}", *written)]]
+    for verdict in verdicts:
+        if len(scenarios[0].rates) > 1:
+            rows.append([Span(verdict, "strong"), *[""] * len(scenarios)])
+        for label in scenarios[0].rates[verdict]:
+            rows.append([label, *(f"{each.rates[verdict][label]:.1%}" for each in scenarios)])
+    headers = ["", *(scenario.name.capitalize() for scenario in scenarios)]
+    return Table(headers, rows, numeric=range(1, len(headers)))
 
 
 def stages_and_budget(record: Record, status: Status) -> Iterator[Block]:

@@ -17,7 +17,7 @@ from antehoc.report.outcome import (
     summary,
     thresholds,
 )
-from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone, aside
+from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone
 from antehoc.report.written.figures.drawing import minus
 from antehoc.report.written.figures.intervals import Reference, Row, interval
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
@@ -115,11 +115,10 @@ def consequences(decision: Decision) -> Iterator[Block]:
 
 
 def overview(verdicts: Mapping[str, Decision]) -> Iterator[Block]:
-    rows: list[list[Line]] = [
-        [name, [*label(decision), aside(decision.reading)]] for name, decision in verdicts.items()
-    ]
+    rows: list[list[Line]] = [[name, label(decision)] for name, decision in verdicts.items()]
+    readings = [[decision.reading] if decision.reading else [] for decision in verdicts.values()]
     if rows:
-        yield Table(["Verdict", "Outcome"], rows)
+        yield Table(["Verdict", "Outcome"], rows, numeric=[1], details=readings)
 
 
 def drawn(analysed: Analysed, verdict: str, contrast: str) -> Block:
