@@ -17,14 +17,15 @@ from antehoc.results.ids import as_text
 Floats = NDArray[np.float64]
 
 
-def with_facts(node: Node, columns: list[str], facts: Mapping[str, Scalar]) -> Node:
+def with_facts(node: Node, columns: list[str], facts: Mapping[str, Scalar | None]) -> Node:
     """Put in the facts that a row-wise expression names, and check that all else is a column."""
 
     def resolve(part: Node) -> Node | None:
         if not isinstance(part, Name) or part.name in columns:
             return None
         if part.owner is None and part.name in facts:
-            value = facts[part.name]
+            if (value := facts[part.name]) is None:
+                raise part.span.fault(f'the fact "{part.name}" is undefined, so rows cannot be read by it')
             return Constant(value if isinstance(value, bool | str) else float(value), part.span)
         raise part.name_span.fault(f'there is no column "{part.name}"', suggest(part.name, columns))
 
