@@ -119,7 +119,7 @@ def test_time_used_by_a_killed_cell_stays_on_the_clock(study, start_run, wait_fo
 
 
 @pytest.mark.parametrize(
-    "write", [2, 14, 20, *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 20) if n != 14)]
+    "write", [2, 7, 13, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 4, 5, 6, 8, 9, 10, 11, 12))]
 )
 def test_full_disk_loses_nothing(frozen, fresh, monkeypatch, cli, write):
     writes, sync = iter(range(1, 1000)), os.fsync

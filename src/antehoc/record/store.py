@@ -73,7 +73,8 @@ class Record:
         with (self.layout.record / LEDGER).open("ab") as ledger:
             ledger.write(line)
             ledger.flush()
-            os.fsync(ledger.fileno())
+            if not isinstance(event, events.Started):  # a start claims nothing, and the next event syncs it
+                os.fsync(ledger.fileno())
         self.hashes.append(own)
 
     def place(self, *parts: str) -> str:
