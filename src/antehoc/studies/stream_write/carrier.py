@@ -55,7 +55,7 @@ class Evidence:
 
 
 class Carrier(nn.Module):
-    """About 5,300 weights, none of which depends on the size of the grid or of the images."""
+    """5,141 weights, none of which depends on the size of the grid or of the images."""
 
     def __init__(self, grid: int = 16, renderer: Renderer | None = None, seed: int = 0) -> None:
         super().__init__()

@@ -64,7 +64,7 @@ class GradientRule:
     """A few steps of gradient descent on the arriving frame's own depth. It has nothing to train."""
 
     steps: int = 4
-    rate: float = 0.1
+    rate: float = 0.3
     max_norm: float = 0.05
     rays: int = 1024
     surface_weight: float = 0.1
