@@ -24,12 +24,12 @@ def plan(tiny_model, prompt_file, tmp_path):
     return Study(tmp_path / "study").plan
 
 
-def tables(edited):
+def tables(edited, base=BASE):
     rows = pl.DataFrame(
         {"arm": arm, "prompt": unit, "drill": unit, "tokens": 300 + unit % 5, "repeated": 0.5}
         | {name: unit < given[name] for name in ("loops", "circles", "finished", "copied", "correct")}
         | {"fresh": given["fresh"] * (1 + unit % (7 if arm == "base" else 5) / 100)}
-        for arm, given in (("base", BASE), ("edited", edited))
+        for arm, given in (("base", base), ("edited", edited))
         for unit in range(UNITS)
     )
     kl = pl.DataFrame(
@@ -59,6 +59,12 @@ def test_each_way_of_failing_changes_the_verdict(plan, change, label, check):
     assert [(name, each.label) for name, each in verdicts.items() if each.label != "KEPT"] == [check] * bool(
         check
     )
+
+
+def test_accuracy_is_not_called_kept_when_there_was_none_to_lose(plan):
+    rows = tables(CURED | {"correct": 0}, BASE | {"correct": 0})
+    verdicts = decide(plan, rows, {"train_loops": 20, "seals_intact": True}).verdicts
+    assert (verdicts["edit"].label, verdicts["accuracy"].label) == ("FEWER_LOOPS", "UNDECIDED")
 
 
 def test_a_broken_seal_earns_nothing(plan):

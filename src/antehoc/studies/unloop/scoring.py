@@ -9,6 +9,7 @@ from antehoc import track
 from antehoc.studies.language.cases import Case, Resumable, batches, kl_divergence
 from antehoc.studies.language.edits import Edit, applied
 from antehoc.studies.language.generation import Completion, Decoding, generate
+from antehoc.studies.language.grading import is_correct, last_boxed
 from antehoc.studies.language.model import LanguageModel
 from antehoc.studies.unloop.loops import find_loop, is_circling, repeated_share, repeats
 from antehoc.studies.unloop.texts import RUN, Prompt
@@ -46,6 +47,21 @@ def repetition(answer: Completion) -> Repetition:
     return Repetition(
         loops, loops or is_circling(tokens), repeated_share(tokens), len(tokens), fresh, answer.finished
     )
+
+
+def is_right(text: str, finished: bool, gold: str) -> bool:
+    r"""Graded by the last box. Small models seldom write one, so a finished answer's last line also counts.
+
+    >>> is_right("2 + 2 = 4\nThe answer is 4.", True, "4"), is_right("2 + 2 = 4", False, "4")
+    (True, False)
+    >>> is_right("So \\boxed{5}, not 4", True, "4")
+    False
+    """
+    from math_verify import parse, verify
+
+    if last_boxed(text) is not None or not finished:
+        return is_correct(text, gold)
+    return bool(verify(parse(rf"\boxed{{{gold}}}"), parse(text.strip().rpartition("\n")[2])))
 
 
 def answer(model: LanguageModel, arm: Arm, prompts: Sequence[Prompt]) -> list[Completion]:

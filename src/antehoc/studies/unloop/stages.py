@@ -11,14 +11,13 @@ from typing import Any
 from antehoc import Context
 from antehoc.studies.language.cases import Case
 from antehoc.studies.language.generation import Completion, Decoding
-from antehoc.studies.language.grading import is_correct
 from antehoc.studies.language.model import LanguageModel, load_model
 from antehoc.studies.unloop import files
 from antehoc.studies.unloop.adapter import save_adapter
 from antehoc.studies.unloop.drills import drills
 from antehoc.studies.unloop.figure import trade_off
 from antehoc.studies.unloop.method import fit_directions, scaled, sized
-from antehoc.studies.unloop.scoring import Arm, Disturbance, answer, copied, repetition
+from antehoc.studies.unloop.scoring import Arm, Disturbance, answer, copied, is_right, repetition
 from antehoc.studies.unloop.splits import Pool, draw_splits
 from antehoc.studies.unloop.texts import Prompt, drill_case, ordinary_case
 from antehoc.studies.unloop.tuning import Trial, best, climb
@@ -188,7 +187,11 @@ def _grade_rows(
         for prompt, completion in zip(prompts, completions, strict=True):
             if prompt.gold:
                 text = model.tokenizer.decode(list(completion.tokens))
-                yield {"arm": arm, "prompt": prompt.row, "correct": is_correct(text, prompt.gold)}
+                yield {
+                    "arm": arm,
+                    "prompt": prompt.row,
+                    "correct": is_right(text, completion.finished, prompt.gold),
+                }
 
 
 def _copy_rows(copies: dict[str, list[bool]]) -> Iterable[dict[str, object]]:
