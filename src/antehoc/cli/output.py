@@ -10,7 +10,7 @@ import typer
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-StudyFolder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The study's folder.")]
+StudyFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 

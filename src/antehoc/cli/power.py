@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def power(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="A study. Default: ., unless an effect is given.")
+        Path | None, typer.Argument(metavar="DIR", help="A study. Default: ., unless an effect is given.")
     ] = None,
     effect: Annotated[float | None, typer.Option(help="The difference that you expect.")] = None,
     sd: Annotated[float | None, typer.Option(help="The standard deviation of one unit's difference.")] = None,
