@@ -67,6 +67,11 @@ def test_accuracy_is_not_called_kept_when_there_was_none_to_lose(plan):
     assert (verdicts["edit"].label, verdicts["accuracy"].label) == ("FEWER_LOOPS", "UNDECIDED")
 
 
+def test_an_edit_that_rounds_away_is_no_gain_though_its_kl_has_no_interval(plan):
+    outcome = decide(plan, tables(BASE | {"kl": 0.0}), {"train_loops": 20, "seals_intact": True})
+    assert (outcome.contrasts["kl"].low, outcome.verdicts["edit"].label) == (None, "NO_GAIN")
+
+
 def test_a_broken_seal_earns_nothing(plan):
     assert (
         decide(plan, tables(CURED), {"train_loops": 20, "seals_intact": False}).verdicts["edit"].label
