@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Expect = Annotated[
     list[str] | None,
-    typer.Option(metavar="LABEL", help="Exit with 1 unless the first verdict has this label. Or NAME=LABEL."),
+    typer.Option(metavar="LABEL", help="Exit with 1 unless the verdict has this label. Or NAME=LABEL."),
 ]
 
 
@@ -100,9 +100,11 @@ def _expectations(given: list[str], plan: "Plan") -> dict[str, set[str]]:
     wanted: dict[str, set[str]] = {}
     for entry in given:
         name, _, label = entry.rpartition("=")
-        name = name or next(iter(plan.verdict), "")
+        name = name or (next(iter(plan.verdict)) if len(plan.verdict) == 1 else "primary")
         if name not in plan.verdict:
-            raise InputError(f'--expect: there is no verdict "{name}"; {suggest(name, plan.verdict)}')
+            raise InputError(
+                f'--expect: there is no verdict "{name}"; as NAME=LABEL, {suggest(name, plan.verdict)}'
+            )
         if label not in (labels := plan.verdict[name].labels):
             raise InputError(f'--expect: "{name}" is never "{label}"; {suggest(label, labels)}')
         wanted.setdefault(name, set()).add(label)
