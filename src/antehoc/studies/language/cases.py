@@ -15,7 +15,7 @@ from antehoc import InputError
 from antehoc.studies.language.model import LanguageModel
 
 # A CPU is fastest while a batch's activations fit its cache; a GPU needs far more to be busy.
-_BATCH_TOKENS = {"cpu": 256, "cuda": 4096}
+_BATCH_TOKENS = {"cpu": 256, "cuda": 1024}
 
 
 @dataclass(frozen=True)
