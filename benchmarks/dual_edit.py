@@ -127,7 +127,7 @@ def main() -> None:
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    lengths = (48,) if options.quick else LENGTHS * (16 if options.qwen else 1)
+    lengths = (48,) if options.quick else LENGTHS * (2 if options.qwen else 1)
     repeats = 1 if options.quick else 2
 
     model, plain = models(options.qwen)
