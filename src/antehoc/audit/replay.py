@@ -3,6 +3,7 @@
 import json
 
 from antehoc.audit.findings import Findings, disagreements
+from antehoc.plan.stage import stage_of
 from antehoc.record import amending, events
 from antehoc.record.ledger import LEDGER
 from antehoc.record.snapshot import Snapshot
@@ -27,10 +28,10 @@ class Replay:
                 case events.Frozen():
                     self._amendment(event)
                 case events.Started():
-                    self._way_to(event.cell.partition("/")[0])
+                    self._way_to(stage_of(event.cell))
                 case events.Skipped():
                     self._skip(event)
-                case events.Finished() if self._history.plan.stage(event.cell.partition("/")[0]).gate:
+                case events.Finished() if self._history.plan.stage(stage_of(event.cell)).gate:
                     self._gate(event)
                 case events.Concluded():
                     self._conclusion(event)

@@ -149,3 +149,12 @@ class Cell:
         if safe != exact or exact.count("=") != len(self.values):
             safe += "-" + hashlib.sha256(json.dumps(self.values, sort_keys=True).encode()).hexdigest()[:8]
         return f"{self.stage}/{safe}"
+
+
+def stage_of(cell: str) -> str:
+    """The stage in a cell's name.
+
+    >>> stage_of("train/arm=plain,seed=1"), stage_of("prepare")
+    ('train', 'prepare')
+    """
+    return cell.partition("/")[0]

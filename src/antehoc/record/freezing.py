@@ -8,6 +8,7 @@ from typing import Any
 
 from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.plan import Plan
+from antehoc.plan.stage import stage_of
 from antehoc.record import amending, signatures
 from antehoc.record.events import FORMAT, Frozen
 from antehoc.record.hashing import readable
@@ -117,9 +118,7 @@ def consequences(record: Record, found: Survey, kept: Collection[str]) -> dict[s
         read = _stages_to_read(history, new.plan, standing.keys() - stale, tables) - checked
         if not read:
             break
-        cells = (
-            each for cell, each in standing.items() if cell.partition("/")[0] in read and cell not in stale
-        )
+        cells = (each for cell, each in standing.items() if stage_of(cell) in read and cell not in stale)
         damaged |= {cell for cell, _, _ in verifier.altered_outputs(cells)}
         checked |= read
     if found.results:  # files from elsewhere are read afresh while they are there

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
-from antehoc.plan.stage import Cell, Stage
+from antehoc.plan.stage import Cell, Stage, stage_of
 from antehoc.record import events
 from antehoc.record.snapshot import Snapshot
 
@@ -93,9 +93,7 @@ class History:
 
     def standing(self, kept: Collection[str]) -> dict[str, events.Finished]:
         """The cells that an amendment starts from."""
-        return self.complete | {
-            cell: each for cell, each in self.dropped.items() if cell.partition("/")[0] in kept
-        }
+        return self.complete | {cell: each for cell, each in self.dropped.items() if stage_of(cell) in kept}
 
     def shrunk_under(self, plan: Plan, rerun: Iterable[str]) -> int:
         """The shrink steps that outlast an amendment: none, if the budget or a forecast is to change."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
+from antehoc.plan.stage import stage_of
 from antehoc.record import events
 from antehoc.record.history import Version
 from antehoc.record.store import Record
@@ -166,9 +167,7 @@ def _outcome_document(record: Record, version: Version) -> dict[str, Any] | None
 def _stage_status(record: Record, stage: str) -> StageStatus:
     history = record.history
     ended = [
-        each
-        for each in history.events
-        if isinstance(each, events.Finished) and each.cell.partition("/")[0] == stage
+        each for each in history.events if isinstance(each, events.Finished) and stage_of(each.cell) == stage
     ]
     usage = {name: sum(getattr(each.usage, name) for each in ended) for name in ("wall", "cpu", "gpu")}
     usage |= {
@@ -182,7 +181,7 @@ def _stage_status(record: Record, stage: str) -> StageStatus:
         name=stage,
         cells=len(history.plan.cells[stage]),
         complete=len(history.done(stage)),
-        attempts=sum(count for cell, count in history.attempts.items() if cell.partition("/")[0] == stage),
+        attempts=sum(count for cell, count in history.attempts.items() if stage_of(cell) == stage),
         failed=sum(each.result in ("failed", "interrupted") for each in ended),
         skipped=history.skipped.get(stage),
         usage=usage,

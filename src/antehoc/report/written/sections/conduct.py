@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from antehoc.plan.budget import Budget, duration, seconds
+from antehoc.plan.stage import stage_of
 from antehoc.record.freezing import REHEARSAL
 from antehoc.record.layout import PLAN
 from antehoc.record.store import Record
@@ -67,7 +68,7 @@ def stages_and_budget(record: Record, status: Status) -> Iterator[Block]:
         return
     halted = record.history.halted
     rows = [
-        _stage_row(stage, halted is not None and halted.cell.partition("/")[0] == stage.name)
+        _stage_row(stage, halted is not None and stage_of(halted.cell) == stage.name)
         for stage in status.stages
     ]
     details = [list(_stage_details(stage, plan.stage(stage.name).about)) for stage in status.stages]

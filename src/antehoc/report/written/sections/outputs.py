@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from antehoc.curves.series import Series
+from antehoc.plan.stage import stage_of
 from antehoc.record.store import Record
 from antehoc.report.wording import counted
 from antehoc.report.written.document import (
@@ -63,7 +64,7 @@ def stage_figures(record: Record, gated: Collection[tuple[str, str | None]]) -> 
 
 def _kept(record: Record, stage: str) -> list[str]:
     history = record.history
-    halted = [each for each in [history.halted] if each and each.cell.partition("/")[0] == stage]
+    halted = [each for each in [history.halted] if each and stage_of(each.cell) == stage]
     return [name for cell in (*history.done(stage), *halted) for name in cell.files]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from antehoc.errors import listed
 from antehoc.plan.budget import duration
+from antehoc.plan.stage import stage_of
 from antehoc.record import events
 from antehoc.record.history import History
 from antehoc.report.wording import SEEN, counted, times
@@ -44,7 +45,7 @@ def _gathered(ledger: Sequence[events.Event]) -> list[list[events.Event]]:
             case events.Finished() if event.result != "complete" and setbacks < _MOST_SETBACKS:
                 era, setbacks = era + 1, setbacks + 1
             case events.Finished():
-                key = era, event.cell.partition("/")[0], event.result
+                key = era, stage_of(event.cell), event.result
             case events.Opened():
                 key = era, event.stage, "opened", event.seal
             case events.Collected() if isinstance(previous, events.Collected):
@@ -99,7 +100,7 @@ def _freezing(event: events.Frozen) -> Line:
 
 
 def _attempts(event: events.Finished, count: int) -> Line:
-    stage = event.cell.partition("/")[0]
+    stage = stage_of(event.cell)
     if event.result == "complete":
         is_gate = any(name.split("/")[1:2] == ["gates"] for name in event.files)
         return f"{stage}: the gate passed" if is_gate else f"{stage}: {counted(count, 'cell')} finished"
