@@ -105,5 +105,6 @@ def _attend(
     # Query heads that share a key head become its queries, so that keys and values are read once.
     grouped = query.reshape(rows, key.shape[1], -1, size) * (options.get("scaling") or size**-0.5)
     scores = grouped @ key.mT
-    scores.view(rows, heads, queries, -1).masked_fill_(~mask, torch.finfo(query.dtype).min)
+    never = query.new_tensor(torch.finfo(query.dtype).min / 2)  # so that adding it cannot overflow
+    scores.view(rows, heads, queries, -1).add_(torch.where(mask, 0, never))
     return (scores.softmax(-1) @ value).view(rows, heads, queries, -1).transpose(1, 2).contiguous(), None

@@ -62,7 +62,8 @@ def choose(logits: Tensor, history: Tensor, generated: int, draws: Tensor, decod
             _repeats(history, decoding.no_repeat_ngram_size), logits.new_tensor(-math.inf)
         )
     if decoding.temperature == 0:
-        return logits.max(1).indices
+        # On a CPU, NumPy finds a maximum several times faster.
+        return torch.from_numpy(logits.numpy().argmax(1)) if logits.is_cpu else logits.argmax(1)
     probabilities, tokens = _candidates(logits / decoding.temperature, decoding)
     cumulative = probabilities.cumsum(1)
     places = (cumulative < draws.clamp(min=1e-12)[:, None] * cumulative[:, -1:]).sum(1, keepdim=True)

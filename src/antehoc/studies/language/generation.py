@@ -13,6 +13,7 @@ from transformers import PreTrainedModel
 from antehoc import InputError, track
 from antehoc.studies.language.attention import RowCache, stepwise_attention
 from antehoc.studies.language.decoding import Decoding, choose
+from antehoc.studies.language.packing import packed_weights
 
 __all__ = ["Completion", "Decoding", "end_tokens", "generate"]
 
@@ -48,7 +49,7 @@ def generate(
     batches = [{row: prompts[row] for row in rows} for rows in _batches(model, prompts, decoding)]
     steps = (ended for batch in batches for ended in _continue(model, batch, decoding, ends))
     done: dict[int, Completion] = {}
-    with torch.inference_mode(), stepwise_attention(model):
+    with torch.inference_mode(), stepwise_attention(model), packed_weights(model):
         for ended in track(steps, description, total=len(batches) * decoding.max_new_tokens):
             done |= ended
     return [done[row] for row in range(len(prompts))]

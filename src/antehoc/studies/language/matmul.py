@@ -33,18 +33,18 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return product if bias is None else product + bias
 
 
-class _FastLinear(nn.Linear):
+class FastLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias)
 
 
-class _FastConv1D(Conv1D):
+class FastConv1D(Conv1D):
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight.T, self.bias)
 
 
 def accelerate(network: nn.Module) -> None:
     """Send the network's linear layers through `linear`. Weights, hooks and checkpoints are untouched."""
-    faster: dict[type, type[nn.Module]] = {nn.Linear: _FastLinear, Conv1D: _FastConv1D}
+    faster: dict[type, type[nn.Module]] = {nn.Linear: FastLinear, Conv1D: FastConv1D}
     for module in network.modules():
         module.__class__ = faster.get(type(module), type(module))
