@@ -8,7 +8,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer  # noqa: E402
 
 import antehoc  # noqa: E402
 from antehoc.studies.language.generation import Decoding  # noqa: E402
-from antehoc.studies.unloop import find_loop, stages  # noqa: E402
+from antehoc.studies.unloop import find_loop  # noqa: E402
+from antehoc.studies.unloop.bench import Bench  # noqa: E402
 from antehoc.studies.unloop.texts import Prompt  # noqa: E402
 
 SAMPLING = ("--temperature", 1, "--max-new-tokens", 80, "--device", "cpu")
@@ -86,9 +87,9 @@ def test_a_resumed_cell_does_not_generate_again(trapped_checkpoint, tmp_path, mo
         "device": "cpu",
         "decoding": vars(Decoding(8, temperature=1.0)),
     }
-    bench, prompts = stages._Bench(antehoc.Context(params, {}, tmp_path)), [Prompt(0, (5, 6))]
+    bench, prompts = Bench(antehoc.Context(params, {}, tmp_path)), [Prompt(0, (5, 6))]
     first = bench.answers("train", bench.base, prompts)
-    monkeypatch.setattr(stages, "answer", lambda *_: pytest.fail("generated again"))
+    monkeypatch.setattr("antehoc.studies.unloop.bench.answer", lambda *_: pytest.fail("generated again"))
     assert bench.answers("train", bench.base, prompts) == first
 
 

@@ -97,7 +97,8 @@ def steepest(
 ) -> RankOne:
     """The rank-one edit that descends `gradient` fastest in the metric; with no factors, the Euclidean one.
 
-    Each factor is damped by `damping` times its mean eigenvalue. The layers together have unit length.
+    Each factor is damped by `damping` times its median diagonal entry, since a few huge activations
+    would swamp the mean. The layers together have unit length.
     """
     writes, reads, values = [], [], []
     for place, matrix in enumerate(gradient):

@@ -1,73 +1,25 @@
 """The stages of the plan that `antehoc unloop` writes."""
 
-import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from antehoc import Context
 from antehoc.studies.language.cases import Case
-from antehoc.studies.language.generation import Completion, Decoding
-from antehoc.studies.language.model import LanguageModel, load_model
+from antehoc.studies.language.generation import Completion
+from antehoc.studies.language.model import LanguageModel
 from antehoc.studies.unloop import files
 from antehoc.studies.unloop.adapter import save_adapter
+from antehoc.studies.unloop.bench import SEALED, Bench
 from antehoc.studies.unloop.drills import drills
 from antehoc.studies.unloop.figure import trade_off
 from antehoc.studies.unloop.method import fit_directions, scaled, sized
-from antehoc.studies.unloop.scoring import Arm, Disturbance, answer, copied, is_right, repetition
+from antehoc.studies.unloop.scoring import Disturbance, is_right, repetition
 from antehoc.studies.unloop.splits import Pool, draw_splits
-from antehoc.studies.unloop.texts import Prompt, drill_case, ordinary_case
+from antehoc.studies.unloop.texts import Prompt, ordinary_case
 from antehoc.studies.unloop.tuning import Trial, best, climb
-
-_SEALED = ("test", "transfer")
-
-
-class _Bench:
-    """A cell's model. What it generates is saved as it goes, so that a resumed cell does not repeat it."""
-
-    def __init__(self, context: Context) -> None:
-        self.context, self.params = context, context.params
-        self.model = _load(context)
-        self.base = Arm("base", {}, Decoding(**self.params["decoding"]))
-
-    def arm(self, method: str, setting: float) -> Arm:
-        if method in ("edited", "euclidean"):
-            edit = files.read_edit(self.context.folder("fit") / f"{method}.safetensors")
-            return Arm(method, scaled(edit, setting).at(1), self.base.decoding)
-        value: Any = int(setting) if method == "no_repeat_ngram_size" else setting
-        return Arm(method, {}, replace(self.base.decoding, **{method: value}))
-
-    def prompts(self, split: str) -> list[Prompt]:
-        folder = self.context.opened("test") if split in _SEALED else self.context.folder("split")
-        return files.read_prompts(folder / f"{split}.json")
-
-    def sampled(self, split: str) -> list[Completion]:
-        return files.read_answers(self.context.folder("sample") / f"{split}-base-answers.json")
-
-    def answers(self, key: str, arm: Arm, prompts: Sequence[Prompt]) -> list[Completion]:
-        path = self._once(f"{key}-{arm.name}-answers", partial(answer, self.model, arm, prompts))
-        answers = files.read_answers(path)
-        self.context.count("answer_tokens", sum(len(each.tokens) for each in answers))
-        return answers
-
-    def copies(self, key: str, arm: Arm, split: str, count: int) -> list[bool]:
-        cases = [drill_case(self.model, drill) for drill in drills(count, self.base.decoding.seed, split)]
-        path = self._once(f"{key}-{arm.name}-copies", partial(copied, self.model, arm, cases))
-        return json.loads(path.read_bytes())
-
-    def _once(self, name: str, compute: Callable[[], Sequence[object]]) -> Path:
-        path = self.context.out / f"{name}.json"
-        if not path.exists():
-            files.write(path, compute())
-        return path
-
-
-def _load(context: Context) -> LanguageModel:
-    params = context.params
-    return load_model(params["model"], params.get("revision"), params["device"], dtype="auto")
 
 
 def _ordinary(prompts: Sequence[Prompt], answers: Sequence[Completion], most: int) -> dict[int, Case]:
@@ -78,35 +30,34 @@ def _ordinary(prompts: Sequence[Prompt], answers: Sequence[Completion], most: in
 
 
 def split(context: Context) -> Iterable[dict[str, object]]:
-    params, model = context.params, _load(context)
+    params, model = context.params, Bench(context).model
     pools = {
         name: Pool(
             model, Path(path) if path else None, params.get("instruction"), params["max_prompt_tokens"]
         )
-        for name in ("train", *_SEALED)
+        for name in ("train", *SEALED)
         if (path := params.get(f"{name}_file")) or name == "train"
     }
     splits = draw_splits(pools, params["sizes"], params["decoding"]["seed"])
     context.fact("too_long", sum(len(pool.passed_over) for pool in pools.values()))
     for name, drawn in splits.items():
-        folder = context.sealing("test") if name in _SEALED else context.out
+        folder = context.sealing("test") if name in SEALED else context.out
         files.write(folder / f"{name}.json", drawn.prompts)
         yield from ({"split": name, "row": prompt.row} for prompt in drawn.prompts)
 
 
 def sample(context: Context) -> None:
-    bench = _Bench(context)
+    bench = Bench(context)
     answers = bench.answers("train", bench.base, bench.prompts("train"))
     context.fact("train_loops", sum(repetition(each).loops for each in answers))
     context.fact("train_circles", sum(repetition(each).circles for each in answers))
 
 
 def fit(context: Context) -> None:
-    bench, params = _Bench(context), context.params
-    prompts, answers, layers = bench.prompts("train"), bench.sampled("train"), params["layers"]
-    seed = bench.base.decoding.seed
+    bench, params = Bench(context), context.params
+    prompts, answers, layers = bench.prompts("train"), bench.training_answers(), params["layers"]
     found = fit_directions(
-        bench.model, prompts, answers, layers, params["fit_cases"], params["damping"], seed
+        bench.model, prompts, answers, layers, params["fit_cases"], params["damping"], bench.seed
     )
     # The metric saw the first prompts, so the size is set on the last.
     cases = _ordinary(prompts[::-1], answers[::-1], params["sizing_cases"])
@@ -118,15 +69,21 @@ def fit(context: Context) -> None:
 
 
 def tune(context: Context) -> list[dict[str, object]]:
-    bench, params = _Bench(context), context.params
+    bench, params = Bench(context), context.params
     prompts = bench.prompts("validation")
 
     def attempt(method: str, setting: float) -> Trial:
         arm = bench.base if method == "base" else bench.arm(method, setting)
         scores = [repetition(each) for each in bench.answers(f"{setting}", arm, prompts)]
-        means = (fmean(getattr(score, name) for score in scores) for name in ("loops", "circles", "repeated"))
         copies = bench.copies(f"{setting}", arm, "validation", params["validation_drills"])
-        return Trial(method, setting, *means, copied=fmean(copies))  # type: ignore[misc]
+        return Trial(
+            method,
+            setting,
+            loops=fmean(score.loops for score in scores),
+            circles=fmean(score.circles for score in scores),
+            repeated=fmean(score.repeated for score in scores),
+            copied=fmean(copies),
+        )
 
     trials = [attempt("base", 0.0)]
     floor = trials[0].copied - params["margin"]
@@ -142,7 +99,7 @@ def tune(context: Context) -> list[dict[str, object]]:
 
 
 def test(context: Context) -> None:
-    bench, params = _Bench(context), context.params
+    bench, params = Bench(context), context.params
     arms = {method: bench.arm(method, context.facts[f"chosen_{method}"]) for method in params["ladders"]}
     edited = arms.pop("edited")
     pair, prompts = (bench.base, edited), bench.prompts("test")
@@ -205,4 +162,4 @@ def save(context: Context) -> None:
     edit = files.read_edit(context.folder("fit") / "edited.safetensors")
     edit = scaled(edit, context.facts["chosen_edited"])
     files.write_edit(context.out / "edit.safetensors", edit)
-    save_adapter(_load(context), edit, context.out / "adapter")
+    save_adapter(Bench(context).model, edit, context.out / "adapter")
