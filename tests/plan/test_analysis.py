@@ -5,7 +5,7 @@ import pytest
 
 from antehoc.errors import InputError
 from antehoc.plan.analysis import Analysis
-from antehoc.plan.arguments import analysis_from
+from antehoc.plan.faults import validated
 from antehoc.plan.section import PlanError
 
 TABLE = {"arm": "arm", "unit": "item"}
@@ -15,8 +15,8 @@ PRIMARY = {"preset": "equivalence", "on": "gain", "better": "higher", "margin": 
 
 
 def analysis(**changes):
-    return analysis_from(
-        {"results": TABLE, "contrast": {"gain": GAIN}, "verdict": {"primary": PRIMARY}} | changes
+    return validated(
+        Analysis, {"results": TABLE, "contrast": {"gain": GAIN}, "verdict": {"primary": PRIMARY}} | changes
     )
 
 
@@ -92,7 +92,7 @@ def test_a_ratio_of_unlike_scores_must_state_its_null():
     ],
 )
 def test_a_rule_that_cannot_mean_what_it_says_is_refused(when, words):
-    with refused("verdict.branch.rules.0.when", words):
+    with refused("verdict.branch.rules[0].when", words):
         analysis(verdict={"primary": PRIMARY, "branch": ruled(when)}, family="separate")
 
 
@@ -121,7 +121,7 @@ def test_a_malformed_contrast_is_refused(value, words):
     ("verdict", "words"),
     [
         ({"rules": [{"when": "gain.low > 0", "label": "A"}]}, ("rules:", "catch-all")),
-        ({"rules": [{"label": "A"}, {"label": "B"}]}, ("rules.0:", "must be last")),
+        ({"rules": [{"label": "A"}, {"label": "B"}]}, ("rules[0]:", "must be last")),
         (PRIMARY | ruled("true"), ("rules:", "not both")),
         (PRIMARY | {"on": "gian"}, ("on:", 'did you mean "gain"')),
         (PRIMARY | {"better": None}, ("better:", "which way")),
@@ -132,7 +132,7 @@ def test_a_malformed_contrast_is_refused(value, words):
         (PRIMARY | {"preset": "non_inferiority", "margin": None}, ("margin:", "largest loss")),
         ({"preset": "robust_gain", "on": "ratio"}, ("on:", "difference of means")),
         ({"preset": "robust_gain", "on": "gain", "better": "lower"}, ("better:", "turn the contrast round")),
-        (ruled("ratio.top_share < 0.5"), ("rules.0.when:", "no gains")),
+        (ruled("ratio.top_share < 0.5"), ("rules[0].when:", "no gains")),
     ],
 )
 def test_a_malformed_verdict_is_refused(verdict, words):

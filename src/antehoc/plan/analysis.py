@@ -15,10 +15,10 @@ from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Apply, Name, Node, names, rewrite
 from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.contrast import Contrast, Inference
-from antehoc.plan.fields import blaming
+from antehoc.plan.faults import blaming
 from antehoc.plan.presets import expand
 from antehoc.plan.rehearsal import Rehearsal
-from antehoc.plan.section import PlanError, Section
+from antehoc.plan.section import Key, PlanError, Section
 from antehoc.plan.table import QUESTION_COLUMNS, Table
 from antehoc.plan.verdict import Verdict
 
@@ -116,7 +116,7 @@ class Analysis(Section):
     def check_facts(self, known: Collection[str]) -> None:
         """Raise a `PlanError` at the first fact that is read but is not among `known`."""
         valid = [*known, *self.contrast, *self.verdict, SEALS_INTACT]
-        places: list[tuple[tuple[str | int, ...], str]] = [
+        places: list[tuple[Key, str]] = [
             *((("contrast", name, "value"), contrast.value) for name, contrast in self.contrast.items()),
             *(
                 (("verdict", name, *key), when)
@@ -247,7 +247,7 @@ class Analysis(Section):
         verdict.check_labels()
         return verdict
 
-    def _check_contrast(self, name: str, key: tuple[str, ...]) -> None:
+    def _check_contrast(self, name: str, key: Key) -> None:
         if name not in self.contrast:
             raise PlanError(key, f'there is no contrast "{name}"; {suggest(name, self.contrast)}')
 

@@ -1,26 +1,12 @@
-"""Kinds of value that the sections of an analysis share."""
+"""Kinds of value that the sections of a plan share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from antehoc.errors import InputError
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.parser import literal, quote
 from antehoc.plan.section import PlanError
-
-
-@contextmanager
-def blaming(*key: str | int) -> Iterator[None]:
-    """Attach a key path to any fault found inside."""
-    try:
-        yield
-    except PlanError as error:
-        raise PlanError((*key, *error.key), str(error)) from None
-    except InputError as error:
-        raise PlanError(key, str(error)) from None
 
 
 def _one_or_many(given: Any) -> Any:

@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from antehoc.errors import InputError
+from antehoc.plan.faults import validated
 from antehoc.plan.section import PlanError, Section
 
-SCORE_WORDS = frozenset(
+_SCORE_WORDS = frozenset(
     {"acc", "accuracy", "reward", "f1", "auc", "auroc", "map", "map50", "iou", "miou", "bleu", "psnr"}
 )
 _COST_WORDS = frozenset({"loss", "error", "err", "neg", "negative"})
@@ -27,7 +28,7 @@ def words(name: str) -> set[str]:
 
 def looks_like_score(metric: str) -> bool:
     """Whether the name says that higher is better, so that judging it as a loss would invert the answer."""
-    return bool(words(metric) & SCORE_WORDS) and not words(metric) & _COST_WORDS
+    return bool(words(metric) & _SCORE_WORDS) and not words(metric) & _COST_WORDS
 
 
 class Cutoffs(Section):
@@ -72,12 +73,9 @@ class Rule(_Settings):
     def from_options(cls, **options: Any) -> Self:
         """A rule from a caller's arguments; `cutoffs` may name a file."""
         source = options.pop("cutoffs", None) or DEFAULT_CUTOFFS
-        try:
-            if isinstance(source, str | Path):
-                source = read_cutoffs(Path(source), cls(**options).block)
-            return cls(cutoffs=source, **options)
-        except ValidationError as error:
-            raise InputError(_first_problem(error)) from None
+        if isinstance(source, str | Path):
+            source = read_cutoffs(Path(source), validated(cls, options).block)
+        return validated(cls, {**options, "cutoffs": source})
 
 
 class Gate(_Settings):
@@ -130,13 +128,4 @@ def read_cutoffs(path: Path, block: int) -> Cutoffs:
             f"{path}: these cut-offs are for block {document['block']}, not {block}; "
             "use that block or calibrate again"
         )
-    try:
-        return Cutoffs.at(document["pass"], document["warning"])
-    except ValidationError as error:
-        raise InputError(f"{path}: {_first_problem(error)}") from None
-
-
-def _first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    message = problem["msg"].removeprefix("Value error, ")
-    return ": ".join([*map(str, problem["loc"]), message[0].lower() + message[1:]])
+    return validated(Cutoffs, {key: document[key] for key in ("pass", "warning")}, str(path))

@@ -12,12 +12,13 @@ from antehoc.errors import suggest
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.budget import Budget
 from antehoc.plan.command import spell
-from antehoc.plan.fields import blaming
-from antehoc.plan.section import PlanError, Section
-from antehoc.plan.stage import Cell, Name, Stage, Words
+from antehoc.plan.faults import blaming
+from antehoc.plan.fields import Names
+from antehoc.plan.section import Key, PlanError, Section
+from antehoc.plan.stage import Cell, Name, Stage
 
 MAX_CELLS = 1_000_000
-Key = tuple[str | int, ...]
+Axes = dict[str, tuple[object, ...]]
 
 
 class Approval(Section):
@@ -44,11 +45,11 @@ class Plan(Analysis):
     """Limits on time and memory."""
     approval: Approval | None = None
     """Make approval a signature."""
-    freeze: Words = ()
+    freeze: Names = ()
     """Further files or folders to freeze, such as code or data outside the study."""
-    freeze_packages: Words = ()
+    freeze_packages: Names = ()
     """Further Python packages whose source is frozen."""
-    ignore: Words = ()
+    ignore: Names = ()
     """Files not to freeze, as `.gitignore` patterns."""
 
     def stage(self, name: str) -> Stage:
@@ -96,7 +97,7 @@ class Plan(Analysis):
     def _check_plan(self) -> Self:
         if not self.stages and not self.results:
             raise ValueError("the plan does nothing; give it a [[stage]] or a [results] table")
-        axes: dict[str, dict[str, tuple[object, ...]]] = {}
+        axes: dict[str, Axes] = {}
         for index, stage in enumerate(self.stages):
             key = ("stage", index)
             if stage.name.lower() in map(str.lower, axes):
@@ -131,9 +132,7 @@ class Plan(Analysis):
         if twice := next((name for name in stage.seals if name in seals), None):
             raise PlanError((*key, "seals"), f'there is a seal "{twice}" already')
 
-    def _axes(
-        self, stage: Stage, earlier: dict[str, dict[str, tuple[object, ...]]], key: Key
-    ) -> dict[str, tuple[object, ...]]:
+    def _axes(self, stage: Stage, earlier: dict[str, Axes], key: Key) -> Axes:
         inherited = earlier[stage.each] if stage.each else {}
         if twice := next((name for name in stage.matrix if name in inherited), None):
             raise PlanError((*key, "matrix", twice), f'"{twice}" comes from stage "{stage.each}" already')
@@ -163,7 +162,7 @@ class Plan(Analysis):
                 hint = suggest(field, [name for names in meanings.values() for name in names])
                 raise PlanError(place, f"nothing fills {{{field}}}; {hint} ({{{{ writes a brace)")
 
-    def _check_source(self, name: str, axes: dict[str, dict[str, tuple[object, ...]]]) -> None:
+    def _check_source(self, name: str, axes: dict[str, Axes]) -> None:
         table = self.results[name]
         if bool(table.stages) == bool(table.files):
             raise PlanError(("results", name), "give either `from`, a stage, or `files`")

@@ -10,12 +10,13 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from antehoc.errors import suggest
 
 Scalar = bool | int | float | str
+Key = tuple[str | int, ...]
 
 
 class PlanError(ValueError):
     """Raised by a validator to blame a key below its own section, such as `("contrast", "gain", "value")`."""
 
-    def __init__(self, key: tuple[str | int, ...], message: str) -> None:
+    def __init__(self, key: Key, message: str) -> None:
         super().__init__(message)
         self.key = key
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from antehoc.plan import command
 from antehoc.plan.budget import Duration, Memory
+from antehoc.plan.fields import Names
 from antehoc.plan.gate import Gate
 from antehoc.plan.section import PlanError, Scalar, Section
 
@@ -22,12 +23,6 @@ def _name(text: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_name)]
-Words = Annotated[
-    tuple[str, ...],
-    BeforeValidator(
-        lambda given: [given] if isinstance(given, str) else given, json_schema_input_type=str | list[str]
-    ),
-]
 
 
 class Slurm(Section):
@@ -43,7 +38,7 @@ class Slurm(Section):
     """The partition to submit to."""
     account: str | None = None
     """The account to charge."""
-    setup: Words = ()
+    setup: Names = ()
     """Shell lines that run before the cell, such as `module load cuda`."""
 
 
@@ -77,11 +72,11 @@ class Stage(Section):
     """Parameters for this stage alone, over those of the plan."""
     env: dict[str, Scalar] = {}
     """Environment variables to add. Values take `{name}` as `run` does."""
-    uses: Words | None = None
+    uses: Names | None = None
     """Patterns for the frozen files that the stage reads, so that amending others keeps its cells."""
-    needs: Words | None = None
+    needs: Names | None = None
     """The earlier stages whose outputs it reads. By default, all."""
-    opens: Words = ()
+    opens: Names = ()
     """Seals whose clear data it receives."""
     seals: Annotated[tuple[Name, ...], Field(max_length=100)] = ()
     """Seals that it makes."""
