@@ -1,14 +1,14 @@
 """The study's parameters, as a plan's `[params]` gives them."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic import NonNegativeFloat as Weight
 from pydantic import PositiveFloat as Positive
 from pydantic import PositiveInt as Count
 
-from antehoc import InputError
+from antehoc import suggest
+from antehoc.studies.params import Params
 from antehoc.studies.stream_write.episodes import ARRIVALS, WARM_UP
 from antehoc.studies.stream_write.policies import POLICIES, REPROJECT
 from antehoc.studies.stream_write.training import Recipe
@@ -18,18 +18,14 @@ _Views = Annotated[int, Field(ge=1, le=WARM_UP + ARRIVALS)]
 _Side = Annotated[int, Field(ge=8, le=2048)]
 
 
-class GradientSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+class GradientSettings(Params):
     steps: Count
     rate: Positive
     max_norm: Positive
 
 
-class Settings(BaseModel):
+class Settings(Params):
     """No number has a default here: the plan states them all."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     scene_seed: int = Field(ge=0)
     training_scenes: Count
@@ -66,17 +62,20 @@ class Settings(BaseModel):
             raise ValueError("give the fewest views first, then the most")
         return views
 
+    @field_validator("policies", "pictured")
     @classmethod
-    def read(cls, params: Mapping[str, Any]) -> "Settings":
-        try:
-            settings = cls.model_validate(dict(params))
-        except ValidationError as error:
-            faults = [
-                f"params.{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()
-            ]
-            raise InputError(f"plan.toml, {'; '.join(faults)}") from None
-        settings._check_policies()
-        return settings
+    def _known(cls, names: tuple[str, ...], earlier: ValidationInfo) -> tuple[str, ...]:
+        """Only a policy that is run can be pictured."""
+        known = earlier.data.get("policies", [*POLICIES, REPROJECT])
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f'there is no "{unknown[0]}"; {suggest(unknown[0], known)}')
+        return names
+
+    @model_validator(mode="after")
+    def _gradient_writes_are_set(self) -> Self:
+        if self.gradient_writes is None and any(name.startswith("GRADIENT") for name in self.policies):
+            raise ValueError("GRADIENT needs gradient_writes = { steps, rate, max_norm }")
+        return self
 
     def recipe(self, steps: int, seed: int) -> Recipe:
         return Recipe(steps, self.rays, self.learning_rate, self.gradient_clip, self.surface_weight, seed)
@@ -85,12 +84,3 @@ class Settings(BaseModel):
         if not (given := self.gradient_writes):
             return None
         return GradientRule(given.steps, given.rate, given.max_norm, self.rays, self.surface_weight, seed)
-
-    def _check_policies(self) -> None:
-        for key, known in (("policies", [*POLICIES, REPROJECT]), ("pictured", list(self.policies))):
-            if unknown := [name for name in getattr(self, key) if name not in known]:
-                raise InputError(
-                    f'plan.toml, params.{key}: there is no "{unknown[0]}"; choose from {", ".join(known)}'
-                )
-        if self.gradient_writes is None and any(name.startswith("GRADIENT") for name in self.policies):
-            raise InputError("plan.toml, params: GRADIENT needs gradient_writes = { steps, rate, max_norm }")
