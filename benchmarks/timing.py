@@ -1,8 +1,9 @@
-"""What the benchmarks share: timing a call or a process, keeping inputs, and printing a table.
+"""What the benchmarks share: options, timing a call or a process, keeping inputs, and printing a table.
 
 Only the standard library is imported here, since a child's peak memory starts at its parent's.
 """
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -24,6 +25,15 @@ class Measure:
 
     def __str__(self):
         return f"{duration(self.seconds)}, {self.peak / 2**20:,.0f} MiB"
+
+
+def options_parser(description, *, cpu=False):
+    """Every benchmark takes `--quick`. With `cpu`, it takes that too."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--quick", action="store_true", help="small inputs, to see that it works")
+    if cpu:
+        parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
+    return parser
 
 
 def timed(work, repeats=3, *, patience=float("inf"), clock=time.perf_counter):
