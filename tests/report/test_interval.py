@@ -1,32 +1,10 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antehoc.report.interval import WIDTH, digits, draw_interval, figures
+from antehoc.report.interval import WIDTH, Reference, draw_interval
 from antehoc.verdict.outcome import Estimate
 
 numbers = st.floats(allow_nan=False, allow_infinity=False) | st.floats(0.0199, 0.0201)
-
-
-@given(st.lists(numbers, min_size=1, max_size=3), numbers)
-def test_printed_numbers_fall_on_the_same_side_of_every_mark(values, mark):
-    for value, text in zip(values, digits(values, [0, 0.02, mark]), strict=True):
-        for limit in (0, 0.02, mark):
-            assert (float(text) < limit, float(text) > limit) == (value < limit, value > limit)
-
-
-@pytest.mark.parametrize(
-    ("ends", "expected"),
-    [
-        ((0.14, 0.0312, 0.2488), ("0.140", "0.031", "0.249")),
-        ((0.003, 0.0011, 0.0050004), ("0.0030000", "0.0011000", "0.0050004")),
-        ((1e12 + 1, 1e12 + 0.5, 1e12 + 1.5), ("1000000000001.0", "1000000000000.5", "1000000000001.5")),
-        ((2e-300, 1e-300, 3e-300), ("2.00e-300", "1.00e-300", "3.00e-300")),
-        ((0.5, None, None), ("0.500", "undefined", "undefined")),
-    ],
-)
-def test_figures_are_as_short_as_the_verdict_allows(ends, expected):
-    assert figures(Estimate(*ends, n=9), [0, 0.005]) == expected
 
 
 @given(st.lists(numbers, min_size=6, max_size=6, unique=True), st.permutations(range(6)))
@@ -34,8 +12,15 @@ def test_the_drawing_keeps_the_order_of_interval_and_margin(values, order):
     (low, value, high), (left, null, right) = (
         sorted(values[at] for at in half) for half in (order[:3], order[3:])
     )
-    bar, axis, _ = draw_interval(Estimate(value, low, high, 9), null, (left, right)).plain.splitlines()
+    drawing = draw_interval(Estimate(value, low, high, 9), Reference(null, (left, right)))
+    bar, axis, _ = drawing.plain.splitlines()
     columns = [*map(bar.index, "├●┤"), *map(axis.index, "[┿]")]
     placed = sorted(zip([low, value, high, left, null, right], columns, strict=True))
     assert [column for _, column in placed] == sorted(set(columns))
     assert len(axis) == WIDTH
+
+
+def test_a_plans_own_thresholds_are_marked_and_are_no_margin():
+    drawing = draw_interval(Estimate(3, 2, 4, 9), Reference(thresholds=[0, 1, 5]))
+    _, axis, labels = drawing.plain.splitlines()
+    assert (axis.replace("─", ""), labels.split()) == ("┼┼┼", ["0", "1", "5"])

@@ -1,10 +1,10 @@
 import polars as pl
 from rich.console import Console
 
-from antehoc.plan.arguments import analysis_from
+from antehoc.plan.analysis import Analysis
 from antehoc.report.outcome import render_outcome
 from antehoc.report.rehearsal import render_rehearsal
-from antehoc.verdict import decide
+from antehoc.verdict.decision import decide
 from antehoc.verdict.rehearsal import rehearse
 
 ANALYSIS = {
@@ -43,7 +43,7 @@ def test_the_verdict_is_told_with_all_that_qualifies_it():
             "x": pl.Series(scores, strict=False),
         }
     )
-    analysis = analysis_from(ANALYSIS)
+    analysis = Analysis.model_validate(ANALYSIS)
     text = printed(render_outcome(decide(analysis, {"results": rows}), analysis))
     for words in (
         "[red]primary: SUPERIOR (substantial)",
@@ -59,7 +59,7 @@ def test_the_verdict_is_told_with_all_that_qualifies_it():
 
 
 def test_the_rehearsal_shows_its_scenarios_and_its_own_error():
-    text = printed(render_rehearsal(rehearse(analysis_from(ANALYSIS))))
+    text = printed(render_rehearsal(rehearse(Analysis.model_validate(ANALYSIS))))
     assert "no difference at the margin as expected true gain 0 0.5 0.1 [red]primary" in text
     assert "at most 11 points" in text
     assert "Warning:" in text

@@ -7,8 +7,11 @@ from rich.table import Table
 from rich.text import Text
 
 from antehoc.comparison import Comparison, Difference
-from antehoc.report.interval import digits, draw_interval, figures, percent
-from antehoc.report.outcome import filling_sentence, headline, indented, limits
+from antehoc.report.contrast import margin_of, named_values
+from antehoc.report.interval import Reference, draw_interval
+from antehoc.report.numerals import digits, numerals, percent
+from antehoc.report.outcome import headline, reasons
+from antehoc.report.spacing import indented
 from antehoc.report.wording import counted
 
 EXPLORATORY = "Exploratory: no plan was frozen before these results were seen."
@@ -34,38 +37,38 @@ def _heading(comparison: Comparison) -> Text:
 
 def _means(comparison: Comparison) -> Table:
     first = comparison.contrasts[0]
-    means = {first.baseline: first.baseline_mean} | {
-        each.candidate: each.candidate_mean for each in comparison
-    }
-    written = iter(digits([mean for mean in means.values() if mean is not None]))
     table = Table.grid(padding=(0, 2))
     table.add_column(overflow="fold")
     table.add_column(justify="right", no_wrap=True)
     table.add_column(style="dim")
-    for name, mean in means.items():
+    for name, mean in system_means(comparison).items():
         remarks = ["baseline"] * (name == first.baseline)
         if lacking := first.estimate.missing.get(name):
             remarks.append(f"lacks {lacking:,}")
-        table.add_row(Text(name), "undefined" if mean is None else next(written), ", ".join(remarks))
+        table.add_row(Text(name), mean, ", ".join(remarks))
     return table
 
 
+def system_means(comparison: Comparison) -> dict[str, str]:
+    """Each system's mean in digits, the baseline first."""
+    means = {comparison.contrasts[0].baseline: comparison.baseline_mean}
+    means |= {each.candidate: each.candidate_mean for each in comparison}
+    return dict(zip(means, digits(means.values()), strict=True))
+
+
 def _difference(difference: Difference, comparison: Comparison) -> Iterator[RenderableType]:
-    estimate, decision, margin = difference.estimate, difference.decision, limits(comparison.rules)
-    value, low, high = figures(estimate, (0, *(margin or ())))
+    estimate, reference = difference.estimate, Reference(0, margin_of(comparison.rules))
+    value, low, high = numerals(estimate, reference.numbers)
     if estimate.cause is None:
         yield Text(f"difference {value}, {percent(estimate.level)} interval {low} to {high}")
-        yield draw_interval(estimate, 0, margin)
+        yield draw_interval(estimate, reference)
     elif estimate.value is not None:
         yield Text(f"difference {value}, with no interval")
-    yield Text(decision.reading)
-    if sentence := filling_sentence(decision):
-        yield Text(sentence, "yellow" if decision.worst_filling else "")
+    yield from reasons(difference.decision)
     for column, effects in estimate.effects.items():
         known = {level: effect for level, effect in effects.items() if effect is not None}
         if 1 < len(known) <= _MOST_EFFECTS:
-            each = map("{}: {}".format, known, digits(list(known.values())))
-            yield Text(f"By {column}: {', '.join(each)}", "dim")
+            yield Text(f"By {column}: {named_values(known, ': ')}", "dim")
 
 
 def pairing_sentences(comparison: Comparison) -> Iterator[str]:
@@ -80,7 +83,7 @@ def pairing_sentences(comparison: Comparison) -> Iterator[str]:
         pairing += f", resampled by {design.cluster}"
     yield f"{pairing}, where {design.where}." if design.where else f"{pairing}."
     if estimate.dropped:
-        yield f"Dropped {estimate.dropped:,} units that some system lacks."
+        yield f"Dropped {counted(estimate.dropped, 'unit')} that some system lacks."
     elif estimate.missing:
         yield f"Missing scores count as {design.missing:g}."
     if (count := len(comparison.contrasts)) > 1:

@@ -1,7 +1,7 @@
 """A gate's decision and a calibration, for the terminal."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,7 @@ from antehoc.curves.decision import Decision, GateResult, JudgedRun
 from antehoc.curves.rule import Status
 from antehoc.curves.series import Floats
 from antehoc.errors import listed
+from antehoc.report.spacing import spaced
 
 if TYPE_CHECKING:
     from antehoc.curves.calibration import Calibration
@@ -46,15 +47,15 @@ def render_gate(result: GateResult) -> RenderableType:
     """The runs by configuration and seed, why any did not pass, the notes and the decision."""
     seeded = sum(run.seed is not None for run in result.runs)
     runs = _matrix(result.runs) if seeded > 1 and 2 * seeded >= len(result.runs) else _listing(result.runs)
-    parts = [_heading(result), runs, *_reasons(result.runs), *map(Text, result.notes), _decision(result)]
-    return _spaced(parts)
+    return spaced(_heading(result), runs, _reasons(result.runs), *map(Text, result.notes), _decision(result))
 
 
 def _heading(result: GateResult) -> Text:
-    block, cutoffs = result.rule.block, result.rule.cutoffs
-    return Text(
-        f"{measure(result)}\nblock {block}, PASS from {cutoffs.passing:.4g}, FAIL under {cutoffs.warning:.4g}"
-    )
+    return Text(f"{measure(result)}\nblock {result.rule.block}, {cutoffs_phrase(result)}")
+
+
+def cutoffs_phrase(result: GateResult) -> str:
+    return f"PASS from {result.rule.cutoffs.passing:.4g}, FAIL under {result.rule.cutoffs.warning:.4g}"
 
 
 def measure(result: GateResult) -> str:
@@ -67,9 +68,7 @@ def measure(result: GateResult) -> str:
 def _matrix(runs: Sequence[JudgedRun]) -> Table:
     """A column for each seed, or, with too many for that, each row's seeds wrapped and labelled."""
     rows: dict[str, list[JudgedRun]] = {}
-    for run, label in zip(
-        runs, with_metrics(runs, [run.configuration or "all" for run in runs]), strict=True
-    ):
+    for run, label in labelled(runs, lambda run: run.configuration or "all"):
         rows.setdefault(label, []).append(run)
     seeds = sorted({run.seed for run in runs}, key=_seed_order)
     unique = all(len({run.seed for run in row}) == len(row) for row in rows.values())
@@ -82,14 +81,14 @@ def _matrix(runs: Sequence[JudgedRun]) -> Table:
     table = _table("configuration", "seeds", *[""] * (_SEEDS_ACROSS - 1))
     for label, row in rows.items():
         row.sort(key=lambda run: _seed_order(run.seed))
-        labelled = [_cell(run, labelled=True) for run in row]
+        wrapped = [_cell(run, with_seed=True) for run in row]
         for start in range(0, len(row), _SEEDS_ACROSS):
-            table.add_row(Text("" if start else label), *labelled[start : start + _SEEDS_ACROSS])
+            table.add_row(Text("" if start else label), *wrapped[start : start + _SEEDS_ACROSS])
     return table
 
 
-def _cell(run: JudgedRun, labelled: bool = False) -> Text:
-    label = f" {run.seed}" if labelled and run.seed else ""
+def _cell(run: JudgedRun, with_seed: bool = False) -> Text:
+    label = f" {run.seed}" if with_seed and run.seed else ""
     status = "WARN" if run.status is Status.WARNING else run.status
     return Text.assemble(
         (status, _STYLES[run.status]), f" {score(run)}\n", sparkline(run.values, 12), (label, "dim")
@@ -98,15 +97,14 @@ def _cell(run: JudgedRun, labelled: bool = False) -> Text:
 
 def _listing(runs: Sequence[JudgedRun]) -> Table:
     table = _table("run", "points", "curve", "change", "status")
-    for run, label in zip(runs, with_metrics(runs, [run.run for run in runs]), strict=True):
+    for run, label in labelled(runs):
         status = Text(run.status, _STYLES[run.status])
         table.add_row(Text(label), f"{run.points:,}", sparkline(run.values), score(run), status)
     return table
 
 
-def _reasons(runs: Sequence[JudgedRun]) -> Iterator[RenderableType]:
-    labelled = zip(runs, with_metrics(runs, [run.run for run in runs]), strict=True)
-    flagged = [(run, label) for run, label in labelled if run.status is not Status.PASS]
+def _reasons(runs: Sequence[JudgedRun]) -> Table | None:
+    flagged = [(run, label) for run, label in labelled(runs) if run.status is not Status.PASS]
     flagged.sort(key=lambda pair: -pair[0].status.severity)
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
@@ -115,8 +113,7 @@ def _reasons(runs: Sequence[JudgedRun]) -> Iterator[RenderableType]:
         table.add_row(Text(run.status, _STYLES[run.status]), Text(f"{label}: {run.reason}"))
     if len(flagged) > _MOST_REASONS:
         table.add_row("", f"and {len(flagged) - _MOST_REASONS:,} more; --json gives every reason")
-    if flagged:
-        yield table
+    return table if flagged else None
 
 
 def _decision(result: GateResult) -> Text:
@@ -149,25 +146,22 @@ def render_calibration(calibration: "Calibration") -> RenderableType:
     skipped = [Text(f"Skipped {skip.name}: {skip.reason}") for skip in calibration.skipped[:_MOST_REASONS]]
     if (more := len(calibration.skipped) - _MOST_REASONS) > 0:
         skipped.append(Text(f"and {more:,} more; --json names them all"))
-    return _spaced(
-        [
-            Group(Text(f"Relative improvement of {count:,} accepted runs"), spread),
-            *([Group(*skipped)] if skipped else []),
-            rates,
-            Text(outlook),
-            *map(Text, calibration.notes),
-            Text(f"Cut-offs: pass {cutoffs.passing:.4g}, warning {cutoffs.warning:.4g}", "bold"),
-        ]
+    return spaced(
+        Group(Text(f"Relative improvement of {count:,} accepted runs"), spread),
+        Group(*skipped) if skipped else None,
+        rates,
+        Text(outlook),
+        *map(Text, calibration.notes),
+        Text(f"Cut-offs: pass {cutoffs.passing:.4g}, warning {cutoffs.warning:.4g}", "bold"),
     )
 
 
-def with_metrics(runs: Sequence[JudgedRun], labels: Sequence[str]) -> list[str]:
-    """Add the metric to the label of each run that is judged on several."""
+def labelled(
+    runs: Sequence[JudgedRun], name: Callable[[JudgedRun], str] = lambda run: run.run
+) -> list[tuple[JudgedRun, str]]:
+    """Each run with its name, and its metric too if it is judged on several."""
     times = Counter(run.run for run in runs)
-    return [
-        f"{label} {run.metric}" if times[run.run] > 1 else label
-        for run, label in zip(runs, labels, strict=True)
-    ]
+    return [(run, f"{name(run)} {run.metric}" if times[run.run] > 1 else name(run)) for run in runs]
 
 
 def _table(*headers: str, padding: int = 2) -> Table:
@@ -175,10 +169,6 @@ def _table(*headers: str, padding: int = 2) -> Table:
     for index, header in enumerate(headers):
         table.add_column(Text(header), overflow="fold", no_wrap=index > 0)
     return table
-
-
-def _spaced(parts: Sequence[RenderableType]) -> Group:
-    return Group(*[piece for part in parts for piece in (Text(), part)][1:])
 
 
 def _seed_order(seed: str | None) -> tuple[int, str]:

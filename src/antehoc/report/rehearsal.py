@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from antehoc.plan.rehearsal import MAX_UNITS
-from antehoc.report.outcome import indented
+from antehoc.report.spacing import indented
 
 if TYPE_CHECKING:
     from antehoc.verdict.power import Power
@@ -15,14 +15,24 @@ if TYPE_CHECKING:
 
 
 def render_rehearsal(rehearsed: "Rehearsed") -> RenderableType:
-    size = " × ".join(f"{count:,}" for count in rehearsed.units)
-    heading = Text.assemble(("Rehearsal", "bold"), f" of {size} units, drawn from {rehearsed.source}")
+    heading = Text.assemble(("Rehearsal", "bold"), f" of {simulated(rehearsed)}")
     remarks = [
         Text(error_sentence(rehearsed), "dim"),
         *(Text(note, "dim") for note in rehearsed.notes),
         *(Text.assemble(("Warning: ", "bold yellow"), warning) for warning in rehearsed.warnings),
     ]
     return Group(heading, indented(Group(_rates(rehearsed), *remarks)))
+
+
+def simulated(rehearsed: "Rehearsed") -> str:
+    size = " × ".join(f"{count:,}" for count in rehearsed.units)
+    return f"{size} units, drawn from {rehearsed.source}"
+
+
+def truths(rehearsed: "Rehearsed") -> list[str]:
+    """The contrast's true value in each scenario."""
+    values = (scenario.truths.get(rehearsed.contrast) for scenario in rehearsed.scenarios)
+    return ["" if value is None else f"{value:.4g}" for value in values]
 
 
 def error_sentence(rehearsed: "Rehearsed") -> str:
@@ -38,10 +48,7 @@ def _rates(rehearsed: "Rehearsed") -> Table:
     table.add_column(overflow="fold")
     for scenario in scenarios:
         table.add_column(scenario.name, justify="right", no_wrap=True)
-    truths = (scenario.truths.get(rehearsed.contrast) for scenario in scenarios)
-    table.add_row(
-        Text(f"true {rehearsed.contrast}"), *("" if t is None else f"{t:.4g}" for t in truths), style="dim"
-    )
+    table.add_row(Text(f"true {rehearsed.contrast}"), *truths(rehearsed), style="dim")
     for verdict, labels in scenarios[0].rates.items():
         table.add_row(Text(verdict, "bold"))
         for label in labels:

@@ -7,10 +7,23 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from antehoc.errors import listed
 from antehoc.plan.budget import duration
-from antehoc.report.interval import figures
-from antehoc.report.outcome import headline, indented, render_outcome
-from antehoc.report.wording import SEEN, TRUST, counted, departures, earlier_heading, memory
+from antehoc.report.contrast import ends
+from antehoc.report.numerals import numerals
+from antehoc.report.outcome import headline, render_outcome
+from antehoc.report.spacing import indented, spaced
+from antehoc.report.wording import (
+    MOST_PROBLEMS,
+    SEEN,
+    TRUST,
+    amendment_lines,
+    counted,
+    departures,
+    earlier_heading,
+    first_few,
+    memory,
+)
 from antehoc.run.status import Amendment, StageStatus, Status
 
 if TYPE_CHECKING:
@@ -35,23 +48,19 @@ def render_check(check: "Check") -> RenderableType:
         f"{stage.name} ({'gate' if stage.gate else counted(len(plan.cells[stage.name]), 'cell')})"
         for stage in plan.stages
     ]
-    contents = [
-        Text(f"Stages: {', '.join(stages) or 'none; the results come from elsewhere'}"),
-        Text(f"Verdicts: {', '.join(plan.verdict) or 'none'}"),
-        *(
-            [Text(f"Facts that stages must report: {', '.join(facts)}")]
-            if (facts := plan.facts_read())
-            else []
-        ),
-        Text(f"To be copied into the record: {', '.join(check.copied)}"),
-        *([Text(f"To be hashed only: {_few(check.hashed)}")] if check.hashed else []),
-    ]
+    contents = {
+        "Stages": ", ".join(stages) or "none; the results come from elsewhere",
+        "Verdicts": ", ".join(plan.verdict) or "none",
+        "Facts that stages must report": ", ".join(plan.facts_read()),
+        "To be copied into the record": ", ".join(check.copied),
+        "To be hashed only": listed(check.hashed, _MOST_LISTED),
+    }
     unrehearsed = Text(
         "With a [rehearsal] section, check shows how often each verdict would come out.", "dim"
     )
     return spaced(
         Text(plan.title, "bold"),
-        Group(*contents),
+        Group(*(Text(f"{heading}: {names}") for heading, names in contents.items() if names)),
         render_rehearsal(check.rehearsal) if check.rehearsal else unrehearsed if plan.verdict else None,
         Group(*(Text(f"Note: {note}", "yellow") for note in check.notes)) if check.notes else None,
         Text(f"digest {check.digest}"),
@@ -61,14 +70,13 @@ def render_check(check: "Check") -> RenderableType:
 def render_status(status: Status, *details: RenderableType, stages: bool = False) -> RenderableType:
     """The outcome, with all that a reader must know to read it. `details` come before it."""
     plan, outcome = status.plan, status.outcome
+    post_hoc = Text("POST HOC: the plan was amended after results existed.", "bold yellow")
     return spaced(
         Text(plan.title, "bold") if plan else None,
         _stages(status.stages) if stages and status.stages else None,
         *details,
         _state(status),
-        Text("POST HOC: the plan was amended after results existed.", "bold yellow")
-        if status.post_hoc
-        else None,
+        post_hoc if status.post_hoc else None,
         render_outcome(outcome, plan) if plan and (outcome.contrasts or outcome.verdicts) else None,
         *_earlier(status),
         *(render_amendment(each, brief=True) for each in status.amendments),
@@ -81,20 +89,16 @@ def render_amendment(amendment: Amendment, brief: bool = False) -> RenderableTyp
     label = ", post hoc" if amendment.post_hoc else ""
     heading = f"Amendment {amendment.version - 1}{label}: {amendment.reason}"
     lines = [f"By {amendment.by} on {amendment.time[:10]}, having seen {SEEN[amendment.seen]}."]
-    most = 3 if brief else _MOST_LISTED
-    lines += amendment.changes[:most]
-    lines += [f"and {len(amendment.changes) - most} more changes"] if len(amendment.changes) > most else []
-    lines += [f"Kept on the approver's word: {', '.join(amendment.kept)}"] if amendment.kept else []
+    lines += amendment_lines(amendment.changes, amendment.kept, 3 if brief else _MOST_LISTED)
     if not brief:
-        lines.append(
-            f"To run again: {_few(amendment.rerun)}" if amendment.rerun else "No finished cell runs again."
-        )
+        rerun = listed(amendment.rerun, _MOST_LISTED)
+        lines.append(f"To run again: {rerun}" if rerun else "No finished cell runs again.")
     return Group(Text(heading, "bold"), *(indented(Text(line)) for line in lines))
 
 
 def render_audit(audit: "Audit") -> RenderableType:
     if not audit.ok:
-        shown = [Text(f"✗ {problem}") for problem in audit.problems[:50]]
+        shown = [Text(f"✗ {problem}") for problem in first_few(audit.problems, MOST_PROBLEMS, "problem")]
         return Group(Text(f"Audit failed: {counted(len(audit.problems), 'problem')}", "bold red"), *shown)
     return spaced(
         render_status(audit),
@@ -122,14 +126,10 @@ def render_replication(replication: "Replication") -> RenderableType:
     return spaced(render_status(replication.replica), table, Text(*verdict))
 
 
-def spaced(*parts: RenderableType | None) -> Group:
-    """The parts that are there, with a blank line between them."""
-    return Group(*[each for part in parts if part for each in (Text(), part)][1:])
-
-
 def _interval(status: Status, contrast: str) -> str:
-    estimate = status.contrasts.get(contrast)
-    return "{} ({} to {})".format(*figures(estimate)) if estimate and estimate.cause is None else "undefined"
+    if (estimate := status.contrasts.get(contrast)) is None:
+        return ""
+    return str(numerals(estimate)) if ends(estimate) else numerals(estimate).value
 
 
 def _state(status: Status) -> Text | None:
@@ -143,16 +143,20 @@ def _state(status: Status) -> Text | None:
 def _stages(stages: Sequence[StageStatus]) -> Table:
     table = Table("stage", "cells", "attempts", "wall", "CPU", "peak memory", box=None, pad_edge=False)
     for stage in stages:
-        done = "skipped" if stage.skipped else f"{stage.complete:,} of {stage.cells:,}"
         attempts = f"{stage.attempts:,}" + (f" ({stage.failed:,} failed)" if stage.failed else "")
-        usage = stage.usage
-        used = (
-            [duration(usage["wall"]), duration(usage["cpu"]), memory(usage["memory"])]
-            if usage["wall"]
-            else []
-        )
-        table.add_row(stage.name, done, attempts, *used)
+        table.add_row(stage.name, cells_done(stage), attempts, *resources(stage))
     return table
+
+
+def cells_done(stage: StageStatus) -> str:
+    return "skipped" if stage.skipped else f"{stage.complete:,} of {stage.cells:,}"
+
+
+def resources(stage: StageStatus) -> list[str]:
+    """Wall time, CPU time and peak memory; blank for a stage that ran no process."""
+    usage = stage.usage
+    used = [duration(usage["wall"]), duration(usage["cpu"]), memory(usage["memory"])]
+    return used if usage["wall"] else [""] * len(used)
 
 
 def _earlier(status: Status) -> Iterator[RenderableType]:
@@ -166,8 +170,3 @@ def _notes(status: Status) -> Iterator[Text]:
     if status.results_existed:
         yield Text("The result files existed before the plan was frozen.", "yellow")
     yield from map(Text, departures(status))
-
-
-def _few(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + rest

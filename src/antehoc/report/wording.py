@@ -1,11 +1,21 @@
 """Phrases that the terminal and the written reports share."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from antehoc.plan.verdict import Rule
     from antehoc.run.status import Earlier, Status
+    from antehoc.verdict.outcome import Decision
 
+Tone = Literal["good", "bad", "warn", "plain"]
+
+_TONES: dict[Tone, tuple[str, ...]] = {
+    "good": ("SUPERIOR", "SUPPORTED", "NON_INFERIOR"),
+    "bad": ("INFERIOR", "HARMFUL"),
+    "warn": ("INCONCLUSIVE", "NOT_ESTABLISHED", "PARTIAL"),
+}
+MOST_PROBLEMS = 50
 SEEN = {
     "nothing": "no output",
     "outputs": "some outputs",
@@ -25,6 +35,33 @@ TRUST = {
 }
 
 
+def tone_of(decision: "Decision") -> Tone:
+    return next((tone for tone, labels in _TONES.items() if decision.label in labels), "plain")
+
+
+def qualifier(labelled: "Decision | Rule") -> str:
+    return f" ({labelled.qualifier})" if labelled.qualifier else ""
+
+
+def full_label(labelled: "Decision | Rule") -> str:
+    return labelled.label + qualifier(labelled)
+
+
+def filling_sentence(decision: "Decision") -> str | None:
+    if decision.worst_filling is None:
+        return None
+    if not decision.worst_filling:
+        return "The verdict stands even if the dropped units get the worst or the best scores."
+    others = " or ".join(decision.worst_filling)
+    return f"The verdict rests on the dropped units: their scores could make it {others}."
+
+
+def amendment_lines(changes: Sequence[str], kept: Sequence[str], most: int) -> Iterator[str]:
+    yield from first_few(changes, most, "change")
+    if kept:
+        yield f"Kept on the approver's word: {', '.join(kept)}"
+
+
 def earlier_heading(earlier: "Earlier") -> str:
     plan = "the original plan" if earlier.version == 1 else f"version {earlier.version} of the plan"
     return f"The rules of {plan}, on these rows" if earlier.state == "reapplied" else f"Under {plan}"
@@ -42,6 +79,20 @@ def departures(status: "Status") -> Iterator[str]:
     if status.state in ("decided", "stopped"):
         for seal, count in status.openings.items():
             yield f'The seal "{seal}" ' + (f"was opened {times(count)}." if count else "stayed shut.")
+
+
+def first_few(lines: Sequence[str], most: int, noun: str) -> list[str]:
+    """The first lines, and one that counts the rest.
+
+    >>> first_few("abc", 2, "letter")
+    ['a', 'b', 'and 1 more letter']
+    """
+    rest = len(lines) - most
+    return [*lines[:most], f"and {counted(rest, f'more {noun}')}"] if rest > 0 else list(lines)
+
+
+def sentence(text: str) -> str:
+    return text if text.rstrip().endswith((".", "?", "!")) else f"{text.rstrip()}."
 
 
 def joined(words: Sequence[str]) -> str:

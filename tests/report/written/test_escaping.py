@@ -50,6 +50,7 @@ function look(page) {
 }
 </script><iframe width="375" height="700" onload="look(this.contentDocument)" srcdoc="PAGE"></iframe>"""
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}
 awkward = st.lists(
     st.sampled_from([*"\\`*_[]()<>&|~#!-+=.:\n a1é", "<b>", "&lt;", "    ", "```", "1. ", "---"]), min_size=1
 ).map("".join)
@@ -107,21 +108,7 @@ def test_any_text_comes_back_from_markdown_as_it_was(parse, text):
     blocks = [Paragraph(text), Bullets([text]), Table(["h", "h"], [[text, code(text)]]), Listing(text)]
     shown = parse(MARKDOWN.render(to_markdown(Document.of("kind", text, blocks, {}), {})))
     assert shown.text.split() == f"{text} kind {text} {text} h h {text} {text} {text}".split()
-    assert shown.tags <= {
-        "h1",
-        "p",
-        "em",
-        "ul",
-        "li",
-        "table",
-        "thead",
-        "tbody",
-        "tr",
-        "th",
-        "td",
-        "code",
-        "pre",
-    }
+    assert shown.tags <= {"h1", "p", "em", "ul", "li", "code", "pre"} | TABLE_TAGS
 
 
 @given(st.text("\\{}$&#^_%~a-\n", max_size=30))

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from antehoc.report.interval import Reference
 from antehoc.report.written.figures.curves import Trace, height_scale, panel
 from antehoc.report.written.figures.drawing import Box, Curve, Dot, Label, Stroke
 from antehoc.report.written.figures.histogram import histogram
-from antehoc.report.written.figures.intervals import Reference, Row, interval
+from antehoc.report.written.figures.intervals import Row, interval
 from antehoc.report.written.figures.scale import Scale, axis
 
 finite = st.floats(allow_nan=False, allow_infinity=False)

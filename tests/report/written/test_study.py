@@ -135,6 +135,21 @@ def test_units_and_seeds_are_those_of_the_rows(from_rows, page):
     assert "conditional on these values of seed" in text
 
 
+@pytest.mark.parametrize(
+    ("formula", "noun"),
+    [("mean(b.score - a.score)", "difference"), ("mean(b.score) + mean(a.score) - 1", "value")],
+)
+def test_only_a_difference_is_called_one(from_rows, page, formula, noun):
+    plan = PAIRED.format(design="", verdict=EQUIVALENCE).replace("mean(b.score) - mean(a.score)", formula)
+    assert f"The {noun} for each item." in page(from_rows(plan, paired(pl.Series([1.0, 2, 4])))).text
+
+
+def test_the_methods_own_up_to_units_dropped_from_an_exact_table(from_rows, page):
+    plan = PAIRED.format(design='exact = true\nmissing = "drop"', verdict=EQUIVALENCE)
+    shown = page(from_rows(plan, paired(pl.Series([1.0, 2, None]))))
+    assert "over an enumerated population. Missing: 1 from b, 0 from a; 1 dropped." in shown.text
+
+
 def test_an_undefined_contrast_gives_its_cause_and_no_interval(from_rows, page):
     shown = page(from_rows(PAIRED.format(design="", verdict=EQUIVALENCE), paired(pl.Series([0.5]))))
     assert "INCONCLUSIVE No verdict can be reached" in shown.first_screen
@@ -187,6 +202,16 @@ def test_a_stages_picture_is_an_image_and_its_curves_and_facts_are_shown(study, 
     assert "Logged by the stage: rate. No gate judges these." in shown.text
     assert shown.source.count("<polyline") == 2
     assert "solver_converged true" in shown.rows
+
+
+def test_logged_curves_that_are_left_out_are_counted(study):
+    script = "def main(context):\n  for n in range(3): context.log(n, **dict.fromkeys('abcdefghijklmn', n))"
+    logging = study(before='[[stage]]\nname = "train"\ncall = "train:main"', files={"train.py": script})
+    logging.freeze()
+    logging.run(quiet=True)
+    text = logging.report(format="md").read_text(encoding="utf-8")
+    assert text.count("\n▁▅█\n") == 12
+    assert "k, l. No gate judges these. The record holds 2 more." in text
 
 
 def test_a_study_reports_at_every_point_before_its_verdict(study, page):

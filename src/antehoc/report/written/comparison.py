@@ -1,10 +1,9 @@
 """The report of `antehoc compare`."""
 
 from antehoc.comparison import Comparison
-from antehoc.report.comparison import EXPLORATORY, pairing_sentences
-from antehoc.report.interval import digits, percent
-from antehoc.report.outcome import filling_sentence
-from antehoc.report.wording import counted
+from antehoc.report.comparison import EXPLORATORY, pairing_sentences, system_means
+from antehoc.report.numerals import minus, percent
+from antehoc.report.wording import counted, filling_sentence, tone_of
 from antehoc.report.written.document import (
     Block,
     Document,
@@ -16,12 +15,11 @@ from antehoc.report.written.document import (
     Table,
     Terms,
 )
-from antehoc.report.written.figures.drawing import minus
 from antehoc.report.written.figures.intervals import forest
 from antehoc.report.written.sections.estimates import units_and_seeds
 from antehoc.report.written.sections.paper import for_a_paper
 from antehoc.report.written.sections.rules import how_decided
-from antehoc.report.written.sections.verdicts import Analysed, finding, label, tone_of
+from antehoc.report.written.sections.verdicts import Analysed, finding, label
 
 
 def comparison_document(comparison: Comparison) -> Document:
@@ -74,9 +72,7 @@ def _candidates(comparison: Comparison, analysed: Analysed) -> Group:
 
 
 def _systems(comparison: Comparison, analysed: Analysed) -> Table:
-    means = [comparison.baseline_mean, *(each.candidate_mean for each in comparison)]
-    known = iter(digits([mean for mean in means if mean is not None]))
-    baseline, *candidates = ["undefined" if mean is None else minus(next(known)) for mean in means]
+    baseline, *candidates = map(minus, system_means(comparison).values())
     contrasts = [analysed.judged(each.candidate)[0] for each in comparison]
     heading, spreads = analysed.spreads(contrasts, "{} to {}")
     rows: list[list[Line]] = [[comparison.contrasts[0].baseline, baseline, Span("baseline", "quiet")]]

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from antehoc.report.wording import Tone
 from antehoc.report.written.figures.drawing import Drawing
-
-Tone = Literal["good", "bad", "warn", "plain"]
 
 
 @dataclass(frozen=True)

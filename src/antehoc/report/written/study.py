@@ -12,7 +12,7 @@ from antehoc.record.layout import Layout
 from antehoc.record.ledger import DamagedRecordError
 from antehoc.record.secrets import scrub
 from antehoc.record.store import Record
-from antehoc.report.wording import counted
+from antehoc.report.wording import MOST_PROBLEMS, counted, first_few, sentence
 from antehoc.report.written.document import Block, Bullets, Document, Group, Heading, Line, Paragraph, Span
 from antehoc.report.written.saving import Destination, format_named, save
 from antehoc.report.written.sections import conduct, curves, estimates, outputs, standing, verdicts
@@ -24,7 +24,6 @@ from antehoc.run.recovery import is_running
 
 _KIND = "Study report"
 _UNTITLED = "Untitled study"
-_MOST_PROBLEMS = 50
 
 
 @dataclass(frozen=True)
@@ -64,8 +63,7 @@ def _protected(record: Record) -> set[Path]:
 
 def _failure(found: Audit, layout: Layout) -> Document:
     problems = [scrub(problem, layout.home) for problem in found.problems]
-    shown, rest = problems[:_MOST_PROBLEMS], len(problems) - _MOST_PROBLEMS
-    shown += [f"and {rest:,} more"] if rest > 0 else []
+    shown = first_few(problems, MOST_PROBLEMS, "problem")
     reading = "The record does not bear itself out, so this report gives no verdict. The audit found:"
     title: Line = [Span("Audit failed", "bad"), " ", Span(counted(len(problems), "problem"), "quiet")]
     finding = Group("finding", [Paragraph(reading, "lead"), Bullets(shown)], title)
@@ -112,9 +110,8 @@ def _opening(found: Audit, record: Record, analysed: verdicts.Analysed, lead: st
     if lead is None:
         yield standing.state(found)
     else:
-        remarks = [f'"{lead}", one of {len(plan.verdict)} verdicts'] * (len(plan.verdict) > 1) + [
-            "post hoc"
-        ] * found.post_hoc
+        remarks = [f'"{lead}", one of {len(plan.verdict)} verdicts'] if len(plan.verdict) > 1 else []
+        remarks += ["post hoc"] if found.post_hoc else []
         yield verdicts.finding(analysed, lead, ", ".join(remarks))
     yield from standing.credentials(found, history)
     yield from verdicts.overview({name: each for name, each in found.verdicts.items() if name != lead})
@@ -137,5 +134,5 @@ def _caption(found: Audit, title: str) -> str:
         "The study stopped early.": found.state == "stopped",
     }
     digest = f"Plan digest {str(found.digest)[:12]}."
-    parts = [title and verdicts.sentence(title), digest, *(text for text, holds in caveats.items() if holds)]
+    parts = [title and sentence(title), digest, *(text for text, holds in caveats.items() if holds)]
     return " ".join(filter(None, parts))

@@ -7,18 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from antehoc.curves.series import Floats
-from antehoc.report.written.figures.drawing import (
-    Curve,
-    Dot,
-    Drawing,
-    Ink,
-    Label,
-    Mark,
-    Stroke,
-    room_for,
-    shortened,
-)
-from antehoc.report.written.figures.scale import Scale, axis
+from antehoc.report.written.figures.drawing import Curve, Dot, Drawing, Ink, Label, Mark, room_for, shortened
+from antehoc.report.written.figures.scale import Scale, axis, grid
 
 _TOP, _BOTTOM = 30, 150
 _STRETCHES = 80
@@ -49,9 +39,7 @@ def panel(title: str, below: str, traces: Sequence[Trace], heights: Scale) -> Dr
         return _BOTTOM - heights(value) * (_BOTTOM - _TOP)
 
     ticks = heights.ticks()
-    marks: list[Mark] = [Label(0, 14, shortened(title, 36), "text", "start", bold=True)]
-    for value, text in ticks.items():
-        marks += [Stroke(0, y(value), 1, y(value), "faint"), Label(0, y(value) + 4, text, "quiet", "end", -6)]
+    marks: list[Mark] = [Label(0, 14, shortened(title, 36), "text", "start", bold=True), *grid(ticks, y)]
     for trace, known in placed:
         finite = np.isfinite(trace.values)
         at, values = trace.steps[known & finite], trace.values[known & finite]

@@ -90,7 +90,3 @@ def shortened(text: str, most: int) -> str:
     """
     half = (most - 1) // 2
     return text if len(text) <= most else f"{text[:half]}…{text[-half:]}"
-
-
-def minus(number: str) -> str:
-    return f"−{number[1:]}" if number.startswith("-") else number

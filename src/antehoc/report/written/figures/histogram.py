@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from antehoc.curves.series import Floats
-from antehoc.report.written.figures.drawing import Box, Drawing, Label, Mark, Stroke, room_for, shortened
-from antehoc.report.written.figures.scale import Scale, axis
+from antehoc.report.written.figures.drawing import Box, Drawing, Label, Stroke, room_for, shortened
+from antehoc.report.written.figures.scale import Scale, axis, grid
 
 _TOP, _BOTTOM = 20, 130
 _BINS = 40
@@ -29,9 +29,7 @@ def histogram(title: str, values: Floats, null: float | None) -> Drawing:
         return _BOTTOM - heights(count) * (_BOTTOM - _TOP)
 
     ticks = {} if is_labelled else heights.ticks(4)
-    marks: list[Mark] = []
-    for count, text in ticks.items():
-        marks += [Stroke(0, y(count), 1, y(count), "faint"), Label(0, y(count) + 4, text, "quiet", "end", -6)]
+    marks = list(grid(ticks, y))
     if null is not None:
         marks.append(Stroke(scale(null), _TOP, scale(null), _BOTTOM, "quiet", dashed=True))
     for centre, count in zip(centres.tolist(), counts.tolist(), strict=True):

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from antehoc.report.interval import Reference
+from antehoc.report.numerals import as_planned, minus
 from antehoc.report.written.figures.drawing import (
     PHONE_WIDTH,
     Anchor,
@@ -13,7 +15,6 @@ from antehoc.report.written.figures.drawing import (
     Label,
     Mark,
     Stroke,
-    minus,
     room_for,
     shortened,
 )
@@ -22,20 +23,6 @@ from antehoc.report.written.figures.scale import Scale, axis
 _LONGEST_BESIDE = 14
 _LONGEST_ABOVE = 44
 _LONGEST_END = 9  # a phone would cut digits off a longer one
-
-
-@dataclass(frozen=True)
-class Reference:
-    """What an estimate is read against."""
-
-    null: float | None = None
-    margin: tuple[float, float] | None = None
-    better: str | None = None
-    thresholds: Sequence[float] = ()
-
-    @property
-    def numbers(self) -> list[float]:
-        return [*([] if self.null is None else [self.null]), *(self.margin or ()), *self.thresholds]
 
 
 @dataclass(frozen=True)
@@ -107,8 +94,7 @@ def _backdrop(scale: Scale, reference: Reference, top: float, bottom: float) -> 
     if reference.margin:
         left, right = map(scale, reference.margin)
         marks.append(Box(left, top, right, bottom, "quiet", opacity=0.14))
-    lines = [*reference.thresholds, *([] if reference.null is None else [reference.null])]
-    marks += [Stroke(scale(line), top, scale(line), bottom, "quiet", dashed=True) for line in lines]
+    marks += [Stroke(scale(line), top, scale(line), bottom, "quiet", dashed=True) for line in reference.lines]
     if reference.margin:
         marks.append(_title(scale, "margin ", " to ", reference.margin))
     elif reference.thresholds:
@@ -124,7 +110,7 @@ def _title(scale: Scale, noun: str, link: str, numbers: Sequence[float]) -> Labe
     place: tuple[float, Anchor] = (
         (left, "start") if middle < 0.3 else (right, "end") if middle > 0.7 else (middle, "middle")
     )
-    text = noun + link.join(minus(f"{number + 0.0:.12g}") for number in numbers)
+    text = noun + link.join(minus(as_planned(number)) for number in numbers)
     return Label(place[0], 14, text, anchor=place[1])
 
 

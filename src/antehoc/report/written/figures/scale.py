@@ -1,13 +1,14 @@
 """From numbers to places on an axis, and the round numbers to mark on it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 from typing import Self
 
-from antehoc.report.written.figures.drawing import PHONE_WIDTH, Label, Mark, Stroke, minus, room_for
+from antehoc.report.numerals import minus
+from antehoc.report.written.figures.drawing import PHONE_WIDTH, Label, Mark, Stroke, room_for
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Scale:
         """
         low, high = Decimal(repr(float(self.low))), Decimal(repr(float(self.high)))
         if low == high:
-            return {self.low: minus(f"{self.low + 0.0:.6g}")}
+            return {self.low: minus(f"{self.low:z.6g}")}
         if self.log and high > 5 * low:
             marks = _decades(low, high, most)
         else:
@@ -65,6 +66,13 @@ def axis(scale: Scale, y: float, gutters: float = 0) -> list[Mark]:
         x = scale(number)
         marks += [Stroke(x, y, x, y + 4, "quiet"), Label(x, y + 18, text)]
     return marks
+
+
+def grid(ticks: dict[float, str], y: Callable[[float], float]) -> Iterator[Mark]:
+    """A faint line across the plot at each tick of the vertical axis, with its label to the left."""
+    for number, text in ticks.items():
+        yield Stroke(0, y(number), 1, y(number), "faint")
+        yield Label(0, y(number) + 4, text, "quiet", "end", -6)
 
 
 def _fit(ticks: dict[float, str], scale: Scale, width: float) -> bool:

@@ -8,7 +8,9 @@ from antehoc.plan.stage import stage_of
 from antehoc.record.freezing import REHEARSAL
 from antehoc.record.layout import PLAN
 from antehoc.record.store import Record
-from antehoc.report.rehearsal import error_sentence
+from antehoc.report.numerals import minus
+from antehoc.report.rehearsal import error_sentence, simulated, truths
+from antehoc.report.status import cells_done, resources
 from antehoc.report.wording import counted, memory
 from antehoc.report.written.document import (
     Block,
@@ -21,7 +23,6 @@ from antehoc.report.written.document import (
     Table,
     Terms,
 )
-from antehoc.report.written.figures.drawing import minus
 from antehoc.run.status import StageStatus, Status
 from antehoc.verdict.rehearsal import Rehearsed
 
@@ -33,10 +34,9 @@ def rehearsal(record: Record) -> Iterator[Block]:
     if (name := record.place(REHEARSAL)) not in record.history.files:
         return
     rehearsed = Rehearsed.from_json(json.loads(record.read(name)))
-    size = " × ".join(f"{count:,}" for count in rehearsed.units)
     yield Paragraph(
-        f"When this plan was frozen, its rules were tried on simulated studies of {size} units, drawn from "
-        f"{rehearsed.source}. This is how often each verdict came out."
+        f"When this plan was frozen, its rules were tried on simulated studies of {simulated(rehearsed)}. "
+        "This is how often each verdict came out."
     )
     verdicts = list(rehearsed.scenarios[0].rates)
     shown = verdicts if len(verdicts) <= _FEW_VERDICTS else verdicts[:1]
@@ -49,9 +49,7 @@ def rehearsal(record: Record) -> Iterator[Block]:
 
 
 def _rates(rehearsed: Rehearsed, verdicts: Sequence[str]) -> Table:
-    scenarios = rehearsed.scenarios
-    truths = [scenario.truths.get(rehearsed.contrast) for scenario in scenarios]
-    written = ["" if truth is None else minus(f"{truth:.4g}") for truth in truths]
+    scenarios, written = rehearsed.scenarios, map(minus, truths(rehearsed))
     rows: list[list[Line]] = [[Span(text, "quiet") for text in (f"true {rehearsed.contrast}", *written)]]
     for verdict in verdicts:
         if len(scenarios[0].rates) > 1:
@@ -66,11 +64,8 @@ def stages_and_budget(record: Record, status: Status) -> Iterator[Block]:
     plan = record.history.plan
     if not plan.stages:
         return
-    halted = record.history.halted
-    rows = [
-        _stage_row(stage, halted is not None and stage_of(halted.cell) == stage.name)
-        for stage in status.stages
-    ]
+    halted = record.history.halted and stage_of(record.history.halted.cell)
+    rows = [_stage_row(stage, stage.name == halted) for stage in status.stages]
     details = [list(_stage_details(stage, plan.stage(stage.name).about)) for stage in status.stages]
     yield Table(["Stage", "Cells", "Wall", "CPU", "Memory"], rows, numeric=[1, 2, 3, 4], details=details)
     shrunk = [("Shrunk to fit", "; ".join(status.shrunk))] if status.shrunk else []
@@ -78,10 +73,7 @@ def stages_and_budget(record: Record, status: Status) -> Iterator[Block]:
 
 
 def _stage_row(stage: StageStatus, stopped: bool) -> list[Line]:
-    usage = stage.usage
-    cells = "skipped" if stage.skipped else "stopped" if stopped else f"{stage.complete:,} of {stage.cells:,}"
-    used = [duration(usage["wall"]), duration(usage["cpu"]), memory(usage["memory"])]
-    return [Span(stage.name, "strong"), cells, *(used if usage["wall"] else [""] * len(used))]
+    return [Span(stage.name, "strong"), "stopped" if stopped else cells_done(stage), *resources(stage)]
 
 
 def _stage_details(stage: StageStatus, about: str) -> Iterator[str]:

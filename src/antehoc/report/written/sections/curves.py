@@ -7,11 +7,11 @@ import numpy as np
 
 from antehoc.curves.decision import Decision, GateResult, JudgedRun
 from antehoc.curves.rule import Status
-from antehoc.report.gate import measure, score, sparkline, tally, with_metrics
-from antehoc.report.wording import counted
-from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone
+from antehoc.report.gate import cutoffs_phrase, labelled, measure, score, sparkline, tally
+from antehoc.report.numerals import minus
+from antehoc.report.wording import Tone, counted
+from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table
 from antehoc.report.written.figures.curves import Trace, height_scale, panel
-from antehoc.report.written.figures.drawing import minus
 
 MOST_PANELS = 12
 MOST_TRACES = 20
@@ -31,10 +31,10 @@ def decision(result: GateResult) -> list[str | Span]:
 
 
 def rule(result: GateResult) -> Paragraph:
-    settings, cutoffs = result.rule, result.rule.cutoffs
+    settings = result.rule
     text = (
         f"{measure(result)}, from the mean of a run's first {counted(settings.block, 'point')} to that of "
-        f"its last: PASS from {cutoffs.passing:.4g}, FAIL under {cutoffs.warning:.4g}."
+        f"its last: {cutoffs_phrase(result)}."
     )
     if not (settings.higher_is_better or settings.signed):
         text += f" A run that diverges{' or rebounds' if settings.rebound else ''} is marked down too."
@@ -84,7 +84,7 @@ def _legend(result: GateResult, drawn: Sequence[JudgedRun]) -> Line:
 def runs(result: GateResult) -> Iterator[Block]:
     """Every run, the worst first. Those that passed are folded away if they are many."""
     ordered = _worst_first(result.runs)
-    named = list(zip(ordered, with_metrics(ordered, [run.run for run in ordered]), strict=True))[:_MOST_ROWS]
+    named = labelled(ordered)[:_MOST_ROWS]
     flagged = len(ordered) - result.tally[Status.PASS]
     cut = len(named) if flagged and len(named) <= _FEW_ROWS else flagged
     if named[:cut]:

@@ -4,26 +4,19 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from antehoc.expression.tree import Apply, Node, walk
+from antehoc.expression.tree import names as names_in
 from antehoc.plan.table import Table as Design
-from antehoc.report.interval import digits
-from antehoc.report.outcome import missing_sentence, parts_sentence
-from antehoc.report.wording import counted, joined
-from antehoc.report.written.document import (
-    Block,
-    Figure,
-    Group,
-    Heading,
-    Line,
-    Paragraph,
-    Span,
-    Table,
-    code,
-)
-from antehoc.report.written.figures.drawing import minus, shortened
+from antehoc.report.contrast import ends, missing_sentence, parts_sentence
+from antehoc.report.interval import Reference
+from antehoc.report.numerals import digits, minus
+from antehoc.report.wording import counted, joined, sentence
+from antehoc.report.written.document import Block, Figure, Group, Heading, Line, Paragraph, Span, Table, code
+from antehoc.report.written.figures.drawing import shortened
 from antehoc.report.written.figures.histogram import histogram
-from antehoc.report.written.figures.intervals import Reference, Row, forest
-from antehoc.report.written.sections.verdicts import Analysed, ends, sentence
-from antehoc.verdict import unit_differences
+from antehoc.report.written.figures.intervals import Row, forest
+from antehoc.report.written.sections.verdicts import Analysed
+from antehoc.verdict.decision import unit_differences
 
 _MOST_ROWS = 16
 _EXTREMES = 5
@@ -62,7 +55,8 @@ def _units(analysed: Analysed, name: str, reference: Reference) -> Iterator[Bloc
     frame = unit_differences(analysis, analysed.tables, analysed.facts, name)
     if frame is None or not (values := frame.to_series(-1)).is_finite().all():
         return
-    null = 0.0 if len(estimate.means) > 1 and not reference.null else None
+    is_difference = len(estimate.means) > 1 and _subtracts(analysis.formula(name))
+    null = 0.0 if is_difference and not reference.null else None
     subject = _subject(design, "value" if null is None else "difference")
     if values.n_unique() == 1:
         yield Paragraph(f"{subject} is the same: {minus(digits([values[0]])[0])}.", "note")
@@ -75,6 +69,12 @@ def _units(analysed: Analysed, name: str, reference: Reference) -> Iterator[Bloc
     else:
         yield Figure(f"{name} by unit", histogram(name, values.to_numpy(), null), caption)
         yield Group("fold", [_extremes(frame)], "The units at either end")
+
+
+def _subtracts(formula: Node) -> bool:
+    """Whether it takes scores from scores, as a sum or an average of arms does not."""
+    steps = (node for node in walk(formula) if isinstance(node, Apply))
+    return any(step.operator == "-" and all(map(names_in, step.arguments)) for step in steps)
 
 
 def _subject(design: Design, noun: str) -> str:
@@ -104,11 +104,7 @@ def _unit_rows(frame: pl.DataFrame) -> list[Row]:
 
 
 def _rows(names: Sequence[str], values: Sequence[float | None]) -> list[Row]:
-    written = iter(digits([value for value in values if value is not None]))
-    return [
-        Row(name, "undefined" if value is None else minus(next(written)), value)
-        for name, value in zip(names, values, strict=True)
-    ]
+    return list(map(Row, names, map(minus, digits(values)), values))
 
 
 def _seeds(analysed: Analysed, name: str, reference: Reference) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 import polars as pl
@@ -11,6 +11,8 @@ import polars as pl
 from antehoc.curves.series import Series
 from antehoc.plan.stage import stage_of
 from antehoc.record.store import Record
+from antehoc.report.gate import sparkline
+from antehoc.report.numerals import UNDEFINED, minus
 from antehoc.report.wording import counted
 from antehoc.report.written.document import (
     Block,
@@ -24,7 +26,7 @@ from antehoc.report.written.document import (
     code,
 )
 from antehoc.report.written.figures.curves import Trace, height_scale, panel
-from antehoc.report.written.figures.drawing import minus, shortened
+from antehoc.report.written.figures.drawing import shortened
 from antehoc.report.written.sections.curves import MOST_PANELS, MOST_TRACES
 from antehoc.run.collecting import table_file
 from antehoc.run.context import CURVES
@@ -75,15 +77,20 @@ def _logged(record: Record, stage: str, gated: Collection[tuple[str, str | None]
         for series in _series(record.read(name)):
             if (stage, series.metric) not in gated and len(series.values) > 1:
                 traces[series.metric].append(Trace(series.steps, series.values))
-    figures = [
-        Figure(f"{stage} {metric} curves", panel(metric, "step", lines, height_scale(lines)))
-        for metric, lines in list(traces.items())[:MOST_PANELS]
-    ]
-    if figures:
-        cells = "" if len(logs) == 1 else ", with a line for each cell"
-        cells += f" of the first {MOST_TRACES}" if len(logs) > MOST_TRACES else ""
-        yield Group("grid", figures)
-        yield Paragraph(f"Logged by the stage{cells}: {', '.join(traces)}. No gate judges these.", "note")
+    if not traces:
+        return
+    drawn = list(traces)[:MOST_PANELS]
+    cells = "" if len(logs) == 1 else ", with a line for each cell"
+    cells += f" of the first {MOST_TRACES}" if len(logs) > MOST_TRACES else ""
+    rest = f" The record holds {len(traces) - len(drawn):,} more." if len(traces) > len(drawn) else ""
+    yield Group("grid", [_curves(stage, metric, traces[metric]) for metric in drawn])
+    yield Paragraph(f"Logged by the stage{cells}: {', '.join(drawn)}. No gate judges these.{rest}", "note")
+
+
+def _curves(stage: str, metric: str, traces: Sequence[Trace]) -> Figure:
+    drawing = panel(metric, "step", traces, height_scale(traces))
+    sketch = "\n".join([metric, *(sparkline(trace.values) for trace in traces)])
+    return Figure(f"{stage} {metric} curves", drawing, sketch=sketch)
 
 
 def _series(log: bytes) -> Iterator[Series]:
@@ -133,4 +140,4 @@ def plain(value: object) -> str:
         return str(value).lower()
     if isinstance(value, float):
         return minus(f"{value:.0f}" if math.isfinite(value) and 1e5 <= abs(value) < 1e15 else f"{value:.6g}")
-    return "undefined" if value is None else shortened(str(value), 120)
+    return UNDEFINED if value is None else shortened(str(value), 120)

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
-from antehoc.report.interval import percent
-from antehoc.report.outcome import filling_sentence, limits, missing_sentence
-from antehoc.report.wording import counted, joined
+from antehoc.report.contrast import ends, margin_of, missing_sentence
+from antehoc.report.numerals import as_planned, minus, percent
+from antehoc.report.wording import counted, filling_sentence, full_label, joined, sentence
 from antehoc.report.written import latex
 from antehoc.report.written.document import Block, Group, Heading, Listing, Paragraph
-from antehoc.report.written.figures.drawing import minus
-from antehoc.report.written.sections.verdicts import Analysed, ends, sentence
-from antehoc.verdict.outcome import Decision, Estimate
+from antehoc.report.written.sections.verdicts import Analysed
+from antehoc.verdict.outcome import Estimate
 
 _METHODS = {"calibrated": "calibrated", "percentile": "percentile bootstrap", "bca": "BCa bootstrap"}
 _PRESETS = {
@@ -71,22 +70,26 @@ def _definition(analysis: Analysis, name: str) -> str:
 
 
 def _sample(table: Table, estimate: Estimate) -> str:
-    if table.exact:
-        return "exactly, over an enumerated population."
     weights = "equally" if table.strata_weight == "equal" else "by size"
     details = [
         f"after averaging over {joined(table.average_over)}" if table.average_over else "",
         f"clustered by {table.cluster}" if table.cluster else "",
         f"within strata of {table.strata} weighted {weights}" if table.strata else "",
     ]
+    sample = ", ".join(filter(None, [_units(table, estimate), *details]))
+    if gaps := missing_sentence(estimate):
+        sample += f". {gaps}{'' if isinstance(table.missing, str) else f' as {table.missing:g}'}"
+    return f"{sample}."
+
+
+def _units(table: Table, estimate: Estimate) -> str:
+    if table.exact:
+        return "exactly, over an enumerated population"
     units = f"on {counted(estimate.n, 'unit')} ({table.unit[0]})"
     for column in table.unit[1:]:
         count = f"{len(estimate.effects[column])} values of " if column in estimate.effects else ""
         units += f" crossed with {count}{column}, both treated as sampled"
-    sample = ", ".join(filter(None, [units, *details]))
-    if gaps := missing_sentence(estimate):
-        sample += f". {gaps}{'' if isinstance(table.missing, str) else f' as {table.missing:g}'}"
-    return f"{sample}."
+    return units
 
 
 def _intervals(analysis: Analysis, estimates: Mapping[str, Estimate]) -> Iterator[str]:
@@ -111,8 +114,8 @@ def _rules(analysed: Analysed) -> Iterator[str]:
     for verdict in (analysed.analysis.verdict[name] for name in analysed.outcome.verdicts):
         if verdict.preset and verdict.on:
             rule = _PRESETS[verdict.preset]
-            if margin := limits(verdict):
-                rule += " with a margin of {} to {}".format(*(minus(f"{end + 0.0:.12g}") for end in margin))
+            if margin := margin_of(verdict):
+                rule += " with a margin of {} to {}".format(*(minus(as_planned(end)) for end in margin))
             rule += f", {verdict.better} being better" if verdict.better else ""
             rules[verdict.on] = f"{rules[verdict.on]}, and by {rule}" if verdict.on in rules else rule
     for rule, members in _alike(rules).items():
@@ -123,16 +126,12 @@ def _results(analysed: Analysed) -> Iterator[str]:
     for name, decision in analysed.outcome.verdicts.items():
         numbers = "; ".join(f"{each} = {_estimate(analysed, each)}" for each in analysed.judged(name))
         subject = "The verdict" if len(analysed.analysis.verdict) == 1 else f'The verdict "{name}"'
-        yield sentence(f"{subject} was {labelled(decision)}{numbers and f': {numbers}'}")
+        yield sentence(f"{subject} was {full_label(decision)}{numbers and f': {numbers}'}")
         # A preset's label speaks for itself, unless a precondition or an undefined value gave it.
         by_preset = analysed.analysis.verdict[name].preset and not decision.cause
         if decision.reading and not (by_preset and decision.trace[-1].label):
             yield sentence(decision.reading)
         yield from filter(None, [filling_sentence(decision)])
-
-
-def labelled(decision: Decision) -> str:
-    return decision.label + (f" ({decision.qualifier})" if decision.qualifier else "")
 
 
 def _estimate(analysed: Analysed, name: str) -> str:
@@ -153,7 +152,7 @@ def _table(analysed: Analysed, caption: str) -> str:
 
 def _role(analysed: Analysed, contrast: str) -> str:
     analysis, verdicts = analysed.analysis, analysed.outcome.verdicts
-    if labels := [labelled(each) for name, each in verdicts.items() if contrast in analysed.judged(name)]:
+    if labels := [full_label(each) for name, each in verdicts.items() if contrast in analysed.judged(name)]:
         return ", ".join(labels)
     if contrast in analysis.descriptive():
         return "descriptive"

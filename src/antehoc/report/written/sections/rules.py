@@ -6,8 +6,9 @@ from antehoc.expression.condition import Undefined, Value, clauses
 from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import COMPARISONS, Apply, Constant, Name, Node, names, walk
 from antehoc.plan.verdict import Verdict
-from antehoc.report.interval import digits, figures
-from antehoc.report.outcome import ROBUSTNESS_WORDS
+from antehoc.report.contrast import ROBUSTNESS_WORDS, ends
+from antehoc.report.numerals import UNDEFINED, Numerals, digits, minus, numerals
+from antehoc.report.wording import full_label, tone_of
 from antehoc.report.written.document import (
     Block,
     Group,
@@ -20,16 +21,7 @@ from antehoc.report.written.document import (
     code,
     stacked,
 )
-from antehoc.report.written.figures.drawing import minus
-from antehoc.report.written.sections.verdicts import (
-    Analysed,
-    consequences,
-    drawn,
-    ends,
-    label,
-    stated,
-    tone_of,
-)
+from antehoc.report.written.sections.verdicts import Analysed, consequences, drawn, label, stated
 from antehoc.verdict.rules import Known
 
 _TESTS = COMPARISONS | {"in"}
@@ -85,7 +77,7 @@ def _steps(verdict: Verdict) -> Iterator[tuple[str, str | None]]:
     for requirement in verdict.requires:
         yield "Precondition", requirement.when
     for rule in verdict.rules:
-        yield rule.label + (f" ({rule.qualifier})" if rule.qualifier else ""), rule.when
+        yield full_label(rule), rule.when
 
 
 def _checked(clause: Node, verdict: Verdict, analysed: Analysed) -> Line:
@@ -123,8 +115,8 @@ def _looked_up(name: Name, known: Known) -> Value | None:
 def _written(name: Name, value: Value | None, marks: list[float], analysed: Analysed) -> str:
     """A value, with enough digits to show on which side of every mark it lies."""
     if not isinstance(value, float):
-        return "undefined" if value is None else value if isinstance(value, str) else str(value).lower()
-    if name.owner and name.name in ("value", "low", "high"):
-        written = figures(analysed.outcome.contrasts[name.owner], [*marks, *analysed.marks[name.owner]])
+        return UNDEFINED if value is None else value if isinstance(value, str) else str(value).lower()
+    if name.owner and name.name in Numerals._fields:
+        written = numerals(analysed.outcome.contrasts[name.owner], [*marks, *analysed.marks[name.owner]])
         return minus(getattr(written, name.name))
     return minus(f"{value:,.0f}" if value.is_integer() and abs(value) < 1e15 else digits([value], marks)[0])

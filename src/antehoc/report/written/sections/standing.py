@@ -6,7 +6,17 @@ from dataclasses import replace
 
 from antehoc.audit import Audit
 from antehoc.record.history import History
-from antehoc.report.wording import SEEN, TRUST, counted, departures, earlier_heading, times
+from antehoc.report.contrast import ends
+from antehoc.report.wording import (
+    SEEN,
+    TRUST,
+    counted,
+    departures,
+    earlier_heading,
+    full_label,
+    sentence,
+    times,
+)
 from antehoc.report.written.document import (
     Block,
     Group,
@@ -19,8 +29,7 @@ from antehoc.report.written.document import (
     aside,
     code,
 )
-from antehoc.report.written.sections.paper import labelled
-from antehoc.report.written.sections.verdicts import Analysed, ends, label, sentence
+from antehoc.report.written.sections.verdicts import Analysed, label
 from antehoc.run.status import Earlier
 
 _STATES = {
@@ -101,7 +110,7 @@ def _outcome(analysed: Analysed, verdict: str) -> Line:
     if verdict not in analysed.outcome.verdicts:
         return Span("no verdict", "quiet")
     judged = [name for name in analysed.judged(verdict)[:1] if ends(analysed.outcome.contrasts[name])]
-    numbers = [aside("{} ({} to {})".format(*analysed.written(name))) for name in judged]
+    numbers = [aside(str(analysed.written(name))) for name in judged]
     return [*label(analysed.outcome.verdicts[verdict]), *numbers]
 
 
@@ -157,7 +166,7 @@ def provenance(audit: Audit, history: History) -> Iterator[str]:
             f"{each.digest[:12]}), having seen {SEEN[each.seen]}; the reason: {sentence(each.reason)}"
         )
     for earlier in audit.earlier:
-        outcomes = [f"{name} was {labelled(each)}" for name, each in earlier.outcome.verdicts.items()]
+        outcomes = [f"{name} was {full_label(each)}" for name, each in earlier.outcome.verdicts.items()]
         outcomes += [f"the study stopped ({earlier.reason})"] if earlier.state == "stopped" else []
         yield from [f"{earlier_heading(earlier)}: {'; '.join(outcomes)}."] if outcomes else []
     yield from departures(audit)

@@ -8,7 +8,7 @@ from antehoc.plan.budget import duration
 from antehoc.plan.stage import stage_of
 from antehoc.record import events
 from antehoc.record.history import History
-from antehoc.report.wording import SEEN, counted, times
+from antehoc.report.wording import SEEN, amendment_lines, counted, times
 from antehoc.report.written.document import Block, Line, Paragraph, Span, Table, aside, code
 from antehoc.report.written.figures.drawing import shortened
 
@@ -86,13 +86,11 @@ def _freezing(event: events.Frozen) -> Line:
     if event.version == 1:
         origin = f"A replication of the study whose ledger ends with {event.replicates[:12]}."
         return [Span("Frozen", "strong"), *signed, aside(event.replicates and origin)]
-    rest = len(event.changes) - _MOST_CHANGES
+    changes = [shortened(change, 300) for change in event.changes]
     details = [
         f"Reason: {event.reason}",
         f"Seen by then: {SEEN[event.seen]}",
-        *(shortened(change, 300) for change in event.changes[:_MOST_CHANGES]),
-        f"and {counted(rest, 'more change')}" if rest > 0 else "",
-        f"Kept on the approver's word: {', '.join(event.kept)}" if event.kept else "",
+        *amendment_lines(changes, event.kept, _MOST_CHANGES),
         f"To run again: {counted(len(event.rerun), 'finished cell')}" if event.rerun else "",
     ]
     title = Span("Amended", "strong") if event.seen == "nothing" else Span("Amended post hoc", "warn")

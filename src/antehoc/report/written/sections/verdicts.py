@@ -7,25 +7,23 @@ from typing import TYPE_CHECKING
 
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.section import Scalar
-from antehoc.report.interval import Figures, draw_interval, figures, percent
-from antehoc.report.outcome import (
-    LABEL_STYLES,
-    filling_sentence,
-    limits,
+from antehoc.report.contrast import (
+    ends,
     missing_sentence,
     parts_sentence,
-    summary,
+    reference_for,
+    result_phrases,
     thresholds,
 )
-from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table, Tone
-from antehoc.report.written.figures.drawing import minus
-from antehoc.report.written.figures.intervals import Reference, Row, interval
-from antehoc.verdict.outcome import Decision, Estimate, Outcome
+from antehoc.report.interval import Reference, draw_interval
+from antehoc.report.numerals import Numerals, minus, numerals, percent
+from antehoc.report.wording import Tone, filling_sentence, qualifier, sentence, tone_of
+from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table
+from antehoc.report.written.figures.intervals import Row, interval
+from antehoc.verdict.outcome import Decision, Outcome
 
 if TYPE_CHECKING:
     import polars as pl
-
-_TONES: dict[str, Tone] = {"bold green": "good", "bold red": "bad", "bold yellow": "warn"}
 
 
 @dataclass(frozen=True)
@@ -46,9 +44,9 @@ class Analysed:
                 found[contrast] |= thresholds([verdict], contrast)
         return found
 
-    def written(self, contrast: str) -> Figures:
+    def written(self, contrast: str) -> Numerals:
         """A contrast's value and ends, in the same digits wherever the report shows them."""
-        return Figures(*map(minus, figures(self.outcome.contrasts[contrast], self.marks[contrast])))
+        return Numerals(*map(minus, numerals(self.outcome.contrasts[contrast], self.marks[contrast])))
 
     def spreads(self, contrasts: Sequence[str], form: str) -> tuple[str, list[str]]:
         """A column of intervals, and its heading. The level goes into the heading if they share it."""
@@ -71,10 +69,7 @@ class Analysed:
         return [name for name in named if name and name in self.outcome.contrasts]
 
     def reference(self, verdict: str, contrast: str) -> Reference:
-        rules = self.analysis.verdict[verdict]
-        if rules.on == contrast:
-            return Reference(rules.null, limits(rules), rules.better)
-        return Reference(thresholds=sorted(thresholds([rules], contrast)))
+        return reference_for(self.analysis.verdict[verdict], contrast)
 
     @property
     def lead(self) -> str | None:
@@ -84,18 +79,8 @@ class Analysed:
         return next(iter(ranked), None)
 
 
-def ends(estimate: Estimate) -> tuple[float, float] | None:
-    if estimate.low is None or estimate.high is None or estimate.interval == "exact":
-        return None
-    return estimate.low, estimate.high
-
-
-def tone_of(decision: Decision) -> Tone:
-    return _TONES.get(LABEL_STYLES.get(decision.label, ""), "plain")
-
-
 def label(decision: Decision) -> list[str | Span]:
-    return [Span(decision.label, tone_of(decision)), f" ({decision.qualifier})" if decision.qualifier else ""]
+    return [Span(decision.label, tone_of(decision)), qualifier(decision)]
 
 
 def finding(analysed: Analysed, verdict: str, remark: str = "") -> Group:
@@ -108,8 +93,8 @@ def finding(analysed: Analysed, verdict: str, remark: str = "") -> Group:
 
 
 def consequences(decision: Decision) -> Iterator[Block]:
-    if sentence := filling_sentence(decision):
-        yield Paragraph(Span(sentence, "warn") if decision.worst_filling else sentence)
+    if filling := filling_sentence(decision):
+        yield Paragraph(Span(filling, "warn") if decision.worst_filling else filling)
     if decision.next:
         yield Paragraph([Span("Next:", "strong"), f" {decision.next}"])
 
@@ -127,19 +112,14 @@ def drawn(analysed: Analysed, verdict: str, contrast: str) -> Block:
     if estimate.value is None:
         return stated(analysed, contrast)
     row = analysed.row(contrast, contrast, tone_of(analysed.outcome.verdicts[verdict]))
-    null = reference.null if len(reference.thresholds) != 1 else reference.thresholds[0]
-    sketch = draw_interval(estimate, null, reference.margin).plain if row.ends else ""
+    sketch = draw_interval(estimate, reference).plain if row.ends else ""
     drawing = interval(row, analysed.written(contrast)[1:], reference)
     return Figure(f"{contrast} interval", drawing, stated(analysed, contrast).line, sketch)
 
 
 def stated(analysed: Analysed, contrast: str) -> Paragraph:
     estimate, analysis = analysed.outcome.contrasts[contrast], analysed.analysis
-    result = summary(contrast, estimate, analysis, sign=minus).plain.removeprefix(contrast)
+    result = ", ".join(result_phrases(contrast, estimate, analysis, minus))
     means = parts_sentence(estimate, minus) if len(estimate.aggregates) == 2 else None
     further = filter(None, [analysis.contrast[contrast].about, means, missing_sentence(estimate)])
     return Paragraph([Span(contrast, "strong"), " ".join(map(sentence, [result, *further]))], "note")
-
-
-def sentence(text: str) -> str:
-    return text if text.rstrip().endswith((".", "?", "!")) else f"{text.rstrip()}."
