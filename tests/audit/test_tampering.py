@@ -115,6 +115,7 @@ def test_tail_cut_with_its_files_shows_only_against_the_head(copy, original):
             '"label": "INFERIOR"',
             "verdicts.primary.label is recorded as",
         ),
+        ("v2/outcome.json", '"qualifier": "substantial",', "", "verdicts.primary.qualifier was left out"),
         ("v2/outcome.json", '"n": 30', '"n": 31', "contrasts.gain.n is recorded as 31"),
         ("v1/tables/results.csv", "\n6,6.", "\n6,7.", "contrasts.gain.value is recorded as"),
         ("v1/gates/converged-1.json", "2.0", "200.0", "its curves say HOLD"),
@@ -142,6 +143,38 @@ def test_forgery_with_fresh_hashes_does_not_recompute(copy, edit, name, old, new
 def test_forged_history_is_out_of_order(copy, kind, update, message):
     forge(copy, lambda event: event if event.event != kind else update and event.model_copy(update=update))
     assert message in problems(copy)
+
+
+def with_second_file(study, edit, name, old, new):
+    """Have the event that vouches for a file vouch, first, for an altered copy of it."""
+    record = study.layout.record
+    edit(shutil.copy(record / name, record / "second"), old, new)
+    second = {"second": hash_bytes((record / "second").read_bytes())}
+    forge(
+        study,
+        lambda event: (
+            event.model_copy(update={"files": second | event.files}) if name in event.files else event
+        ),
+    )
+
+
+def test_verdict_that_is_shown_is_the_one_that_was_recomputed(copy, edit):
+    with_second_file(copy, edit, "v2/outcome.json", "SUPERIOR", "INFERIOR")
+    assert copy.audit().verdicts["primary"].label == "SUPERIOR"
+
+
+def test_rows_that_are_read_are_those_that_a_reader_finds(copy, edit):
+    with_second_file(copy, edit, "v1/tables/results.csv", "digest", "digest ")
+    assert "is read from another file" in problems(copy)
+
+
+def test_gate_cannot_be_blamed_for_a_stop_that_it_did_not_call_for(copy):
+    def hold(event):
+        is_gate = event.event == "finished" and event.cell == "converged"
+        return event.model_copy(update={"result": "stopped"}) if is_gate else event
+
+    forge(copy, hold)
+    assert "its curves say GO" in problems(copy)
 
 
 def test_record_rebuilt_from_scratch_fails_against_what_was_published(original, write_study, tmp_path):

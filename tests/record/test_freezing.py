@@ -1,6 +1,8 @@
 import hashlib
+import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -103,6 +105,28 @@ def test_record_holds_no_secret_answer_or_absolute_path(study, monkeypatch):
     made.run()
     for private in (TOKEN, "a private answer", str(made.folder.parent), "from-the-environment"):
         assert private.encode() not in recorded(made)
+
+
+def test_results_beside_the_study_are_recorded_by_their_relative_path(study, edit):
+    made = study(scoring="", files={"../runs/a.csv": "item,score"})
+    edit(made.layout.plan, 'from = "score"', 'files = "../runs/{arm}.csv"')
+    assert made.freeze().results_existed == ("../runs/a.csv",)
+    assert str(made.folder.parent).encode() not in recorded(made)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_file_name_that_is_not_utf8_still_audits(study):
+    name = os.fsdecode("café.txt".encode("latin-1"))
+    made = study('[[stage]]\nname = "copy"\nrun = "sh -c \'cp *.txt $0\' {out}"', files={name: "x"})
+    made.freeze()
+    made.run()
+    assert (made.audit().problems, (made.layout.work / "copy" / name).exists()) == ((), True)
+
+
+def test_only_the_pools_own_files_are_left_unfrozen(study):
+    files = {"pool": 'wall = "1h"', "pool.spent": "3", "pooling.py": ""}
+    checked = study('[budget]\npool = { file = "pool" }', files=files).check()
+    assert checked.copied == ("plan.toml", "pooling.py", "score.py")
 
 
 def test_installed_package_that_a_call_names_is_frozen(study, tmp_path, monkeypatch):

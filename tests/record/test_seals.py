@@ -95,6 +95,16 @@ def test_seal_for_someone_else_opens_only_with_their_key(tmp_path, cli):
     assert drawn["x"].rows == (1,)
 
 
+@pytest.mark.parametrize("name", ["config", "config/keys", "config/keys/seals.key"])
+def test_key_cannot_be_sealed_with_itself(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("ANTEHOC_KEYS", str(tmp_path / "config/keys"))
+    (tmp_path / "test.csv").write_text(SECRET)
+    key = antehoc.seal(tmp_path / "test.csv").key
+    with pytest.raises(InputError, match="or the keys"):
+        antehoc.seal(tmp_path / name, remove=True)
+    assert key.exists()
+
+
 def test_missing_key_is_named(sealed, monkeypatch, tmp_path):
     sealed.freeze()
     monkeypatch.setenv("ANTEHOC_KEYS", str(tmp_path / "other"))

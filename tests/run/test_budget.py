@@ -97,6 +97,14 @@ def test_two_studies_at_once_never_overspend_their_pool(write_study, tmp_path):
     assert float((tmp_path / "pool.toml.spent").read_text()) == pytest.approx(used, abs=0.7)
 
 
+def test_pool_may_be_in_the_home_folder(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    made = study('[budget]\npool = { file = "~/pool.toml", wall = "1h" }')
+    made.freeze()
+    made.run()
+    assert float((tmp_path / "pool.toml.spent").read_text()) > 0
+
+
 def test_gpus_are_hidden_on_request(study):
     script = '[ "${CUDA_VISIBLE_DEVICES-unset}" = "" ]'
     made = study(

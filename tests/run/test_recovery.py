@@ -118,6 +118,16 @@ def test_time_used_by_a_killed_cell_stays_on_the_clock(study, start_run, wait_fo
     assert (first.result, first.spent > 0.5) == ("interrupted", True)
 
 
+def test_amendment_after_an_interrupted_cell_wrote_something_is_post_hoc(study, start_run, wait_for, edit):
+    made = study('[[stage]]\nname = "peek"\nrun = "sh -c \'touch $0/accuracy; sleep 500\' {out}"')
+    made.freeze()
+    with start_run(made) as run:
+        wait_for((made.layout.work / "peek/accuracy").exists)
+        run.send_signal(signal.SIGINT)
+    edit(made.layout.plan, '"higher"', '"lower"')
+    assert made.amend("Turn the claim round").post_hoc
+
+
 @pytest.mark.parametrize(
     "write", [2, 7, 13, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 4, 5, 6, 8, 9, 10, 11, 12))]
 )

@@ -45,7 +45,7 @@ class Findings:
 
 
 def disagreements(recorded: object, recomputed: object, path: str = "", scale: float = 0) -> Iterator[str]:
-    """Where a recorded document differs from what was recomputed. Later versions may add keys.
+    """Where a recorded document differs from what was recomputed.
 
     A number may be off by 1e-9 of itself, or of the interval that it belongs to: an end that happens to
     lie near zero is no more exact than the other.
@@ -56,16 +56,13 @@ def disagreements(recorded: object, recomputed: object, path: str = "", scale: f
     if isinstance(recorded, dict) and isinstance(recomputed, dict):
         ends = [recomputed.get(key) for key in ("value", "low", "high")]
         scale = max((abs(end) for end in ends if isinstance(end, float)), default=scale)
-        is_listing = path.rpartition(".")[2] in ("", "outcome", "original", "contrasts", "verdicts")
-        prose = _PROSE | ({"reading"} if recomputed.get("cause") else set())
-        for key in {**recorded, **recomputed}:
-            if key in prose and not is_listing and bool(recorded.get(key)) == bool(recomputed.get(key)):
-                continue
-            if key in recorded or is_listing or key in ("value", "low", "high", "n", "label"):
-                below = f"{path}.{key}".removeprefix(".")
-                yield from disagreements(
-                    recorded.get(key, "absent"), recomputed.get(key, "absent"), below, scale
-                )
+        for key in recorded | recomputed:
+            below, was, now = f"{path}.{key}".removeprefix("."), recorded.get(key), recomputed.get(key)
+            is_prose = key in _PROSE or (key == "reading" and recomputed.get("cause"))
+            if (key in recorded) != (key in recomputed):
+                yield f"{below} was {'added' if key in recorded else 'left out'}"
+            elif not (is_prose and _is_wording(was) and _is_wording(now)):
+                yield from disagreements(was, now, below, scale)
     elif (
         isinstance(recorded, list)
         and isinstance(recomputed, list | tuple)
@@ -75,6 +72,10 @@ def disagreements(recorded: object, recomputed: object, path: str = "", scale: f
             yield from disagreements(*pair, f"{path}[{index}]", scale)
     elif not _same(recorded, recomputed, scale):
         yield f"{path} is recorded as {recorded!r:.200}, but recomputes to {recomputed!r:.200}"
+
+
+def _is_wording(value: object) -> bool:
+    return bool(value) and isinstance(value, str | list | tuple)
 
 
 def _same(recorded: object, recomputed: object, scale: float) -> bool:

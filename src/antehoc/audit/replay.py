@@ -7,8 +7,9 @@ from antehoc.plan.stage import stage_of
 from antehoc.record import amending, events
 from antehoc.record.ledger import LEDGER
 from antehoc.record.snapshot import Snapshot
-from antehoc.record.store import SNAPSHOT, Record
+from antehoc.record.store import OUTCOME, SNAPSHOT, Record
 from antehoc.run import evidence, gating
+from antehoc.run.collecting import table_place
 
 
 class Replay:
@@ -33,6 +34,8 @@ class Replay:
                     self._skip(event)
                 case events.Finished() if self._history.plan.stage(stage_of(event.cell)).gate:
                     self._gate(event)
+                case events.Collected() if event.files.keys() - {table_place(self._record, event.table)}:
+                    self._problem(f'the table "{event.table}" is read from another file than its own')
                 case events.Concluded():
                     self._conclusion(event)
 
@@ -73,7 +76,7 @@ class Replay:
     def _gate(self, event: events.Finished) -> None:
         plan = self._history.plan
         gate = plan.stage(event.cell).gate
-        if gate is None or event.result == "interrupted":
+        if gate is None or (event.result == "interrupted" and not event.files):
             return
         (name,) = event.files
         recorded = json.loads(self._record.read(name, event))
@@ -82,13 +85,14 @@ class Replay:
         result = gating.judge(plan, gate, recorded["curves"])
         for difference in disagreements(recorded["judgement"], result and result.to_json(), "judgement"):
             self._findings.problem(f"record/{name}: {difference}")
-        if event.result == "complete" and result is not None and result.decision == "HOLD":
-            self._problem("the gate counts as passed, but its curves say HOLD")
+        held = result is not None and result.decision == "HOLD"
+        if event.result != ("stopped" if held else "complete"):
+            self._problem(f"the gate counts as {event.result}, but its curves say {'HOLD' if held else 'GO'}")
 
     def _conclusion(self, event: events.Concluded) -> None:
         if event.state == "decided":
             self._way_to(None)
-        name = self._record.place(evidence.OUTCOME)
+        name = self._record.place(OUTCOME)
         with self._findings.checking(name):
             recorded = json.loads(self._record.read(name, event))
             for difference in disagreements(recorded, evidence.conclusion(self._record, event.state)):

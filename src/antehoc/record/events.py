@@ -96,6 +96,7 @@ class Finished(_Event):
     tainted: bool = False
     """A frozen file changed while it ran, so nothing that it left may be used."""
     outputs: dict[str, str] = {}
+    """Hashes by name. After a kill or Ctrl-C, which must not wait for them, only the names."""
     facts: dict[str, Scalar | None] = {}
     counters: dict[str, float] = {}
     forecasts: dict[str, Forecast] = {}

@@ -15,7 +15,7 @@ from antehoc.record.hashing import readable
 from antehoc.record.history import History
 from antehoc.record.ignoring import git
 from antehoc.record.layout import APPROVAL
-from antehoc.record.store import EXACT_BYTES, GIT_ATTRIBUTES, SNAPSHOT, Record
+from antehoc.record.store import SNAPSHOT, Record
 from antehoc.record.survey import Survey
 from antehoc.record.verifying import Verifier
 
@@ -23,6 +23,8 @@ SIGNERS = "signers"
 TIMESTAMP = "timestamp.tsr"
 REHEARSAL = "rehearsal.json"
 SHORTEST_DIGEST = 12
+GIT_ATTRIBUTES = ".gitattributes"
+EXACT_BYTES = b"* -text\n"
 
 
 @dataclass(frozen=True)

@@ -23,11 +23,8 @@ class DamagedRecordError(RefusedError):
 def write_line(event: Event, previous: str) -> tuple[bytes, str]:
     """The line for an event, and its hash."""
     # Leaving defaults out keeps lines short; `format` fixes what they are.
-    fields = {
-        "event": event.event,
-        **event.model_dump(mode="json", exclude_defaults=True),
-        "previous": previous,
-    }
+    # Pydantic's JSON mode would mangle a file name that is not UTF-8.
+    fields = {"event": event.event, **event.model_dump(exclude_defaults=True), "previous": previous}
     own = hash_bytes(_spell(fields))
     return _spell({**fields, "hash": own}) + b"\n", own
 

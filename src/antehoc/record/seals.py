@@ -1,6 +1,7 @@
 """Held-out data, encrypted with age to a key that is kept outside the study."""
 
 import os
+import shutil
 import tarfile
 import tempfile
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from pyrage.x25519 import Identity
 
 KEYS = "ANTEHOC_KEYS"
+_OWN_KEY = "seals.key"
 _FOLDER_SUFFIX = ".tar.age"
 
 
@@ -52,8 +54,8 @@ def seal(source: Path, to: str | None = None, remove: bool = False) -> Seal:
         raise InputError(
             "--remove needs a test decryption, which --to rules out; remove the original yourself"
         )
-    source = source.absolute()
-    if source.resolve() in (Path.cwd(), *Path.cwd().parents, *keys_folder().resolve().parents):
+    source, real, keys = source.absolute(), source.resolve(), keys_folder().resolve()
+    if Path.cwd().is_relative_to(real) or keys.is_relative_to(real) or real == keys / _OWN_KEY:
         raise InputError(f"{source}: holds the working folder or the keys; seal only the held-out data")
     # A tar file of the user's own must not be mistaken for one of ours when it is opened.
     suffix = _FOLDER_SUFFIX if source.is_dir() or source.suffix == ".tar" else ".age"
@@ -110,8 +112,6 @@ def decrypt(sealed: Path, folder: Path) -> Path:
 
 
 def _remove_once_proven(source: Path, target: Path, hashes: dict[Path, str]) -> None:
-    import shutil
-
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         if _clear_hashes(decrypt(target, Path(scratch))) != hashes:
             raise RefusedError(f"{target}: did not decrypt to the original, which was therefore kept")
@@ -148,7 +148,7 @@ def _own_key() -> tuple[Path, Any]:
     from filelock import FileLock
     from pyrage.x25519 import Identity
 
-    path = keys_folder() / "seals.key"
+    path = keys_folder() / _OWN_KEY
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(path.parent / ".lock"):
         if not path.exists() or not path.stat().st_size:

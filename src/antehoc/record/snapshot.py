@@ -50,9 +50,13 @@ def is_inside(name: str) -> bool:
 
 
 def name_of(text: str, folder: Path | None = None) -> str:
-    """The frozen name for a path as a plan writes it."""
-    path = Path(os.path.normpath(text))
-    return (path.relative_to(folder) if folder and path.is_relative_to(folder) else path).as_posix()
+    """The frozen name for a path as a plan writes it, or as it was joined to the study's folder.
+
+    >>> name_of("./src/a.py"), name_of("/home/ann/study/../runs/a.csv", Path("/home/ann/study"))
+    ('src/a.py', '../runs/a.csv')
+    """
+    path = Path(text).relative_to(folder) if folder and Path(text).is_relative_to(folder) else text
+    return Path(os.path.normpath(path)).as_posix()
 
 
 def words_of_command(plan: Plan, stage: Stage) -> set[str]:

@@ -14,8 +14,7 @@ from antehoc.record.ledger import LEDGER, DamagedRecordError, read_lines, split_
 from antehoc.record.snapshot import Snapshot, is_inside
 
 SNAPSHOT = "frozen.json"
-GIT_ATTRIBUTES = ".gitattributes"
-EXACT_BYTES = b"* -text\n"
+OUTCOME = "outcome.json"
 
 
 class Record:

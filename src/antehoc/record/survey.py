@@ -63,11 +63,12 @@ def survey(layout: Layout) -> Survey:
 def _exclusions(plan: Plan, folder: Path) -> Callable[[str, bool], bool]:
     """A test for what is never frozen merely for being in the folder, or for being mentioned."""
     listed = matcher(plan.ignore)
-    pool = (name_of(plan.budget.pool.file, folder),) if plan.budget.pool else ()
+    pool = plan.budget.pool
+    pooled = {name_of(pool.file + end, folder) for end in ("", ".spent", ".lock")} if pool else set()
 
     def excluded(name: str, is_named: bool) -> bool:
         ours = name.partition("/")[0] in ("record", "work", APPROVAL, "report.html", "report.md")
-        return ours or name.startswith(pool) or is_secret_file(name) or (listed(name) and not is_named)
+        return ours or name in pooled or is_secret_file(name) or (listed(name) and not is_named)
 
     return excluded
 

@@ -5,7 +5,6 @@ import math
 import time
 
 from antehoc.plan.budget import seconds
-from antehoc.record.layout import Layout
 from antehoc.record.store import Record
 from antehoc.run.pool import Pool
 
@@ -13,16 +12,16 @@ _FILE = "clock.json"
 _SECONDS_BETWEEN_SAVES = 0.25
 
 
-def saved_time(layout: Layout) -> tuple[float, float]:
+def time_so_far(record: Record) -> tuple[float, float]:
     """The seconds spent, and the moment up to which they were counted.
 
-    The ledger learns the time only when a cell ends; this has what a killed run used since.
+    The ledger learns the time only when a cell ends; the clock's file has what a killed run used since.
     """
     try:
-        spent, until = json.loads((layout.private / _FILE).read_bytes())
+        saved, until = json.loads((record.layout.private / _FILE).read_bytes())
     except (OSError, ValueError):
-        return 0.0, 0.0
-    return spent, until
+        saved = until = 0.0
+    return max(record.history.spent, saved if record.history.running else 0.0), until
 
 
 class Clock:
@@ -31,8 +30,7 @@ class Clock:
         self._file = record.layout.private / _FILE
         self._pool = Pool(self._budget.pool, record.layout.folder) if self._budget.pool else None
         self._next_save = 0.0
-        saved, self._counted_until = saved_time(record.layout)
-        self.spent = max(record.history.spent, saved) if record.history.running else record.history.spent
+        self.spent, self._counted_until = time_so_far(record)
 
     def charge(self, stage: str, began: float, until: float) -> None:
         """Count the part of a cell's running time that no other cell has covered."""

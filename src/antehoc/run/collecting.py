@@ -25,6 +25,13 @@ def table_file(event: events.Collected) -> str | None:
     return next(iter(event.files), None)
 
 
+def table_place(record: Record, name: str) -> str:
+    """Where a table goes if it is collected now: under its name if every file system can hold that."""
+    is_safe = name.isascii() and name.replace("-", "_").isidentifier() and name.islower()
+    stem = name if is_safe else list(record.history.plan.results).index(name) + 1
+    return record.place("tables", f"{stem}.csv")
+
+
 class BadRowsError(InputError):
     """A cell's rows are missing or cannot be read."""
 
@@ -135,7 +142,7 @@ class Collector:
 
         parts = [part for part in parts if part.height]
         rows = stack(parts) if parts else pl.DataFrame()
-        place = self._record.place("tables", f"{_file_stem(name, self._plan)}.csv")
+        place = table_place(self._record, name)
         files = {place: write_table(rows, self._record.provenance())} if parts else {}
         self._record.append(events.Collected(table=name, rows=rows.height, sources=sources), files)
 
@@ -148,11 +155,6 @@ def _hints(plan: Plan, name: str) -> dict[str, Any]:
 def _columns_read(plan: Plan, name: str) -> set[str]:
     """The columns that enter the record only because the analysis reads them."""
     return plan.label_columns(name) | set(filter(is_answer_column, plan.score_columns(name)))
-
-
-def _file_stem(name: str, plan: Plan) -> str:
-    is_safe = name.isascii() and name.replace("-", "_").isidentifier() and name.islower()
-    return name if is_safe else str(list(plan.results).index(name) + 1)
 
 
 def _rows_file(out: Path, stem: str, cell: Cell) -> Path:

@@ -16,8 +16,6 @@ from antehoc.verdict.outcome import Outcome
 if TYPE_CHECKING:
     import polars as pl
 
-OUTCOME = "outcome.json"
-
 
 def tables(record: Record, wanted: Collection[str] | None = None) -> "dict[str, pl.DataFrame]":
     """The recorded tables that have rows."""

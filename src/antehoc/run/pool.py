@@ -18,7 +18,7 @@ _TIME_TO_STOP = 0.75
 
 class Pool:
     def __init__(self, settings: budget.Pool, folder: Path) -> None:
-        self._file = folder / settings.file
+        self._file = folder / Path(settings.file).expanduser()
         self._spent = self._file.with_name(f"{self._file.name}.spent")
         self._lock = FileLock(self._file.with_name(f"{self._file.name}.lock"))
         self._paid = 0.0

@@ -9,7 +9,7 @@ from antehoc.record.layout import Layout
 from antehoc.record.ledger import DamagedRecordError
 from antehoc.record.locking import BusyError, claim, lock
 from antehoc.record.store import Record
-from antehoc.run.clock import saved_time
+from antehoc.run.clock import time_so_far
 from antehoc.run.guardian import sweep
 
 MARK_FILE = "mark"
@@ -30,12 +30,14 @@ def recover(layout: Layout, cluster_jobs_too: bool = False) -> Record:
         sweep(mark.read_text())
         mark.unlink()
     record = Record.open(layout).repair()
-    history = record.history
-    spent = max(history.spent, saved_time(layout)[0]) if history.running else history.spent
+    history, (spent, _) = record.history, time_so_far(record)
     for cell, job in list(history.running.items()):
         if cluster_jobs_too or not job:
+            left = {path.name: "" for path in sorted((layout.work / cell).glob("*"))}
             attempt = history.attempts[cell]
-            record.append(events.Finished(cell=cell, attempt=attempt, result="interrupted", spent=spent))
+            record.append(
+                events.Finished(cell=cell, attempt=attempt, result="interrupted", outputs=left, spent=spent)
+            )
     if not history.running:
         shutil.rmtree(layout.clear, ignore_errors=True)
     return record

@@ -12,7 +12,7 @@ from antehoc.plan.stage import Stage
 from antehoc.record import events
 from antehoc.record.hashing import readable
 from antehoc.record.snapshot import is_inside
-from antehoc.record.store import Record
+from antehoc.record.store import OUTCOME, Record
 from antehoc.record.verifying import Verifier
 from antehoc.run import evidence
 from antehoc.run.cells import Session, StageRun
@@ -74,7 +74,7 @@ def _conclude(
     document = readable(evidence.conclusion(record, state))
     record.append(
         events.Concluded(state=state, reason=reason, tainted=tainted),
-        {record.place(evidence.OUTCOME): document},
+        {record.place(OUTCOME): document},
     )
 
 

@@ -10,7 +10,7 @@ from antehoc.plan.section import Scalar
 from antehoc.plan.stage import stage_of
 from antehoc.record import events
 from antehoc.record.history import Version
-from antehoc.record.store import Record
+from antehoc.record.store import OUTCOME, Record
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 
 State = Literal["draft", "frozen", "running", "unfinished", "failed", "stopped", "decided", "damaged"]
@@ -161,7 +161,7 @@ def _state(record: Record, running: bool) -> tuple[State, str]:
 
 
 def _outcome_document(record: Record, version: Version) -> dict[str, Any] | None:
-    return json.loads(record.read(next(iter(version.concluded.files)))) if version.concluded else None
+    return json.loads(record.read(f"v{version.frozen.version}/{OUTCOME}")) if version.concluded else None
 
 
 def _stage_status(record: Record, stage: str) -> StageStatus:
