@@ -46,6 +46,15 @@ def listed(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "cell"), counted(1200, "cell")
+    ('1 cell', '1,200 cells')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Name the install command if a module that comes with an extra is missing."""
     if missing := [module for module in modules if find_spec(module) is None]:

@@ -3,15 +3,17 @@
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from antehoc import templates
-from antehoc.errors import InputError, RefusedError, listed
+from antehoc.errors import InputError, RefusedError
+from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
-from antehoc.record import amending, events, freezing, signatures
+from antehoc.record import events, freezing, signatures
 from antehoc.record.advice import advice
 from antehoc.record.layout import APPROVAL, PLAN, Layout, write_durably
 from antehoc.record.store import Record
@@ -89,24 +91,20 @@ class Study:
         """The rows of the file that `[rehearsal] pilot` names."""
         from antehoc.results.reading import read_files
 
-        rehearsal = self.plan.rehearsal
-        return read_files([rehearsal.pilot], self.folder)[0] if rehearsal and rehearsal.pilot else None
+        plan = self.plan
+        if not (plan.rehearsal and plan.rehearsal.pilot and (contrast := plan.rehearsed())):
+            return None
+        hints = plan.column_hints(plan.table_name(contrast))
+        return read_files([plan.rehearsal.pilot], self.folder, **hints)[0]
 
     def check(self) -> Check:
         """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""
-        is_running(self.layout)
+        is_running(self.layout)  # clears away any seal that a killed run left open
         found = survey(self.layout)
         plan, files = found.snapshot.plan, found.snapshot.files
-        notes = list(advice(self.layout, found))
-        history = Record.open(self.layout).history
-        if history.versions and history.version.frozen.digest != found.snapshot.digest:
-            notes.append("This is not what was frozen; `antehoc amend` puts the change on the record.")
-            if stale := amending.stale_cells(history, found.snapshot):
-                notes.append(f"Unless their stages are kept, these cells would run again: {listed(stale)}.")
+        notes = tuple(advice(self.layout, found, Record.open(self.layout).history))
         hashed = tuple(name for name in files if name not in found.copies)
-        return Check(
-            plan, found.snapshot.digest, tuple(found.copies), hashed, tuple(notes), self._rehearse(plan)
-        )
+        return Check(plan, found.snapshot.digest, tuple(found.copies), hashed, notes, self._rehearse(plan))
 
     def approve(self, key: Place, *, digest: str | None = None, keep: Collection[str] = ()) -> str:
         """Sign the next version of the plan with an SSH key, and give its digest."""
@@ -147,14 +145,11 @@ class Study:
         """Freeze a new version, keeping the old one and every cell that the change leaves standing."""
         self.record()
         with writing(self.layout) as record:
-            history, found, kept = record.history, survey(self.layout), _names(keep)
-            freezing.check_amendment(history, found, reason, kept)
-            effects = freezing.consequences(record, found, kept)
-            drafted = freezing.draft(record, found, freezing.Assent(by, note, digest, timestamp), kept)
+            found, assent = survey(self.layout), freezing.Assent(by, note, digest, timestamp)
+            drafted = freezing.draft_amendment(record, found, assent, reason, _names(keep))
             rehearsal = self._rehearsal_document(found)
             runner.supersede(record)
-            seen = max(effects.pop("seen"), history.seen(), key=events.SIGHTS.index)
-            freezing.commit(record, drafted, rehearsal, reason=reason, seen=seen, **effects)
+            freezing.commit(record, drafted, rehearsal)
             return status_of(record)
 
     def run(
@@ -207,10 +202,11 @@ class Study:
         self, path: Place | None = None, format: str | None = None, figures: Place | None = None
     ) -> Path:
         """Write one self-contained HTML page, or Markdown (`format="md"`, or a .md path), and say where."""
-        from antehoc.report.written import write_study_report
+        from antehoc.audit import Anchors
+        from antehoc.report.written.study import report_study
 
         target, folder = (None if each is None else Path(each) for each in (path, figures))
-        return write_study_report(self.layout, target, format, folder)
+        return report_study(self.layout, target, format, folder, Anchors()).path
 
     def _require_unfrozen(self, record: Record) -> None:
         if record.history.versions:
@@ -224,10 +220,8 @@ class Study:
         from antehoc.verdict.rehearsal import rehearse
 
         pilot = self.pilot_rows()
-        try:
+        with in_file(PLAN):
             return rehearse(plan, pilot)
-        except InputError as error:
-            raise InputError(f"{PLAN}, {error}") from None
 
     def _rehearsal_document(self, found: Survey) -> dict[str, Any] | None:
         rehearsed = self._rehearse(found.snapshot.plan)
@@ -240,9 +234,7 @@ def _run(layout: Layout, jobs: int | None, executor: str, timestamp: str | None,
     if timestamp:
         timestamps.check_authority(timestamp)
     with writing(layout) as record:
-        runner.run(
-            record, jobs, executor, (lambda _: None) if quiet else lambda line: print(line, file=sys.stderr)
-        )
+        runner.run(record, jobs, executor, say=(lambda _: None) if quiet else partial(print, file=sys.stderr))
         if timestamp:
             name = f"timestamps/{len(record.hashes)}.tsr"
             record.append(events.Timestamped(), {name: timestamps.request_token(timestamp, record.head)})

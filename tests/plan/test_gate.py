@@ -27,7 +27,13 @@ def test_a_bad_cutoffs_file_is_named(tmp_path, content, cause):
         Gate(curves="train", cutoffs="c.json").resolved(tmp_path)
 
 
-def test_a_score_needs_its_direction():
+@pytest.mark.parametrize("metric", ["val_acc", "val_dice", "eval/rougeL", "recall", "r2_score"])
+def test_a_score_needs_its_direction(metric):
     with pytest.raises(ValidationError, match="higher_is_better"):
-        Gate(curves="train", metric="val_acc")
-    assert Gate(curves="train", metric="val_acc", higher_is_better=True).rule.higher_is_better
+        Gate(curves="train", metric=metric)
+    assert Gate(curves="train", metric=metric, higher_is_better=True).rule.higher_is_better
+
+
+@pytest.mark.parametrize("metric", ["dice_loss", "top1_err", "brier_score"])
+def test_a_cost_is_judged_as_a_loss(metric):
+    assert not Gate(curves="train", metric=metric).rule.higher_is_better

@@ -36,6 +36,11 @@ def test_freezing_is_refused_if_the_files_no_longer_give_the_approved_digest(stu
     assert not made.layout.record.exists()
 
 
+def test_pilot_is_read_as_the_real_table_will_be(study):
+    made = study(after='[rehearsal]\npilot = "pilot.csv"', files={"pilot.csv": "arm,item,Score\n3.10,1,2"})
+    assert made.pilot_rows().to_dicts()[0].items() >= {"arm": "3.10", "score": 2}.items()
+
+
 def test_freezing_twice_points_to_amend(study, cli):
     made = study()
     made.freeze()

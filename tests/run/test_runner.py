@@ -192,6 +192,11 @@ def test_stop_rule_in_the_plan(study, rule, state):
     assert finished(study(first, files={"facts.json": '{"size": 3}'})).state == state
 
 
+def test_nan_in_a_commands_facts_is_undefined(study):
+    made = study(stage("first", "cp facts.json {out}"), files={"facts.json": '{"loss": NaN}'})
+    assert finished(made).facts == {"loss": None}
+
+
 def test_gate_that_holds_runs_no_later_stage_until_amended(study, cli, edit):
     curve = "step,val_loss\n" + "".join(f"{step},{1 + step / 100}\n" for step in range(8))
     gate = '[[stage]]\nname = "converged"\ngate = { curves = "train" }'
@@ -266,10 +271,11 @@ def test_plan_with_no_stages_waits_for_its_files_and_keeps_their_text_out(study,
 def test_expect_sets_the_exit_code(study, cli):
     made = study()
     finished(made)
-    codes = [
-        cli("run", made.folder, "--expect", label).code for label in ("SUPERIOR", "primary=INFERIOR", "SUPER")
+    answers = [
+        cli("run", made.folder, "--expect", label) for label in ("SUPERIOR", "primary=INFERIOR", "SUPER")
     ]
-    assert codes == [0, 1, 2]
+    assert [answer.code for answer in answers] == [0, 1, 2]
+    assert '"primary" is SUPERIOR, not INFERIOR' in answers[1].err
 
 
 def test_facts_on_which_cells_disagree_are_undefined_and_unneeded_ones_are_hidden(study):

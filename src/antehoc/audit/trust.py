@@ -7,7 +7,8 @@ from pathlib import Path
 from antehoc.audit.findings import Findings
 from antehoc.errors import require_extra
 from antehoc.record import events, signatures
-from antehoc.record.freezing import SIGNERS, TIMESTAMP, matches
+from antehoc.record.freezing import SIGNERS, TIMESTAMP
+from antehoc.record.hashing import matches
 from antehoc.record.history import Version
 from antehoc.record.layout import APPROVAL
 from antehoc.record.ledger import LEDGER

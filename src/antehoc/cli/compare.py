@@ -1,13 +1,12 @@
 """`antehoc compare`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from antehoc.cli.output import JsonFlag, print_json, show
-from antehoc.cli.report import ReportFile, destination
+from antehoc.cli.output import JsonFlag, print_json, remark, show
+from antehoc.cli.report import ReportFile, destination, write_report
 from antehoc.errors import InputError, suggest
 
 
@@ -109,10 +108,8 @@ def compare(
     expected = _labels(_split(expect), result.rules.labels)
     if place:
         from antehoc.report.written.comparison import comparison_document
-        from antehoc.report.written.saving import save
 
-        save(comparison_document(result), place)
-        typer.echo(f"Wrote {place.path}", err=True)
+        write_report(comparison_document(result), place)
     if as_json:
         print_json(result.to_json())
     else:
@@ -121,7 +118,7 @@ def compare(
         show(render_comparison(result))
     if unexpected := [each for each in result if expected and each.verdict not in expected]:
         for each in unexpected:
-            print(f'"{each.candidate}" is {each.verdict}, not {" or ".join(expected)}', file=sys.stderr)
+            remark(f'"{each.candidate}" is {each.verdict}, not {" or ".join(expected)}')
         raise typer.Exit(1)
 
 

@@ -27,7 +27,7 @@ def seal(
     hashes: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also list the hashes of this column's texts.")
     ] = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Lock held-out data away until a stage opens it."""
     from antehoc.sealing import seal as seal_data
@@ -41,7 +41,7 @@ def seal(
         else "The original is still there; move it out of the study.",
     ]
     document = {"sealed": str(made.path), "key": made.key and str(made.key), "removed": made.removed}
-    answer(json, document, lambda: "\n".join(lines))
+    answer(as_json, document, lambda: "\n".join(lines))
 
 
 def approve(
@@ -51,13 +51,13 @@ def approve(
     folder: StudyFolder = Path(),
     digest: Digest = None,
     keep: Keep = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Sign a plan's digest, for the next freeze or amend."""
     from antehoc.study import Study
 
     signed = Study(folder).approve(key, digest=digest, keep=keep or ())
-    answer(json, {"digest": signed}, lambda: f"Signed in approval.sig.\ndigest {signed}")
+    answer(as_json, {"digest": signed}, lambda: f"Signed in approval.sig.\ndigest {signed}")
 
 
 def freeze(
@@ -66,14 +66,14 @@ def freeze(
     by: By = None,
     note: Note = "",
     timestamp: Timestamp = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Fix a plan and its files before anything runs."""
     from antehoc.study import Study
 
     status = Study(folder).freeze(digest=digest, by=by, note=note, timestamp=timestamp)
     existed = "\nThe result files exist already, and the record says so." if status.results_existed else ""
-    answer(json, status.to_json(), lambda: f"Frozen by {status.by}.{existed}\ndigest {status.digest}")
+    answer(as_json, status.to_json(), lambda: f"Frozen by {status.by}.{existed}\ndigest {status.digest}")
 
 
 def amend(
@@ -84,17 +84,18 @@ def amend(
     by: By = None,
     note: Note = "",
     timestamp: Timestamp = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Change a frozen plan or its files, on the record."""
-    from antehoc.report.status import render_amendment, spaced
+    from antehoc.report.spacing import spaced
+    from antehoc.report.status import render_amendment
     from antehoc.study import Study
 
     status = Study(folder).amend(
         reason, keep=keep or (), digest=digest, by=by, note=note, timestamp=timestamp
     )
     answer(
-        json,
+        as_json,
         status.to_json(),
         lambda: spaced(render_amendment(status.amendments[-1]), f"digest {status.digest}"),
     )

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from antehoc.cli.output import JsonFlag, print_json, show
-from antehoc.cli.report import ReportFile, destination
+from antehoc.cli.output import JsonFlag, answer, print_json, show
+from antehoc.cli.report import ReportFile, destination, write_report
 
 Sources = Annotated[
     list[str],
@@ -65,15 +65,10 @@ def gate(
     )
     if place:
         from antehoc.report.written.gate import gate_document
-        from antehoc.report.written.saving import save
 
-        save(gate_document(result), place)
-        typer.echo(f"Wrote {place.path}", err=True)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        show(render_gate(result))
-    if result.decision is curves.Decision.HOLD:
+        write_report(gate_document(result), place)
+    answer(as_json, result.to_json(), lambda: render_gate(result))
+    if result.decision == "HOLD":
         raise typer.Exit(1)
 
 

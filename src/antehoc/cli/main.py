@@ -8,6 +8,7 @@ from importlib import import_module
 
 import typer
 
+from antehoc.cli.output import print_json, remark
 from antehoc.errors import AntehocError
 
 # Command → its module in this package. Modules import the heavy parts only once their command runs.
@@ -64,9 +65,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str, code: int, arguments: list[str]) -> None:
-    from antehoc.cli.output import print_json
-
-    print(f"error: {message}", file=sys.stderr)
+    remark(f"error: {message}")
     if "--json" in arguments:
         print_json({"error": message})
     sys.exit(code)

@@ -1,6 +1,8 @@
-"""Where a command's answer goes: stdout, as text or as one JSON document."""
+"""Where a command's answer goes: stdout, as text or as one JSON document. Remarks go to stderr."""
 
 import json
+import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,11 +22,15 @@ def print_json(document: object) -> None:
 
 def show(*parts: "RenderableType") -> None:
     """Print for a person. Strings are never read as markup, since they hold users' text."""
-    from rich.console import Console
+    from rich.console import Console, Group
+    from rich.segment import Segments
 
     console = Console(markup=False, emoji=False, highlight=False)
-    for part in parts:
-        console.print(part)
+    console.print(Segments(each._replace(text=_inert(each.text)) for each in console.render(Group(*parts))))
+
+
+def remark(text: str) -> None:
+    print(_inert(text), file=sys.stderr)
 
 
 def answer(as_json: bool, document: object, render: "Callable[[], RenderableType]") -> None:
@@ -33,3 +39,8 @@ def answer(as_json: bool, document: object, render: "Callable[[], RenderableType
         print_json(document)
     else:
         show(render())
+
+
+def _inert(text: str) -> str:
+    """Text that cannot move the cursor, as that of a stranger's record otherwise could."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)

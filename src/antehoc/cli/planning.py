@@ -15,7 +15,7 @@ def init(
         str, typer.Option("--from", metavar="TEMPLATE", help="What to start from.")
     ] = "blank",
     list_templates: Annotated[bool, typer.Option("--list", help="Show the templates.")] = False,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Start a study from a template."""
     from antehoc import templates
@@ -23,7 +23,7 @@ def init(
     if list_templates:
         titles = templates.titles()
         answer(
-            json,
+            as_json,
             {"templates": titles},
             lambda: "\n".join(f"{name}\n    {title}" for name, title in titles.items()),
         )
@@ -31,19 +31,19 @@ def init(
     files, where = templates.copy(template, folder), shlex.quote(str(folder))
     steps = "".join(f"\n  antehoc {command} {where}" for command in ("check", "freeze", "run"))
     document = {"folder": str(folder), "template": template, "files": files}
-    answer(json, document, lambda: f"Wrote {', '.join(files)}. Next:{steps}")
+    answer(as_json, document, lambda: f"Wrote {', '.join(files)}. Next:{steps}")
 
 
-def check(folder: StudyFolder = Path(), json: JsonFlag = False) -> None:
+def check(folder: StudyFolder = Path(), as_json: JsonFlag = False) -> None:
     """Validate a plan, print its digest and rehearse its verdicts."""
     from antehoc.report.status import render_check
     from antehoc.study import Study
 
     checked = Study(folder).check()
-    answer(json, checked.to_json(), lambda: render_check(checked))
+    answer(as_json, checked.to_json(), lambda: render_check(checked))
 
 
-def schema(json: JsonFlag = True) -> None:
+def schema(as_json: JsonFlag = True) -> None:
     """Print the plan's JSON Schema, for editors."""
     from antehoc.plan.plan import Plan
 

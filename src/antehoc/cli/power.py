@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from antehoc.cli.output import JsonFlag, print_json, show
+from antehoc.cli.output import JsonFlag, answer
 from antehoc.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def power(
     interval: Annotated[str | None, typer.Option(help="calibrated (default), bca or percentile.")] = None,
     level: Annotated[float | None, typer.Option(help="The confidence level. Default: 0.95.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the simulation. Default: 0.")] = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Find how many units a comparison needs for 80% and 90% power.
 
@@ -63,10 +63,7 @@ def power(
         )
     else:
         found = _for_study(folder or Path(), assumed, units, verdict)
-    if json:
-        print_json(found.to_json())
-    else:
-        show(render_power(found))
+    answer(as_json, found.to_json(), lambda: render_power(found))
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -74,14 +71,13 @@ def _given(**options: Any) -> dict[str, Any]:
 
 
 def _for_study(folder: Path, assumed: dict[str, Any], units: int | None, verdict: str | None) -> "Power":
+    from antehoc.plan.faults import in_file
     from antehoc.study import Study
     from antehoc.verdict.power import plan_power, reassumed
 
     study = Study(folder)
     plan = study.plan
     pilot = None if assumed else study.pilot_rows()
-    try:
-        sized = bool(units or pilot is not None or (plan.rehearsal and plan.rehearsal.units))
+    sized = bool(units or pilot is not None or (plan.rehearsal and plan.rehearsal.units))
+    with in_file(folder / "plan.toml"):
         return plan_power(reassumed(plan, assumed, units), pilot, verdict, as_planned=sized)
-    except InputError as error:
-        raise InputError(f"{folder / 'plan.toml'}, {error}") from None

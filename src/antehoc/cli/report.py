@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from antehoc.cli.output import JsonFlag, StudyFolder, print_json
+from antehoc.cli.output import JsonFlag, StudyFolder, print_json, remark
+from antehoc.errors import counted
 
 if TYPE_CHECKING:
+    from antehoc.report.written.document import Document
     from antehoc.report.written.saving import Destination
 
 ReportFile = Annotated[
@@ -22,6 +24,13 @@ def destination(path: Path | None) -> "Destination | None":
     from antehoc.report.written.saving import Destination
 
     return Destination.of(path)
+
+
+def write_report(document: "Document", place: "Destination") -> None:
+    from antehoc.report.written.saving import save
+
+    save(document, place)
+    remark(f"Wrote {place.path}")
 
 
 def report(
@@ -40,14 +49,13 @@ def report(
     head: Annotated[str | None, typer.Option(help="As for audit.")] = None,
     signers: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
     authority: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Audit a study and write it up, as one HTML page or as Markdown.
 
     If the audit fails, the report says so and shows no verdict, and the exit code is 1.
     """
     from antehoc.audit import Anchors
-    from antehoc.report.wording import counted
     from antehoc.report.written.study import report_study
     from antehoc.study import Study
 
@@ -61,10 +69,10 @@ def report(
         **{name: getattr(found, name) for name in ("state", "digest", "ok", "trust", "problems")},
     }
     also = f", and {counted(len(written.figures), 'figure')} in {figures}" if figures else ""
-    if json:
+    if as_json:
         print_json(document)
     else:
         typer.echo(f"Wrote {written.path}{also}")
     if not found.ok:
-        typer.echo(f"The audit failed, so the report shows no verdict: {found.problems[0]}", err=True)
+        remark(f"The audit failed, so the report shows no verdict: {found.problems[0]}")
         raise typer.Exit(1)

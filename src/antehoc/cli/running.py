@@ -1,12 +1,12 @@
 """`antehoc run`, `status` and `audit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from antehoc.cli.freezing import Timestamp
-from antehoc.cli.output import JsonFlag, StudyFolder, answer, print_json
+from antehoc.cli.output import JsonFlag, StudyFolder, answer, print_json, remark
 from antehoc.errors import InputError, RefusedError, suggest
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def run(
     ] = None,
     timestamp: Timestamp = None,
     expect: Expect = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Verify the frozen files, run or resume the stages, and decide."""
     from antehoc.report.status import render_replication
@@ -41,27 +41,27 @@ def run(
     wanted = _expectations(expect, study.record().history.plan) if expect else {}
     if replicate:
         both = study.replicate(replicate, jobs=jobs, executor=executor, timestamp=timestamp)
-        answer(json, both.to_json(), lambda: render_replication(both))
-        raise typer.Exit(0 if both.agrees and _is_met(wanted, both.replica) else 1)
+        answer(as_json, both.to_json(), lambda: render_replication(both))
+        _exit(both.agrees, wanted, both.replica)
     try:
         found = study.run(jobs=jobs, executor=executor, timestamp=timestamp)
     except RefusedError as error:
-        if not json:
+        if not as_json:
             raise
         print_json({**study.status().to_json(), "error": str(error)})
-        typer.echo(f"error: {error}", err=True)
+        remark(f"error: {error}")
         raise typer.Exit(1) from None
-    answer(json, found.to_json(), lambda: _render(study, found))
-    raise typer.Exit(0 if found.state == "decided" and _is_met(wanted, found) else 1)
+    answer(as_json, found.to_json(), lambda: _render(study, found))
+    _exit(found.state == "decided", wanted, found)
 
 
-def status(folder: StudyFolder = Path(), json: JsonFlag = False) -> None:
+def status(folder: StudyFolder = Path(), as_json: JsonFlag = False) -> None:
     """Show where a study stands."""
     from antehoc.study import Study
 
     study = Study(folder)
     found = study.status()
-    answer(json, found.to_json(), lambda: _render(study, found, stages=True))
+    answer(as_json, found.to_json(), lambda: _render(study, found, stages=True))
 
 
 def audit(
@@ -71,7 +71,7 @@ def audit(
     signers: Annotated[Path | None, typer.Option(help="Your own allowed-signers file.")] = None,
     authority: Annotated[Path | None, typer.Option(help="A timestamp authority's root, as PEM.")] = None,
     expect: Expect = None,
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Check a record and recompute its verdicts, running none of its code."""
     from antehoc.report.status import render_audit
@@ -79,8 +79,8 @@ def audit(
 
     found = Study(folder).audit(digest=digest, head=head, signers=signers, authority=authority)
     wanted = _expectations(expect, found.plan) if expect and found.ok and found.plan else {}
-    answer(json, found.to_json(), lambda: render_audit(found))
-    raise typer.Exit(0 if found.ok and _is_met(wanted, found) else 1)
+    answer(as_json, found.to_json(), lambda: render_audit(found))
+    _exit(found.ok, wanted, found)
 
 
 def _render(study: "Study", found: "Status", stages: bool = False) -> "RenderableType":
@@ -111,7 +111,10 @@ def _expectations(given: list[str], plan: "Plan") -> dict[str, set[str]]:
     return wanted
 
 
-def _is_met(wanted: dict[str, set[str]], found: "Status") -> bool:
-    return all(
-        name in found.verdicts and found.verdicts[name].label in labels for name, labels in wanted.items()
-    )
+def _exit(is_yes: bool, wanted: dict[str, set[str]], found: "Status") -> NoReturn:
+    labels = {name: decision.label for name, decision in found.verdicts.items()}
+    unmet = [name for name in wanted if labels.get(name) not in wanted[name]]
+    for name in unmet:
+        expected = " or ".join(sorted(wanted[name]))
+        remark(f'"{name}" is {labels.get(name, "undecided")}, not {expected}')
+    raise typer.Exit(0 if is_yes and not unmet else 1)

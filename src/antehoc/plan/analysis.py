@@ -82,6 +82,12 @@ class Analysis(Section):
         """The contrasts on which some verdict's claim rests. Preconditions make no claim."""
         return self._confirmatory
 
+    def rehearsed(self) -> str | None:
+        """The contrast whose true value a rehearsal sets, and whose table a pilot stands for."""
+        if not (self.rehearsal and self.confirmatory()):
+            return None
+        return self.rehearsal.on or self.confirmatory()[0]
+
     def descriptive(self) -> list[str]:
         """The contrasts that no verdict reads."""
         read = {name for verdict in self.verdict for name in self.read_by(verdict)}
@@ -160,6 +166,11 @@ class Analysis(Section):
         )
         read = (name.name for call in calls for name in names(call) if name.owner or not design.arm)
         return design.before_rename(read) - self.label_columns(table)
+
+    def column_hints(self, table: str) -> dict[str, Any]:
+        """The keywords that tell a reader of files which columns hold ids, and which numbers."""
+        design = self.results[table]
+        return {"ids": design.before_rename(design.id_columns), "numbers": self.score_columns(table)}
 
     def _contrasts_on(self, table: str) -> list[str]:
         return [name for name in self.contrast if self.table_name(name) == table]

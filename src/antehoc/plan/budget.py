@@ -56,19 +56,9 @@ def size(text: object) -> int:
     return round(_amount(text, _BYTES, '"512MiB" or "16GiB"'))
 
 
-def _checked_duration(text: object) -> object:
-    seconds(text)
-    return text
-
-
-def _checked_memory(text: object) -> object:
-    size(text)
-    return text
-
-
 # Both stay as they were typed, so that the frozen plan reads as its author wrote it.
-Duration = Annotated[str, BeforeValidator(_checked_duration)]
-Memory = Annotated[str, BeforeValidator(_checked_memory)]
+Duration = Annotated[str, BeforeValidator(lambda text: seconds(text) and text)]
+Memory = Annotated[str, BeforeValidator(lambda text: size(text) and text)]
 
 
 class Pool(Section):

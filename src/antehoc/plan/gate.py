@@ -10,10 +10,12 @@ from antehoc.errors import InputError
 from antehoc.plan.faults import validated
 from antehoc.plan.section import PlanError, Section
 
-_SCORE_WORDS = frozenset(
-    {"acc", "accuracy", "reward", "f1", "auc", "auroc", "map", "map50", "iou", "miou", "bleu", "psnr"}
-)
-_COST_WORDS = frozenset({"loss", "error", "err", "neg", "negative"})
+_SCORE_WORDS = {
+    *("acc", "accuracy", "top1", "top5", "precision", "recall", "f1", "auc", "auroc", "auprc", "mcc", "r2"),
+    *("ap", "map", "map50", "iou", "miou", "dice", "psnr", "ssim", "ndcg", "mrr"),
+    *("bleu", "rouge", "rouge1", "rouge2", "rougel", "score", "reward", "return", "success"),
+}
+_COST_WORDS = {"loss", "error", "err", "neg", "negative", "brier"}
 
 
 def words(name: str) -> set[str]:

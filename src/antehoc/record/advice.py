@@ -7,6 +7,8 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 from antehoc.errors import listed
+from antehoc.record.amending import stale_cells
+from antehoc.record.history import History
 from antehoc.record.ignoring import git
 from antehoc.record.interpreter import describe, python_for
 from antehoc.record.layout import Layout
@@ -14,7 +16,7 @@ from antehoc.record.snapshot import PACKAGE, name_of, words_of_command
 from antehoc.record.survey import Survey
 
 
-def advice(layout: Layout, found: Survey) -> Iterator[str]:
+def advice(layout: Layout, found: Survey, history: History) -> Iterator[str]:
     plan = found.snapshot.plan
     if found.results:
         yield f"Results exist already ({listed(found.results, most=2)}), and the record will say so."
@@ -35,6 +37,10 @@ def advice(layout: Layout, found: Survey) -> Iterator[str]:
         )
         if script and not (layout.folder / script).exists():
             yield f'Stage "{stage.name}" names "{script}", which does not exist.'
+    if history.versions and history.version.frozen.digest != found.snapshot.digest:
+        yield "This is not what was frozen; `antehoc amend` puts the change on the record."
+        if stale := stale_cells(history, found.snapshot):
+            yield f"Unless their stages are kept, these cells would run again: {listed(stale)}."
 
 
 def _unfrozen_installs(layout: Layout, found: Survey) -> Iterator[str]:

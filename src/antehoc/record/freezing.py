@@ -10,11 +10,12 @@ from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import stage_of
 from antehoc.record import amending, signatures
-from antehoc.record.events import FORMAT, Frozen
-from antehoc.record.hashing import readable
+from antehoc.record.events import FORMAT, SIGHTS, Frozen
+from antehoc.record.hashing import matches, readable
 from antehoc.record.history import History
 from antehoc.record.ignoring import git
 from antehoc.record.layout import APPROVAL
+from antehoc.record.snapshot import Snapshot
 from antehoc.record.store import SNAPSHOT, Record
 from antehoc.record.survey import Survey
 from antehoc.record.verifying import Verifier
@@ -22,9 +23,8 @@ from antehoc.record.verifying import Verifier
 SIGNERS = "signers"
 TIMESTAMP = "timestamp.tsr"
 REHEARSAL = "rehearsal.json"
-SHORTEST_DIGEST = 12
-GIT_ATTRIBUTES = ".gitattributes"
-EXACT_BYTES = b"* -text\n"
+_GIT_ATTRIBUTES = ".gitattributes"
+_EXACT_BYTES = b"* -text\n"
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,8 @@ class Assent:
 class Draft:
     """A version that has passed every check, and has only to be appended."""
 
-    fields: dict[str, Any]
+    event: Frozen
     files: dict[str, bytes]
-
-
-def matches(given: str, actual: str) -> bool:
-    """Whether `given` is this hash, or a long enough start of it."""
-    given = given.strip().lower().removeprefix("sha256:")
-    if len(given) < SHORTEST_DIGEST or given.strip("0123456789abcdef"):
-        raise InputError(f'"{given}" is not a hash; give at least its first {SHORTEST_DIGEST} hex digits')
-    return actual.startswith(given)
 
 
 def require_digest(approved: str | None, actual: str) -> None:
@@ -62,6 +54,10 @@ def to_sign(history: History, digest: str, kept: Collection[str] = ()) -> bytes:
     """The statement that approves the next version."""
     previous = history.version.frozen.digest if history.versions else ""
     return signatures.statement(digest, len(history.versions) + 1, previous, kept)
+
+
+def new_version(number: int, **fields: Any) -> Frozen:
+    return Frozen(format=FORMAT, antehoc=version("antehoc"), version=number, **fields)
 
 
 def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] = ()) -> Draft:
@@ -77,20 +73,51 @@ def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] =
         from antehoc.record.timestamps import request_token
 
         files[TIMESTAMP] = request_token(assent.timestamp, snapshot.digest)
-    fields = {"digest": snapshot.digest, "by": by, "note": assent.note, "results_existed": found.results}
-    return Draft(fields, files)
-
-
-def commit(record: Record, drafted: Draft, rehearsal: object = None, **amendment: Any) -> None:
     number = len(record.history.versions) + 1
+    event = new_version(
+        number, digest=snapshot.digest, by=by, note=assent.note, results_existed=found.results
+    )
+    return Draft(event, files)
+
+
+def draft_amendment(
+    record: Record, found: Survey, assent: Assent, reason: str, kept: Collection[str]
+) -> Draft:
+    """A draft whose event also says what changed, and which finished work stands."""
+    history, new = record.history, found.snapshot
+    _check_amendment(history, new.plan, reason, kept)
+    standing, ended = history.standing(kept), history.version.concluded
+    stale, tables = _stale_and_standing(record, new, kept)
+    rerun = tuple(cell for cell in standing if cell in stale)
+    is_same = new.digest == history.version.frozen.digest and standing == history.complete and not rerun
+    if is_same and (not ended or ended.state == "decided"):
+        raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
+    if found.results:  # files from elsewhere are read afresh while they are there
+        tables = [name for name in tables if not new.plan.results[name].files]
+    drafted = draft(record, found, assent, kept)
+    amendment = {
+        "reason": reason,
+        "seen": "outputs" if found.results else "nothing",
+        "changes": tuple(amending.changes(history.version.snapshot, new)),
+        "kept": tuple(sorted(kept)),
+        "rerun": rerun,
+        "resumable": tuple(sorted(history.resumable - stale)),
+        "kept_tables": tuple(tables),
+    }
+    return Draft(drafted.event.model_copy(update=amendment), drafted.files)
+
+
+def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
+    """Append a version, with all that has been seen by now."""
+    event = drafted.event
     files = drafted.files | ({REHEARSAL: readable(rehearsal)} if rehearsal else {})
-    files = {f"v{number}/{name}": content for name, content in files.items()} | {GIT_ATTRIBUTES: EXACT_BYTES}
+    files = {f"v{event.version}/{name}": content for name, content in files.items()}
+    seen = max(event.seen, record.history.seen(), key=SIGHTS.index)
     _keep_line_endings(record.layout.home)
-    event = Frozen(format=FORMAT, antehoc=version("antehoc"), version=number, **drafted.fields, **amendment)
-    record.append(event, files)
+    record.append(event.model_copy(update={"seen": seen}), files | {_GIT_ATTRIBUTES: _EXACT_BYTES})
 
 
-def check_amendment(history: History, found: Survey, reason: str, kept: Collection[str]) -> None:
+def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection[str]) -> None:
     if not reason.strip():
         raise InputError("an amendment needs its reason; give --reason")
     if history.running:
@@ -98,19 +125,19 @@ def check_amendment(history: History, found: Survey, reason: str, kept: Collecti
             "cells are still on the cluster; `antehoc run` follows them, and Ctrl-C there ends them"
         )
     for name in kept:
-        if name not in found.snapshot.plan.cells.keys() & history.plan.cells.keys():
+        if name not in plan.cells.keys() & history.plan.cells.keys():
             raise InputError(
                 f'--keep: both plans must have a stage "{name}"; {suggest(name, history.plan.cells)}'
             )
-        if found.snapshot.plan.stage(name).gate:
+        if plan.stage(name).gate:
             raise InputError(
                 f'--keep: "{name}" is a gate, which is judged again if its rule or curves change'
             )
 
 
-def consequences(record: Record, found: Survey, kept: Collection[str]) -> dict[str, Any]:
-    """The fields of an amendment's event that follow from the history and the new plan."""
-    history, new = record.history, found.snapshot
+def _stale_and_standing(record: Record, new: Snapshot, kept: Collection[str]) -> tuple[set[str], list[str]]:
+    """The cells that must run again, and the tables that need not be collected again."""
+    history = record.history
     standing, ended = history.standing(kept), history.version.concluded
     damaged = {cell.name for cell in history.plan.cells[ended.tainted]} if ended and ended.tainted else set()
     verifier, checked = Verifier(record), set[str]()
@@ -119,25 +146,10 @@ def consequences(record: Record, found: Survey, kept: Collection[str]) -> dict[s
         tables = amending.standing_tables(history, new.plan, stale)
         read = _stages_to_read(history, new.plan, standing.keys() - stale, tables) - checked
         if not read:
-            break
+            return stale, tables
         cells = (each for cell, each in standing.items() if stage_of(cell) in read and cell not in stale)
         damaged |= {cell for cell, _, _ in verifier.altered_outputs(cells)}
         checked |= read
-    if found.results:  # files from elsewhere are read afresh while they are there
-        tables = [name for name in tables if not new.plan.results[name].files]
-    rerun = [cell for cell in standing if cell in stale]
-    is_same = new.digest == history.version.frozen.digest and standing == history.complete and not rerun
-    if is_same and (not ended or ended.state == "decided"):
-        raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
-    seen = history.seen()
-    return {
-        "seen": "outputs" if seen == "nothing" and found.results else seen,
-        "changes": amending.changes(history.version.snapshot, new),
-        "kept": sorted(set(kept)),
-        "rerun": rerun,
-        "resumable": sorted(history.resumable - stale),
-        "kept_tables": tables,
-    }
 
 
 def _stages_to_read(
@@ -170,7 +182,7 @@ def _signer(record: Record, files: dict[str, bytes], message: bytes) -> str | No
 
 def _keep_line_endings(folder: Path) -> None:
     """Stop git from changing line endings on checkout, which would change every hash."""
-    path = folder / GIT_ATTRIBUTES
+    path = folder / _GIT_ATTRIBUTES
     content = path.read_bytes() if path.exists() else b""
-    if EXACT_BYTES.strip() not in content.splitlines():
-        path.write_bytes(content + (b"\n" if content[-1:] not in b"\n" else b"") + EXACT_BYTES)
+    if _EXACT_BYTES.strip() not in content.splitlines():
+        path.write_bytes(content + (b"\n" if content[-1:] not in b"\n" else b"") + _EXACT_BYTES)

@@ -7,9 +7,12 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from antehoc.errors import InputError
+
 # A file written twice within one tick of its file system's clock looks unchanged, so young files are reread.
 _YOUNG_NS = 2 * 10**9
 _CROWDED = 200
+_SHORTEST_START = 12
 _LITTER = {"__pycache__", ".DS_Store"}
 
 
@@ -17,9 +20,12 @@ def hash_bytes(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def canonical(document: object) -> bytes:
-    """The one spelling of a JSON document that gets hashed."""
-    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+def matches(given: str, actual: str) -> bool:
+    """Whether `given` is this hash, or a long enough start of it."""
+    given = given.strip().lower().removeprefix("sha256:")
+    if len(given) < _SHORTEST_START or given.strip("0123456789abcdef"):
+        raise InputError(f'"{given}" is not a hash; give at least its first {_SHORTEST_START} hex digits')
+    return actual.startswith(given)
 
 
 def readable(document: object) -> bytes:
@@ -74,7 +80,7 @@ class Hasher:
             each.name + "/" * each.is_dir(follow_symlinks=False): self._entry(each)
             for each in _entries(Path(entry))
         }
-        return hash_bytes(canonical(below))
+        return hash_bytes(json.dumps(below, sort_keys=True, separators=(",", ":")).encode())
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

@@ -84,11 +84,17 @@ class History:
             facts[name] = value if facts.get(name, value) == value else None  # undefined if cells disagree
         return facts
 
-    def has_begun(self, stage: Stage) -> bool:
-        """Whether any of a stage's work stands, so that its parameters must not change."""
-        cells = (cell.name for cell in self.plan.cells[stage.name])
+    def was_attempted(self, stage: Stage) -> bool:
+        """Whether any of a stage's cells has started under this version."""
         return any(
-            c in self.complete or c in self.running or c in self.latest or c in self.resumable for c in cells
+            cell.name in self.latest or cell.name in self.running for cell in self.plan.cells[stage.name]
+        )
+
+    def has_begun(self, stage: Stage) -> bool:
+        """Whether any of a stage's work stands, from any version, so that its parameters must not change."""
+        cells = (cell.name for cell in self.plan.cells[stage.name])
+        return self.was_attempted(stage) or any(
+            cell in self.complete or cell in self.resumable for cell in cells
         )
 
     def standing(self, kept: Collection[str]) -> dict[str, events.Finished]:
@@ -116,15 +122,7 @@ class History:
             return "verdicts"
         if any(isinstance(each, events.Opened) for each in self.events):
             return "seals"
-        gave_output = any(
-            isinstance(each, events.Collected)
-            or (isinstance(each, events.Frozen) and each.results_existed)
-            or (
-                isinstance(each, events.Finished) and (each.outputs or each.result in ("complete", "stopped"))
-            )
-            for each in self.events
-        )
-        return "outputs" if gave_output else "nothing"
+        return "outputs" if any(map(_shows_output, self.events)) else "nothing"
 
     def apply(self, event: events.Event, snapshot: Snapshot | None = None) -> None:
         """Take in the next event. A `Frozen` one comes with its snapshot."""
@@ -263,6 +261,16 @@ class History:
     def _forget(self, cells: set[str]) -> None:
         self.complete = {name: each for name, each in self.complete.items() if name not in cells}
         self._left = Counter(cell.stage for name, cell in self._cells.items() if name not in self.complete)
+
+
+def _shows_output(event: events.Event) -> bool:
+    if isinstance(event, events.Finished):
+        return bool(event.outputs) or event.result in ("complete", "stopped")
+    return (
+        bool(event.results_existed)
+        if isinstance(event, events.Frozen)
+        else isinstance(event, events.Collected)
+    )
 
 
 def _require(holds: bool, otherwise: str) -> None:

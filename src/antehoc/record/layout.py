@@ -1,6 +1,7 @@
 """Where things are in a study folder."""
 
 import os
+import shutil
 import time
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,8 +45,6 @@ class Layout:
 
     def set_aside(self, path: Path) -> None:
         """Move something out of the way. antehoc deletes nothing that a stage or a person wrote."""
-        import shutil
-
         if os.path.lexists(path):
             target = self.private / "set-aside" / str(time.time_ns()) / path.relative_to(self.home)
             target.parent.mkdir(parents=True)

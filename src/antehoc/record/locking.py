@@ -17,17 +17,14 @@ class BusyError(RefusedError):
 @contextmanager
 def lock(layout: Layout, patience: float = 1.0) -> Iterator[None]:
     """Hold the study's lock, which the system releases however this process ends."""
-    held = FileLock(layout.private / "lock")
     try:
-        held.acquire(timeout=patience)
+        held = FileLock(layout.private / "lock").acquire(timeout=patience)
     except Timeout:
         raise BusyError(
             f"{layout.home}: another antehoc is working on this study; see `antehoc status`"
         ) from None
-    try:
+    with held:
         yield
-    finally:
-        held.release()
 
 
 def claim(layout: Layout) -> None:

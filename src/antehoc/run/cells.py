@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 from antehoc.errors import AntehocError, InputError, RefusedError
 from antehoc.plan.budget import size
@@ -24,10 +23,6 @@ from antehoc.run.jobs import Jobs
 from antehoc.run.process import LOG, Ending, Job, over_limit
 
 _LOG_LINES_SHOWN = 15
-
-
-class CellFailedError(RefusedError):
-    """A cell failed. Nothing is retried until `run` is called again."""
 
 
 @dataclass(frozen=True)
@@ -128,46 +123,50 @@ class StageRun:
 
     def _finish(self, cell: Cell, job: Job, ending: Ending) -> None:
         out = self._record.layout.work / cell.name
-        fields: dict[str, Any] = {}
-        files: dict[str, bytes] = {}
+        result: events.Result = "failed"
+        report, files, tainted = outputs.Report(), dict[str, bytes](), False
         try:
             self._session.verifier.require_frozen_files()
             if ending.failure and self._out_of_time:
-                fields = {"result": "stopped", "reason": self._out_of_time}
+                result, reason = "stopped", self._out_of_time
             elif ending.failure and self._history.halted:
-                fields = {"result": "interrupted", "reason": "another cell stopped the study"}
+                result, reason = "interrupted", "another cell stopped the study"
             elif ending.failure:
                 raise InputError(ending.failure)
             else:
-                report = outputs.read_report(out, job.attempt, bool(self._stage.call), job.folder)
-                if report.gpu_memory > ending.gpu_memory:
-                    ending = replace(ending, gpu=ending.gpu or ending.wall, gpu_memory=report.gpu_memory)
-                fields, files = self._accept(cell, job, ending, report)
+                given = outputs.read_report(out, job.attempt, bool(self._stage.call), job.folder)
+                if given.gpu_memory > ending.gpu_memory:
+                    ending = replace(ending, gpu=ending.gpu or ending.wall, gpu_memory=given.gpu_memory)
+                files = self._accept(cell, job, ending, given)
+                report, result, reason = given, "stopped" if given.stop else "complete", given.stop
         except FrozenFileError as error:
-            fields, self._error = {"result": "failed", "reason": error.summary, "tainted": True}, error
+            reason, tainted, self._error = error.summary, True, error
         except AntehocError as error:
             # A message about rows quotes them, and they may be sealed.
-            reason = "its rows could not be read" if isinstance(error, BadRowsError) else str(error)
-            fields = {"result": "failed", "reason": scrub(reason, job.folder).partition("\n")[0]}
-            self._error = self._error or CellFailedError(_failure_message(cell, job, str(error)))
+            cause = "its rows could not be read" if isinstance(error, BadRowsError) else str(error)
+            reason = scrub(cause, job.folder).partition("\n")[0]
+            self._error = self._error or RefusedError(_failure_message(cell, job, str(error)))
         environment, packages = self._environment
         if environment not in self._history.files:
             files[environment] = packages
         event = events.Finished(
             cell=cell.name,
             attempt=self._history.attempts[cell.name],
+            result=result,
+            reason=reason,
+            tainted=tainted,
             outputs=self._session.verifier.hasher.outputs(out),
+            facts=report.facts,
+            counters=report.counters,
+            forecasts=report.forecasts,
             usage=_usage(ending),
             environment=environment,
             spent=self._session.clock.spent,
-            **fields,
         )
         self._record.append(event, files)
 
-    def _accept(
-        self, cell: Cell, job: Job, ending: Ending, report: outputs.Report
-    ) -> tuple[dict[str, Any], dict[str, bytes]]:
-        """Check what a cell left, and say what the ledger and the record take from it."""
+    def _accept(self, cell: Cell, job: Job, ending: Ending, report: outputs.Report) -> dict[str, bytes]:
+        """Check what a cell left, and give the files that the record takes from it."""
         if over := over_limit("gpu_memory", ending.gpu_memory, job.gpu_memory):
             raise InputError(over)
         outputs.check_report(report, self._history.plan, self._facts)
@@ -175,14 +174,7 @@ class StageRun:
         if not report.stop:
             self._session.collector.check(cell)
         kept = outputs.kept_files(self._record.layout.work / cell.name)
-        fields = {
-            "result": "stopped" if report.stop else "complete",
-            "reason": report.stop,
-            **{name: getattr(report, name) for name in ("facts", "counters", "forecasts")},
-        }
-        return fields, {
-            self._record.place("cells", cell.name, name): content for name, content in kept.items()
-        }
+        return {self._record.place("cells", cell.name, name): content for name, content in kept.items()}
 
 
 def _environment(python: str) -> tuple[str, bytes]:

@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from antehoc.errors import InputError, listed
 from antehoc.plan.command import spell
 from antehoc.plan.contrast import Inference
+from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Cell
 from antehoc.record import events
 from antehoc.record.hashing import Hasher
+from antehoc.record.layout import PLAN
 from antehoc.record.secrets import is_answer_column
 from antehoc.record.store import Record
 
@@ -40,7 +42,7 @@ class Collector:
     def __init__(self, record: Record) -> None:
         self._record, self._plan = record, record.history.plan
         self._read: dict[tuple[str, str], pl.DataFrame] = {}
-        self._hints = cache(partial(_hints, self._plan))
+        self._hints = cache(self._plan.column_hints)
         self._columns_read = cache(partial(_columns_read, self._plan))
 
     def check(self, cell: Cell) -> None:
@@ -87,13 +89,13 @@ class Collector:
         ]
         if gaps and table.missing != "drop" and name in map(self._plan.table_name, self._plan.contrast):
             raise InputError(
-                f"plan.toml, results.{name}: {listed(gaps, most=3)} gave no rows, though other cells did; "
+                f"{PLAN}, results.{name}: {listed(gaps, most=3)} gave no rows, though other cells did; "
                 'amend the stage, or set missing = "drop"'
             )
 
     def _file_rows(self, name: str) -> "tuple[list[pl.DataFrame], dict[str, str]]":
         from antehoc.results.reading import read_files
-        from antehoc.verdict import decide
+        from antehoc.verdict.decision import decide
 
         table, folder = self._plan.results[name], self._record.layout.folder
         rows, paths = read_files(
@@ -102,10 +104,8 @@ class Collector:
         rows = self._publishable(name, rows)
         # Files may still be arriving, so rows that do not pair yet must stay off the record.
         trial = self._plan.model_copy(update={"inference": Inference(resamples=100)})
-        try:
+        with in_file(PLAN):
             decide(trial, {name: rows} if rows.height else {}, {})
-        except InputError as error:
-            raise InputError(f"plan.toml, {error}") from None
         return [rows], {
             os.path.relpath(path, folder): Hasher().file(path) for path in paths if path.is_file()
         }
@@ -145,11 +145,6 @@ class Collector:
         place = table_place(self._record, name)
         files = {place: write_table(rows, self._record.provenance())} if parts else {}
         self._record.append(events.Collected(table=name, rows=rows.height, sources=sources), files)
-
-
-def _hints(plan: Plan, name: str) -> dict[str, Any]:
-    table = plan.results[name]
-    return {"ids": table.before_rename(table.id_columns), "numbers": plan.score_columns(name)}
 
 
 def _columns_read(plan: Plan, name: str) -> set[str]:

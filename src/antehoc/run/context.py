@@ -1,7 +1,6 @@
 """What a `call` stage receives. It runs in the cell's process, and needs only the standard library."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +11,7 @@ from antehoc.errors import InputError, suggest
 
 CURVES = "curves.jsonl"
 KEEP = "keep"
+NO_REASON = "the stage gave no reason"
 
 
 class StopStudy(BaseException):
@@ -80,19 +80,19 @@ class Context:
             for row in _records(rows):
                 if not isinstance(row, Mapping):
                     raise InputError(f"a row must be a dict, not {row!r:.60}")
-                print(json.dumps(dict(row), default=plain), file=file)
+                print(json.dumps(dict(row), default=_plain), file=file)
 
     def log(self, step: int | float, **values: float) -> None:
         """Add a point to this cell's curves, as in `context.log(epoch, val_loss=0.3)`."""
         with (self.out / CURVES).open("a", encoding="utf-8") as file:
-            print(json.dumps({"step": step, **values}, default=plain), file=file)
+            print(json.dumps({"step": step, **values}, default=_plain), file=file)
 
     def fact(self, name: str, value: bool | int | float | str | None) -> None:
         """Report a value that rules and later stages can read. None and NaN mean undefined."""
-        value = value if isinstance(value, bool | int | float | str | None) else plain(value)
+        value = value if isinstance(value, bool | int | float | str | None) else _plain(value)
         if not isinstance(value, bool | int | float | str | None):
             raise InputError(f'fact "{name}" must be one number, text or truth value, not {value!r:.60}')
-        self._report["facts"][name] = None if isinstance(value, float) and not math.isfinite(value) else value
+        self._report["facts"][name] = value
 
     def count(self, name: str, amount: float = 1) -> None:
         """Add to a counter, such as of tokens or evaluations."""
@@ -105,11 +105,11 @@ class Context:
 
     def stop(self, reason: str) -> NoReturn:
         """End the study here, keeping the facts reported so far."""
-        self._report["stop"] = reason or "the stage gave no reason"
+        self._report["stop"] = reason or NO_REASON
         raise StopStudy
 
 
-def plain(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     """NumPy and PyTorch values as Python's own."""
     if not hasattr(value, "tolist"):
         raise InputError(f"cannot record {value!r:.60}; give numbers, text or truth values")

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from antehoc.errors import InputError
 from antehoc.expression.parser import quote
 from antehoc.plan.conditions import SEALS_INTACT
+from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.plan.stage import Stage
+from antehoc.record.layout import PLAN
 from antehoc.record.store import Record
 from antehoc.run.collecting import table_file
 from antehoc.verdict.outcome import Outcome
@@ -36,14 +38,14 @@ def facts(record: Record, stages: Iterable[Stage] | None = None) -> dict[str, Sc
 
 def holds(record: Record, when: str, known: Iterable[Stage]) -> bool | None:
     """Whether a condition holds, given these stages' facts. None if it reaches an undefined value."""
-    from antehoc import verdict
+    from antehoc.verdict import rules
 
     plan, given = record.history.plan, facts(record, known)
     needs = plan.needs(when)
     outcome = (
         _decide(record, plan, needs.tables, given) if needs.contrasts or needs.verdicts else Outcome({}, {})
     )
-    return verdict.holds(when, outcome, given)
+    return rules.holds(when, outcome, given)
 
 
 def reason_to_skip(record: Record, stage: Stage) -> str:
@@ -95,9 +97,8 @@ def _measured(record: Record, outcome: Outcome, state: str) -> Outcome:
     reached = [
         stage for stage in plan.stages if all(history.is_settled(each.name) for each in plan.before(stage))
     ]
-    acted_on = plan.needs(
-        *(stage.when for stage in reached if stage.when and _was_read(record, stage))
-    ).verdicts
+    read = [stage for stage in reached if stage.name in history.skipped or history.was_attempted(stage)]
+    acted_on = plan.needs(*(stage.when for stage in read if stage.when)).verdicts
 
     def stands(verdict: str) -> bool:
         needs = plan.needs(quote(verdict))
@@ -107,13 +108,6 @@ def _measured(record: Record, outcome: Outcome, state: str) -> Outcome:
     return Outcome(
         {name: each for name, each in outcome.contrasts.items() if plan.table_name(name) in history.tables},
         {name: each for name, each in outcome.verdicts.items() if stands(name)},
-    )
-
-
-def _was_read(record: Record, stage: Stage) -> bool:
-    history = record.history
-    return stage.name in history.skipped or any(
-        cell.name in history.latest for cell in history.plan.cells[stage.name]
     )
 
 
@@ -130,14 +124,12 @@ def _under_first_plan(record: Record) -> Outcome | None:
 
 
 def _decide(record: Record, plan: Plan, wanted: Collection[str], given: dict[str, Scalar | None]) -> Outcome:
-    from antehoc.verdict import decide
+    from antehoc.verdict.decision import decide
 
     history, present = record.history, tables(record, wanted)
     absent = {}
     for name in plan.results.keys() - present.keys():
         skipped = [stage for stage in plan.results[name].stages if stage in history.skipped]
         absent[name] = f'stage "{skipped[0]}" was skipped' if skipped else f'the table "{name}" has no rows'
-    try:
+    with in_file(PLAN):
         return decide(plan, present, given, absent)
-    except InputError as error:
-        raise InputError(f"plan.toml, {error}") from None

@@ -11,6 +11,7 @@ from antehoc.plan.stage import Cell, Stage
 from antehoc.progress import PROGRESS_FILE
 from antehoc.record import events, seals
 from antehoc.record.interpreter import python_for
+from antehoc.record.layout import write_durably
 from antehoc.record.store import Record
 from antehoc.run import call
 from antehoc.run.process import Job
@@ -53,9 +54,7 @@ class Jobs:
             "opened": self._opened,
             "sealing": self._sealing,
         }
-        draft = self._stage_file.with_suffix(".part")
-        draft.write_text(json.dumps(shared, default=str))
-        draft.replace(self._stage_file)
+        write_durably(self._stage_file, json.dumps(shared, default=str).encode())
 
     def seal_outputs(self, cell: Cell) -> None:
         for name, folder in self._sealing.items():
@@ -78,9 +77,9 @@ class Jobs:
         budget = self._plan.budget
         env: dict[str, str | None] = {"PYTHONUNBUFFERED": "1", PROGRESS_FILE: str(folder / PROGRESS)}
         env |= {name: command.fill(command.spell(value), values) for name, value in self._stage.env.items()}
-        env |= {seals.KEYS: None} | (
-            {} if budget.gpu else {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
-        )
+        env[seals.KEYS] = None
+        if not budget.gpu:
+            env |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
         return Job(
             arguments,
             self._layout.folder,

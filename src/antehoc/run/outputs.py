@@ -1,12 +1,15 @@
 """What a cell leaves for the record besides its rows: facts, counters, forecasts and small files."""
 
 import json
+import math
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from antehoc.errors import InputError, suggest
 from antehoc.plan.conditions import SEALS_INTACT
+from antehoc.plan.faults import InvalidError, validated
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.record.events import Forecast
@@ -14,17 +17,21 @@ from antehoc.record.ignoring import walk
 from antehoc.record.secrets import is_secret_file, scrub, token_line
 from antehoc.record.survey import MAX_COPY
 from antehoc.run import call
-from antehoc.run.context import CURVES, KEEP
+from antehoc.run.context import CURVES, KEEP, NO_REASON
 
 # A `run` stage has no context, so it writes these into its folder.
 _FILES = {"facts": "facts.json", "counters": "counters.json", "forecasts": "forecasts.json"}
 _STOP = "stop.txt"
 
 
+def _finite_or_undefined(value: object) -> object:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 class Report(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
-    facts: dict[str, Scalar | None] = {}
+    facts: dict[str, Annotated[Scalar | None, BeforeValidator(_finite_or_undefined)]] = {}
     counters: dict[str, float] = {}
     forecasts: dict[str, Forecast] = {}
     stop: str = ""
@@ -34,18 +41,18 @@ class Report(BaseModel):
 def read_report(out: Path, attempt: Path, is_call: bool, study: Path) -> Report:
     from antehoc.sheets import read_json
 
-    if is_call and not (attempt / call.REPORT).exists():
-        raise InputError("its process exited before the function returned")
-    given = json.loads((attempt / call.REPORT).read_bytes()) if is_call else {}
     if not is_call:
         given = {key: read_json(out / name) for key, name in _FILES.items() if (out / name).exists()}
         if (out / _STOP).exists():
-            given["stop"] = (out / _STOP).read_text(errors="replace").strip() or "the stage gave no reason"
+            given["stop"] = (out / _STOP).read_text(errors="replace").strip() or NO_REASON
+    elif (attempt / call.REPORT).exists():
+        given = json.loads((attempt / call.REPORT).read_bytes())
+    else:
+        raise InputError("its process exited before the function returned")
     try:
-        report = Report.model_validate(given)
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"][:2]))
-        raise InputError(f"it reported {where} wrongly: {error.errors()[0]['msg'].lower()}") from None
+        report = validated(Report, given)
+    except InvalidError as error:
+        raise InputError(f"it reported {error.key} wrongly: {error.cause}") from None
     facts = {
         name: scrub(value, study) if isinstance(value, str) else value for name, value in report.facts.items()
     }
@@ -74,19 +81,14 @@ def check_report(report: Report, plan: Plan, known: dict[str, Scalar | None]) ->
 
 def kept_files(out: Path) -> dict[str, bytes]:
     """The cell's `keep/` folder, and the curves that it logged if they are small."""
-    paths = {name: out / KEEP / name for name in walk(out / KEEP)}
-    for name, path in paths.items():
+    files = {}
+    for name in walk(out / KEEP):
+        path = out.resolve() / KEEP / name
         if path.stat().st_size > MAX_COPY:
             raise InputError(f"{KEEP}/{name}: is over {MAX_COPY // 2**20} MiB, too large for the record")
-        if (
-            is_secret_file(name)
-            or path.resolve() != out.resolve() / KEEP / name
-            or token_line(path.read_bytes())
-        ):
-            raise InputError(
-                f"{KEEP}/{name}: is a link or holds a key or token, so it cannot enter the record"
-            )
-    files = {name: path.read_bytes() for name, path in paths.items()}
+        files[name] = path.read_bytes()
+        if is_secret_file(name) or path.resolve() != path or token_line(files[name]):
+            raise InputError(f"{KEEP}/{name}: is a link or holds a key or token, so it cannot be kept")
     if (out / CURVES).is_file() and (out / CURVES).stat().st_size <= MAX_COPY:
         files[CURVES] = _numbers_only((out / CURVES).read_bytes())
     return files

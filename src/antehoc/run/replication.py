@@ -47,12 +47,15 @@ def prepare(original: Record, home: Path) -> Layout:
         frozen, prefix = history.version.frozen, original.place("")
         names = [name.removeprefix(prefix) for name in frozen.files if name.startswith(f"{prefix}files/")]
         files = {name: original.read(prefix + name) for name in (SNAPSHOT, *names)}
-        fields = {"digest": frozen.digest, "by": frozen.by, "results_existed": frozen.results_existed}
-        note = (
-            "replicates a plan that was amended post hoc"
-            if any(each.post_hoc for each in history.versions)
-            else ""
+        is_post_hoc = any(each.post_hoc for each in history.versions)
+        event = freezing.new_version(
+            1,
+            digest=frozen.digest,
+            by=frozen.by,
+            note="replicates a plan that was amended post hoc" if is_post_hoc else "",
+            results_existed=frozen.results_existed,
+            replicates=original.head,
         )
         with writing(layout) as record:
-            freezing.commit(record, freezing.Draft(fields, files), replicates=original.head, note=note)
+            freezing.commit(record, freezing.Draft(event, files))
     return layout

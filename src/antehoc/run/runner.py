@@ -6,7 +6,7 @@ from contextlib import closing
 from glob import escape
 from typing import Literal
 
-from antehoc.errors import InputError, RefusedError, suggest
+from antehoc.errors import InputError, RefusedError, counted, suggest
 from antehoc.plan.budget import duration
 from antehoc.plan.stage import Stage
 from antehoc.record import events
@@ -106,10 +106,8 @@ def _run_stages(session: Session) -> str:
 def _settle(session: Session, stage: Stage) -> str:
     """Skip a stage or run what is left of it; the answer is why the study must stop, if it must."""
     record, history = session.record, session.record.history
-    begun = any(
-        cell.name in history.latest or cell.name in history.running for cell in history.plan.cells[stage.name]
-    )
-    if not begun and stage.name not in history.skipped and (why := _reason_to_skip(session, stage)):
+    is_due = not history.was_attempted(stage) and stage.name not in history.skipped
+    if is_due and (why := _reason_to_skip(session, stage)):
         record.append(events.Skipped(stage=stage.name, reason=why))
         session.say(f"{stage.name}: skipped, {why}")
     _clear_out(record, stage)
@@ -206,7 +204,7 @@ def _clear_out(record: Record, stage: Stage) -> None:
 
 def _describe(record: Record, stage: Stage) -> str:
     total, done = len(record.history.plan.cells[stage.name]), len(record.history.done(stage.name))
-    work = "judging curves" if stage.gate else f"{total - done:,} cell{'s' * (total - done != 1)}"
+    work = "judging curves" if stage.gate else counted(total - done, "cell")
     return work + (f" left of {total:,}" if done else "")
 
 

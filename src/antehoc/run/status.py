@@ -174,9 +174,9 @@ def _stage_status(record: Record, stage: str) -> StageStatus:
         name: max((getattr(each.usage, name) for each in ended), default=0)
         for name in ("memory", "gpu_memory")
     }
-    counters: dict[str, float] = {}
-    for name, amount in (pair for each in ended for pair in each.counters.items()):
-        counters[name] = counters.get(name, 0) + amount
+    counters: Counter[str] = Counter()
+    for each in ended:
+        counters.update(each.counters)
     return StageStatus(
         name=stage,
         cells=len(history.plan.cells[stage]),
@@ -185,5 +185,5 @@ def _stage_status(record: Record, stage: str) -> StageStatus:
         failed=sum(each.result in ("failed", "interrupted") for each in ended),
         skipped=history.skipped.get(stage),
         usage=usage,
-        counters=counters,
+        counters=dict(counters),
     )
