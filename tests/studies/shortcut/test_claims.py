@@ -31,6 +31,10 @@ def test_reordering_the_sources_flips_neither_status_nor_citation():
     assert {flip_rate(answers(SOURCES), answers(order)) for order in permutations(SOURCES)} == {0}
 
 
+def test_claims_may_be_an_iterator():
+    assert [claim.statement for claim in check_claims(iter(CLAIMS), SOURCES)] == CLAIMS
+
+
 def test_without_sources_everything_is_unknown():
     assert {claim.status for claim in check_claims(CLAIMS, {})} == {"unknown"}
 

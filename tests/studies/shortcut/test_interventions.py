@@ -144,9 +144,8 @@ def test_pretrained_gpt2_agrees_with_a_hand_written_hook():
     check_gpt2(model, "transformer.h.9.attn", clean, changed, metric, list(range(100)), -1)
     by_token = patch_each(Layer(model, "transformer.h.0", metric=metric, axis=1), clean, changed)
     assert by_token.clean > 0 > by_token.changed
-    assert by_token.recovery[:9] == pytest.approx(
-        0, abs=1e-4
-    )  # attention is causal, and token 9 is the giver
+    # Attention is causal, and token 9 is the giver.
+    assert by_token.recovery[:9] == pytest.approx(0, abs=1e-4)
     assert by_token.recovery[9] > 0.9
 
 

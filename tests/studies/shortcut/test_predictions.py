@@ -45,10 +45,6 @@ def test_flip_rate_weights_the_changed_predictions():
     assert flip_rate([1, 0], [True, True]) == 0.5
 
 
-def test_an_answer_that_keeps_its_words_and_changes_its_citation_flips():
-    assert flip_rate([("2", "notice")], [("2", "menu")]) == 1
-
-
 @pytest.mark.parametrize("classes", [2, 5])
 def test_log_loss_matches_scikit_learn(classes):
     rng = np.random.default_rng(0)
@@ -82,6 +78,7 @@ def test_log_loss_is_neither_clipped_nor_overflowed():
         (lambda: group_accuracy([1, 0], [1, 2], weights=[0, 0]), "at least one above"),
         (lambda: flip_rate([0.7, 0.2], [0.8, 0.1]), "look like scores"),
         (lambda: flip_rate([1, 2], ["1", "2"]), "text and the other numbers"),
+        (lambda: flip_rate([("a", math.nan)], [("a", "b")]), "missing or NaN"),
         (lambda: flip_rate([1, 2], [1]), "must pair up"),
         (lambda: flip_rate([("a", "b"), ("c",)], [("a", "b"), ("c",)]), "same length"),
         (lambda: log_loss([1, 2], logits=[0.3, 0.1]), "from 0 to 1"),

@@ -33,6 +33,12 @@ def test_risk_is_undefined_where_only_weightless_examples_are_covered():
     assert curve.at(0.5) == (1, 1)
 
 
+@pytest.mark.parametrize("precision", [np.float16, np.float32])
+@pytest.mark.parametrize("weights", [None, [1, 1]])
+def test_a_confidence_reaches_the_threshold_that_it_equals_in_its_own_precision(precision, weights):
+    assert risk_coverage([1, 0], np.array([0.9, 0.6], precision), weights=weights).at(0.9) == (0.5, 0)
+
+
 def test_area_is_the_mean_risk_over_coverages():
     assert risk_coverage([1, 1, 0, 0], [4, 3, 2, 1]).area == pytest.approx((0 + 0 + 1 / 3 + 2 / 4) / 4)
 

@@ -1,6 +1,6 @@
 """Check claims against sources, and keep "the sources do not say" apart from "the sources say otherwise"."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -33,7 +33,7 @@ def look_up(pairs: Sequence[tuple[Any, Any]]) -> list[Relation]:
     return [_looked_up(source, claim) for source, claim in pairs]
 
 
-def check_claims(claims: Sequence[Any], sources: Mapping[str, Any], judge: Judge = look_up) -> list[Claim]:
+def check_claims(claims: Iterable[Any], sources: Mapping[str, Any], judge: Judge = look_up) -> list[Claim]:
     """Judge every claim against every named source. For sentences and passages, pass an `Entailment`.
 
     >>> floor, lift = check_claims([("floor", 3), ("lift", True)], {"notice": {"floor": 2}})
@@ -42,11 +42,11 @@ def check_claims(claims: Sequence[Any], sources: Mapping[str, Any], judge: Judge
     """
     if isinstance(claims, str | Mapping) or not isinstance(sources, Mapping):
         raise InputError("give a list of claims, and a mapping from each source's name to its content")
-    names = sorted(sources)
-    relations = ask(judge, [(sources[name], claim) for claim in claims for name in names])
+    claims, names = list(claims), sorted(sources)
+    relations = iter(ask(judge, [(sources[name], claim) for claim in claims for name in names]))
     checked = []
-    for number, claim in enumerate(claims):
-        said = dict(zip(names, relations[number * len(names) : (number + 1) * len(names)], strict=True))
+    for claim in claims:
+        said = {name: next(relations) for name in names}
         supporting = tuple(name for name in names if said[name] == "entailment")
         contradicting = tuple(name for name in names if said[name] == "contradiction")
         checked.append(Claim(claim, supporting, contradicting))

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from antehoc import InputError
+from antehoc.studies.shortcut.population import check_rate
 
 PIXELS = 64
 
@@ -35,15 +35,17 @@ class Digits:
         ink = self.ink[:, None, :]
         return (ink + (1 - ink) * colour[:, :, None]).flatten(1)
 
+    def paired(self, strength: float) -> tuple[Tensor, Tensor]:
+        """The images in the tint that agrees with their label, and in the one that conflicts."""
+        return self.paint(self.labels, strength), self.paint(-self.labels, strength)
+
     def in_both_tints(self, strength: float) -> tuple[Tensor, Tensor]:
         """Every image twice, and the tints, which therefore say nothing of the label."""
-        tints = [self.labels, -self.labels]
-        return torch.cat([self.paint(tint, strength) for tint in tints]), torch.cat(tints)
+        return torch.cat(self.paired(strength)), torch.cat([self.labels, -self.labels])
 
     def draw_tints(self, agreement: float, seed: int) -> Tensor:
         """A tint for each image that equals its label with probability `agreement`."""
-        if not 0 <= agreement <= 1:
-            raise InputError(f"an agreement rate is a number from 0 to 1, not {agreement}")
+        check_rate(agreement)
         draws = torch.rand(len(self.labels), generator=torch.Generator().manual_seed(seed))
         return torch.where(draws < agreement, self.labels, -self.labels)
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import permutations, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from antehoc import InputError
+from antehoc import Context, InputError
 from antehoc.studies.shortcut.claims import check_claims
 from antehoc.studies.shortcut.columns import Floats
 from antehoc.studies.shortcut.entropy import semantic_entropy, string_entropy
@@ -15,24 +15,20 @@ from antehoc.studies.shortcut.layer import Layer
 from antehoc.studies.shortcut.population import STATES, Fit, Population, fit_logistic, predict, sigmoid
 from antehoc.studies.shortcut.predictions import flip_rate, group_accuracy, log_loss
 from antehoc.studies.shortcut.probing import probe
-from antehoc.studies.shortcut.risk import risk_coverage
+from antehoc.studies.shortcut.rows import Row, Rows, by_example, labelled, scored, write_tables
 from antehoc.studies.shortcut.superposition import reconstruction_error, spread_in_plane
 
-if TYPE_CHECKING:
-    from antehoc import Context
-
 Params = Mapping[str, Any]
-Row = dict[str, Any]
 
 
-def demonstrate(context: "Context") -> None:
+def demonstrate(context: Context) -> None:
     params = context.params
     if "original" not in params["models"]:
         raise InputError(
             'params.models must include "original", the model on which the interventions are made'
         )
     fits = _train(context)
-    _evaluate(context, fits)
+    write_tables(context, _evaluated(fits, params))
     hidden = _expand(fits["original"].coefficients)
     context.write("interventions", _interventions(hidden, params))
     context.write("probes", _probes(hidden))
@@ -41,7 +37,7 @@ def demonstrate(context: "Context") -> None:
     context.write("claims", _claims(params))
 
 
-def _train(context: "Context") -> dict[str, Fit]:
+def _train(context: Context) -> dict[str, Fit]:
     params = context.params
     worlds, fits = {}, {}
     for model, training in params["models"].items():
@@ -56,67 +52,49 @@ def _train(context: "Context") -> dict[str, Fit]:
 
     for step in [*range(0, params["steps"], params["log_every"]), params["steps"]]:
         context.log(step, **{f"{model}_loss": loss(model, step) for model in fits})
-    names = ["shape_weight", "background_weight", "shape_gradient", "background_gradient"]
-    rows = [
-        {
-            "model": model,
-            **dict(zip(names, [*fit.coefficients.tolist(), *fit.gradient.tolist()], strict=True)),
-        }
-        for model, fit in fits.items()
-    ]
-    context.write("fits", rows)
+    context.write("fits", [{"model": model, **_fitted(fit)} for model, fit in fits.items()])
     return fits
 
 
-def _evaluate(context: "Context", fits: Mapping[str, Fit]) -> None:
-    params = context.params
-    tables: dict[str, list[Row]] = {}
+def _fitted(fit: Fit) -> Row:
+    names = ["shape_weight", "background_weight", "shape_gradient", "background_gradient"]
+    return dict(zip(names, [*fit.coefficients.tolist(), *fit.gradient.tolist()], strict=True))
+
+
+def _evaluated(fits: Mapping[str, Fit], params: Params) -> Rows:
     for (model, fit), (environment, rate) in product(fits.items(), params["environments"].items()):
-        measured = _measure(fit.coefficients, Population(params["shape_agrees"], rate), params["thresholds"])
-        for name, row in measured:
-            tables.setdefault(name, []).append({"model": model, "environment": environment, **row})
-    for name, rows in tables.items():
-        context.write(name, rows)
+        measured = _measured(fit.coefficients, Population(params["shape_agrees"], rate), params["thresholds"])
+        yield from labelled(measured, model=model, environment=environment)
 
 
-def _measure(coefficients: Floats, world: Population, thresholds: list[float]) -> Iterator[tuple[str, Row]]:
-    """The rows of one model in one environment, each with the name of its table."""
+def _measured(coefficients: Floats, world: Population, thresholds: list[float]) -> Rows:
+    """The rows of one model in one environment."""
     labels, weights, (shape, background) = world.labels, world.weights, world.cues.T
     logits = world.cues @ coefficients
     predicted, negated = predict(logits), predict(world.cues * [1, -1] @ coefficients)
-    correct, confidence = predicted == labels, sigmoid(np.abs(logits))
+    correct, agrees = predicted == labels, background == labels
 
     states = {
         "state": np.arange(len(labels)),
         "label": labels,
         "shape": shape,
         "background": background,
-        "group": 2 * (labels == 1) + (background == labels),
+        "group": 2 * (labels == 1) + agrees,
         "weight": weights,
         "logit": logits,
         "prediction": predicted,
         "correct": correct,
-        "confidence": confidence,
+        "confidence": sigmoid(np.abs(logits)),
         "flips": predicted != negated,
     }
-    for state in range(len(labels)):
-        yield "states", {name: values[state].item() for name, values in states.items()}
+    yield from by_example("states", states)
 
-    accuracy = group_accuracy(correct, labels, background == labels, weights=weights)
-    for (label, agrees), share in accuracy.shares.items():
-        group = {"label": label, "background_agrees": agrees, "share": share}
-        yield "groups", {**group, "accuracy": accuracy.groups[label, agrees]}
-    scores = {
-        "accuracy": accuracy.overall,
-        "worst_group": accuracy.worst,
-        "flip_rate": flip_rate(predicted, negated, weights=weights),
-        "log_loss": log_loss(labels, logits=logits, weights=weights),
-    }
-    yield "scores", scores
-
-    curve = risk_coverage(correct, confidence, weights=weights)
-    for threshold in thresholds:
-        yield "selective", {"threshold": threshold, **curve.at(threshold)._asdict()}
+    accuracy = group_accuracy(correct, labels, agrees, weights=weights)
+    for (label, agreeing), share in accuracy.shares.items():
+        group = {"label": label, "background_agrees": agreeing, "share": share}
+        yield "groups", {**group, "accuracy": accuracy.groups[label, agreeing]}
+    flips = flip_rate(predicted, negated, weights=weights)
+    yield from scored(logits, labels, agrees, weights, flips, thresholds)
 
 
 def _expand(coefficients: Floats) -> Layer:

@@ -23,9 +23,8 @@ class Population:
     cues = STATES[:, 1:]  # (8, 2): shape, background
 
     def __post_init__(self) -> None:
-        for rate in (self.shape_agrees, self.background_agrees):
-            if isinstance(rate, str) or not 0 <= rate <= 1:
-                raise InputError(f"an agreement rate is a number from 0 to 1, not {rate!r}")
+        check_rate(self.shape_agrees)
+        check_rate(self.background_agrees)
 
     @property
     def weights(self) -> Floats:
@@ -63,6 +62,11 @@ def fit_logistic(
     for step in range(steps):
         path[step + 1] = path[step] - step_size * gradient(path[step])
     return Fit(path, gradient(path[-1]))
+
+
+def check_rate(rate: float) -> None:
+    if isinstance(rate, str) or not 0 <= rate <= 1:
+        raise InputError(f"an agreement rate is a number from 0 to 1, not {rate!r}")
 
 
 def predict(logits: Floats) -> Floats:

@@ -53,13 +53,11 @@ def group_accuracy(correct: ArrayLike, *by: ArrayLike, weights: ArrayLike | None
 
     total = np.bincount(group, weight)
     hits = np.bincount(group, right if weight is None else right * weight)
-    occupied = np.flatnonzero(total)
+    occupied, whole = np.flatnonzero(total), total.sum()
     return GroupAccuracy(
-        overall=float(hits.sum() / total.sum()),
+        overall=float(hits.sum() / whole),
         groups={keys[n]: float(hits[n] / total[n]) for n in occupied},
-        shares={
-            keys[n]: float(share) for n, share in zip(occupied, total[occupied] / total.sum(), strict=True)
-        },
+        shares={keys[n]: float(total[n] / whole) for n in occupied},
     )
 
 
@@ -117,7 +115,9 @@ def log_loss(
 
 def _predicted_parts(values: ArrayLike, name: str) -> NDArray[Any]:
     array = as_array(values)
-    parts = categories(values if array.ndim == 1 else array.ravel(), name)
+    if array.dtype.kind == "U":  # in which a missing part would have become the text "nan"
+        array = np.asarray(values, dtype=object)
+    parts = categories(array.ravel(), name)
     if parts.dtype.kind == "f" and (parts != parts.round()).any():
         raise InputError(f"{name} holds fractions, which look like scores; pass the predicted classes")
     return parts

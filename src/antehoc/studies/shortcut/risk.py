@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from antehoc import InputError
-from antehoc.studies.shortcut.columns import Flags, Floats, checked_weights, flags, numbers
+from antehoc.studies.shortcut.columns import Flags, Floats, as_array, checked_weights, flags, numbers
 
 
 class Selection(NamedTuple):
@@ -20,7 +20,8 @@ class Selection(NamedTuple):
 class RiskCoverage:
     """One point for each distinct confidence, from the highest down."""
 
-    thresholds: Floats
+    thresholds: NDArray[np.floating]
+    """As precise as the confidences were."""
     coverage: Floats
     """Share of the weight whose confidence is at least the threshold."""
     risk: Floats
@@ -30,7 +31,8 @@ class RiskCoverage:
         """Coverage and risk of answering when confidence ≥ `threshold`."""
         if np.isnan(threshold):
             raise InputError("the threshold is NaN")
-        reached = len(self.thresholds) - np.searchsorted(self.thresholds[::-1], threshold)
+        rounded = self.thresholds.dtype.type(threshold)  # or a float32 confidence of 0.9 would fall under 0.9
+        reached = len(self.thresholds) - np.searchsorted(self.thresholds[::-1], rounded)
         if reached == 0:
             return Selection(0.0, None)
         return Selection(float(self.coverage[reached - 1]), float(self.risk[reached - 1]))
@@ -52,8 +54,8 @@ def risk_coverage(
     >>> curve.at(0.99)
     Selection(coverage=0.0, risk=None)
     """
-    wrong = ~flags(correct, "correct")
-    scores = numbers(confidence, "confidence", len(wrong))
+    wrong, given = ~flags(correct, "correct"), as_array(confidence)
+    scores = numbers(given, "confidence", len(wrong))
     weight = checked_weights(weights, len(wrong))
     if weight is None:
         scores, errors = _most_confident_first(scores, wrong)
@@ -73,7 +75,8 @@ def risk_coverage(
         scores, errors, covered = scores[last_of_tie], errors[last_of_tie], covered[last_of_tie]
     errors /= covered
     covered /= covered[-1]
-    return RiskCoverage(thresholds=scores, coverage=covered, risk=errors)
+    thresholds = scores.astype(given.dtype, copy=False) if given.dtype.kind == "f" else scores
+    return RiskCoverage(thresholds=thresholds, coverage=covered, risk=errors)
 
 
 def _most_confident_first(scores: Floats, wrong: Flags) -> tuple[Floats, Floats]:
