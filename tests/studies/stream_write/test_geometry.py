@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.spatial.transform import Rotation
 
 from antehoc import InputError
-from antehoc.studies.stream_write import Camera, Frame, generate_room, score_depth
+from antehoc.studies.stream_write import Camera, Carrier, Frame, generate_room, score_depth
 from antehoc.studies.stream_write.baselines import best_constant, reproject
 from antehoc.studies.stream_write.episodes import Bounds
 from antehoc.studies.stream_write.frames import load_frames, save_frames
@@ -85,11 +85,17 @@ def test_the_seed_alone_fixes_a_room(rooms, tmp_path):
         (lambda: Frame(BLACK / 255, np.ones((17, 21)), AHEAD), "uint8"),
         (lambda: Frame.from_z_depth(BLACK, np.ones((17, 21), np.uint16), AHEAD), "metres"),
         (lambda: wall(np.nan), "mark missing pixels with 0"),
+        (lambda: score_depth(np.ones((17, 21, 1)), wall(2.0).depth), r"shape \(17, 21, 1\)"),
+        (lambda: Carrier(grid=1), "at least 2 voxels"),
     ],
 )
 def test_malformed_arrays_are_refused(make, cause):
     with pytest.raises(InputError, match=cause):
         make()
+
+
+def test_a_pixel_with_no_finite_true_depth_is_not_scored():
+    assert score_depth([3.0, 1, 1, 1], [2.0, 0, np.inf, np.nan]) == (0.5, 0)
 
 
 def test_fog_renders_at_its_closed_form_depth():

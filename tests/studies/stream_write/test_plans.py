@@ -10,7 +10,8 @@ import pytest
 from antehoc import InputError
 from antehoc.plan.reading import read_plan
 from antehoc.studies.stream_write.settings import Settings
-from antehoc.verdict import decide, holds
+from antehoc.verdict.decision import decide
+from antehoc.verdict.rules import holds
 
 CLEAR = np.linspace(0.04, 0.06, 8)
 GAINS = {

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, gelu, linear, pad, silu, softplus
 
+from antehoc import InputError
 from antehoc.studies.stream_write.rendering import Renderer
 from antehoc.studies.stream_write.views import PATCH, Sightings, voxel_centres
 
@@ -59,6 +60,8 @@ class Carrier(nn.Module):
 
     def __init__(self, grid: int = 16, renderer: Renderer | None = None, seed: int = 0) -> None:
         super().__init__()
+        if grid < 2:  # the compiled loops read eight voxels around each sample, unchecked
+            raise InputError(f"the grid needs at least 2 voxels a side, not {grid}")
         self.grid, self.renderer = grid, renderer or Renderer()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)

@@ -10,6 +10,8 @@ from PIL import Image
 from antehoc.studies.stream_write.frames import Array, Frame
 from antehoc.studies.stream_write.scores import score_depth
 
+_PLATE = {"color": "white", "pad": 1.5}
+
 
 def draw_depths(path: Path, rows: Sequence[tuple[Frame, Mapping[str, Array]]]) -> None:
     """One row for each query: its colour, its true depth, and each policy's depth on the same scale."""
@@ -20,16 +22,11 @@ def draw_depths(path: Path, rows: Sequence[tuple[Frame, Mapping[str, Array]]]) -
     for (colour_axes, *depth_axes), (query, predicted) in zip(grid, rows, strict=True):
         colour_axes.imshow(query.colour)
         low, high = np.quantile(query.depth[query.depth > 0], [0, 1]) * [0.8, 1.1]
-        for axes, depth in zip(depth_axes, [query.depth, *predicted.values()], strict=True):
+        scores = [f"{score_depth(depth, query.depth).absrel:.3f}" for depth in predicted.values()]
+        labels = [f"{low:.1f}–{high:.1f} m", *scores]
+        for axes, depth, label in zip(depth_axes, [query.depth, *predicted.values()], labels, strict=True):
             axes.imshow(depth, cmap="magma_r", vmin=low, vmax=high)
-            label = (
-                f"{low:.1f}–{high:.1f} m"
-                if depth is query.depth
-                else f"{score_depth(depth, query.depth).absrel:.3f}"
-            )
-            axes.text(
-                0.04, 0.06, label, transform=axes.transAxes, size=8, bbox={"color": "white", "pad": 1.5}
-            )
+            axes.text(0.04, 0.06, label, transform=axes.transAxes, size=8, bbox=_PLATE)
     for axes in grid.flat:
         axes.set_axis_off()
     for axes, title in zip(grid[0], titles, strict=True):

@@ -41,9 +41,8 @@ def _camera_path(rng: Generator, size: Array, frames: int, shape: tuple[int, int
     spot = size / 2 - 0.2 * size * [np.cos(heading), np.sin(heading), 0]
     spot[2] = rng.uniform(1.2, 1.7)
     positions = spot + sway(size * [0.18, 0.18, 0.1])
-    angles = np.array([heading, rng.uniform(0.1, 0.35), 0]) + sway(
-        np.radians([35, 10, 5])
-    )  # yaw, pitch, roll
+    facing = np.array([heading, rng.uniform(0.1, 0.35), 0])  # yaw, pitch, roll
+    angles = facing + sway(np.radians([35, 10, 5]))
     poses = np.tile(np.eye(4), (frames, 1, 1))
     poses[:, :3, :3] = Rotation.from_euler("ZYX", angles).as_matrix() @ _LOOKING_ALONG_X
     poses[:, :3, 3] = positions

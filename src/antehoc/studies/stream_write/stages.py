@@ -102,10 +102,7 @@ def build(context: Context) -> Iterator[Row]:
         np.savez(context.out / f"{scene}-{episode.role}.npz", **fields)
         for name, state in states.items():
             if POLICIES[name].rule:
-                norms = {
-                    f"{matrix}_norm": _rounded(delta.norm())
-                    for matrix, delta in state.delta._asdict().items()
-                }
+                norms = {f"{to}_norm": _rounded(delta.norm()) for to, delta in state.delta._asdict().items()}
                 yield {"policy": name, "scene": scene, "role": episode.role, **norms}
 
 
@@ -135,15 +132,12 @@ def score_real(context: Context) -> Iterator[Row]:
     names = Settings.read(context.params).policies
     if len(scenes) == 1:
         names = tuple(name for name in names if name not in POLICIES or not POLICIES[name].borrows)
-    carrier = _carrier(context)
-    for scene, episode, states in _states(
-        context, {scene: parts[0] for scene, parts in scenes.items()}, names
-    ):
+    carrier, visible = _carrier(context), {scene: frames for scene, (frames, _) in scenes.items()}
+    for scene, episode, states in _states(context, visible, names):
         fields = {name: state.field for name, state in states.items()}
         for number, query in enumerate(scenes[scene][1]):
-            yield from _rows(
-                scene, episode, number, query, predict(carrier, episode, fields, names, query.camera)
-            )
+            depths = predict(carrier, episode, fields, names, query.camera)
+            yield from _rows(scene, episode, number, query, depths)
 
 
 def _import_sequences(settings: Settings, target: Path) -> int:

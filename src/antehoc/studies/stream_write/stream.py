@@ -44,9 +44,8 @@ class Stream:
             return
         arrival = Arrival(frame, self.bounds, self.carrier.weigh(self._sums, self.most_views))
         proposal = self.rule.propose(self.carrier, arrival, self.delta)
-        self.delta = self.delta.plus(
-            Delta.zero()._replace(**{name: getattr(proposal, name) for name in self.commit})
-        )
+        committed = {name: getattr(proposal, name) for name in self.commit}
+        self.delta = self.delta.plus(Delta.zero()._replace(**committed))
 
     @torch.no_grad()
     def field(self) -> Tensor:

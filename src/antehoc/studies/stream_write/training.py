@@ -60,9 +60,8 @@ class CarrierTask:
         if self.views:
             count = rng.integers(*self.views, endpoint=True)
             chosen = [chosen[index] for index in rng.choice(len(chosen), count, replace=False)]
-        return self.carrier.decode(
-            self.carrier.weigh(self.carrier.lift(Sightings.join(chosen))), Delta.zero()
-        )
+        evidence = self.carrier.weigh(self.carrier.lift(Sightings.join(chosen)))
+        return self.carrier.decode(evidence, Delta.zero())
 
 
 class RuleTask:

@@ -64,6 +64,5 @@ def _patches(colour: Array, pixels: Array) -> Array:
     margin = PATCH // 2
     padded = np.pad(colour, ((margin, margin), (margin, margin), (0, 0)), mode="edge")
     rows, columns = np.divmod(pixels, colour.shape[1])
-    return sliding_window_view(padded, (PATCH, PATCH, 3))[rows, columns].reshape(
-        len(pixels), PATCH * PATCH * 3
-    )
+    windows = sliding_window_view(padded, (PATCH, PATCH, 3))
+    return windows[rows, columns].reshape(len(pixels), PATCH * PATCH * 3)

@@ -76,9 +76,8 @@ class GradientRule:
             return proposal
         rng = np.random.default_rng(self.seed)
         for _ in range(self.steps):
-            slopes = self._slopes(
-                carrier, arrival, delta.plus(proposal), Target.draw(arrival.frame, self.rays, rng)
-            )
+            target = Target.draw(arrival.frame, self.rays, rng)
+            slopes = self._slopes(carrier, arrival, delta.plus(proposal), target)
             stepped = proposal.plus(Delta(*(-self.rate * slope for slope in slopes)))
             proposal = Delta(*(_clip(matrix, self.max_norm) for matrix in stepped))
         return proposal
