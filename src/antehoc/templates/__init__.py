@@ -24,12 +24,9 @@ def copy(template: str, folder: Path) -> list[str]:
     source = _HERE / template
     files = (path for path in sorted(source.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
     names = [path.relative_to(source).as_posix() for path in files]
-    if taken := next((name for name in names if (folder / name).exists() and name != ".gitignore"), None):
+    if taken := next((name for name in names if (folder / name).exists()), None):
         raise InputError(f"{folder / taken}: exists already; choose another folder")
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if (folder / name).exists():
-            (folder / name).write_bytes((folder / name).read_bytes() + b"\n" + (source / name).read_bytes())
-        else:
-            shutil.copyfile(source / name, folder / name)
+        shutil.copyfile(source / name, folder / name)
     return names
