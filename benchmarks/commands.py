@@ -7,7 +7,6 @@ that has made the same call on another small input, so imports are left out. Mem
 `unloop` has a benchmark of its own.
 """
 
-import argparse
 import json
 import math
 import os
@@ -21,7 +20,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sweep import check_verdict, write_sweep
-from timing import ANTEHOC, measure, median_measure, print_header, print_row, write_noise
+from timing import ANTEHOC, measure, median_measure, options_parser, print_header, print_row, write_noise
 
 # In the small input.
 ITEMS, RUNS, POINTS, CELLS, ROWS_PER_CELL, MEGABYTES = 10_000, 20, 500, 10, 200, 2
@@ -131,10 +130,7 @@ def by_call(step, warm_up, inputs, cpu):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--quick", action="store_true", help="twice the size, to see that it works")
-    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
-    options = parser.parse_args()
+    options = options_parser(__doc__, cpu=True).parse_args()
     scale, cpu = 2 if options.quick else 100, options.cpu
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -9,7 +9,6 @@ best of up to three rounds. On SQLite the client takes over a minute, so it read
 runs and its time is scaled. Inputs are kept in the temporary folder for the next run.
 """
 
-import argparse
 import os
 import sqlite3
 import tempfile
@@ -20,7 +19,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from timing import kept_input, print_header, print_row, timed
+from timing import kept_input, options_parser, print_header, print_row, timed
 
 import antehoc
 
@@ -118,10 +117,8 @@ def compare(path, tenth, reader, clock):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--quick", action="store_true", help="small inputs, to see that it works")
+    parser = options_parser(__doc__, cpu=True)
     parser.add_argument("--prepare", action="store_true", help="only write the inputs")
-    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     options = parser.parse_args()
     runs, folders, points = (20, 10, 50) if options.quick else (1000, 50, 1000)
     history = f"`get_metric_history`, MLflow {version('mlflow')}"

@@ -3,9 +3,9 @@
     python benchmarks/interval_coverage.py [--quick] [--only NAME ...]
 
 Prints the tables of docs/intervals.md, and exits with 1 if the default breaks one of its promises.
+`--quick` is too small to judge by, so it checks none.
 """
 
-import argparse
 import sys
 import warnings
 import zlib
@@ -15,6 +15,7 @@ from functools import cache
 import numpy as np
 from populations import MEAN, POPULATIONS, Batch, Population
 from scipy import optimize, stats
+from timing import options_parser, print_header, print_row
 
 from antehoc.stats import Request, Resampling, intervals
 
@@ -172,8 +173,7 @@ TABLES = {
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a smoke run, too small to judge by")
+    parser = options_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=POPULATIONS, default=POPULATIONS, metavar="NAME")
     arguments = parser.parse_args()
     sizes, experiments = ((8, 32), 50) if arguments.quick else (UNITS, 10_000)
@@ -183,22 +183,17 @@ def main() -> int:
         for units in sizes:
             counts = experiments, 1500 if units < 1000 else 250
             same = simulate(name, units, False, *counts)
-            grid[name, units] = (
-                same,
-                same if POPULATIONS[name].shifts else simulate(name, units, True, *counts),
-            )
+            different = same if POPULATIONS[name].shifts else simulate(name, units, True, *counts)
+            grid[name, units] = same, different
     for title, cell in TABLES.items():
-        print(f"\n### {title}\n\n| Units | {' | '.join(f'{units:,}' for units in sizes)} |")
-        print("|---" * (1 + len(sizes)) + "|")
+        print(f"\n### {title}\n")
+        print_header("Units", *(f"{units:,}" for units in sizes), words=1 + len(sizes))
         for name in arguments.only:
-            cells = [cell(*grid[name, units]) for units in sizes]
-            if any(cells):
-                print(f"| {name} | {' | '.join(cells)} |")
-    broken = (
-        []
-        if arguments.quick
-        else [each for key, runs in grid.items() for each in broken_promises(*key, *runs)]
-    )
+            if any(cells := [cell(*grid[name, units]) for units in sizes]):
+                print_row(name, *cells)
+    if arguments.quick:
+        return 0
+    broken = [each for key, runs in grid.items() for each in broken_promises(*key, *runs)]
     print("", *broken, sep="\n")
     return 1 if broken else 0
 

@@ -11,7 +11,6 @@ antehoc is timed both doing just that and going on to a verdict. DVC runs one st
 has no git, cache or run cache. Tuned Snakemake has its greedy scheduler and no limit on jobs a second.
 """
 
-import argparse
 import json
 import os
 import shutil
@@ -21,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweep import check_verdict, write_sweep
-from timing import ANTEHOC, Measure, measure, print_header, print_row, write_noise
+from timing import ANTEHOC, Measure, measure, options_parser, print_header, print_row, write_noise
 
 WARM_UP_CELLS = 20  # each tool first runs so many untimed, to fill its caches
 
@@ -114,11 +113,9 @@ PARTS = {part.__name__: part for part in (dvc, snakemake, cells, file)}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = options_parser(__doc__, cpu=True)
     parser.add_argument("parts", nargs="*", metavar="PART", help="default: all")
     parser.add_argument("--peers", type=Path, default=Path(sys.executable).parent, metavar="BIN")
-    parser.add_argument("--quick", action="store_true", help="small inputs, to see that it works")
-    parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(unknown)}")

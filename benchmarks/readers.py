@@ -7,7 +7,6 @@ once and kept in the temporary folder. Each figure comes from a fresh process; r
 out imports.
 """
 
-import argparse
 import json
 import math
 import sys
@@ -16,7 +15,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from timing import ANTEHOC, Measure, kept_input, measure, median_measure, print_header, print_row
+from timing import (
+    ANTEHOC,
+    Measure,
+    kept_input,
+    measure,
+    median_measure,
+    options_parser,
+    print_header,
+    print_row,
+)
 
 INPUTS = Path(tempfile.gettempdir()) / "antehoc-readers-benchmark"
 TEMPLATE = Path(__file__).resolve().parents[1] / "tests/results/fixtures/inspect/strong.json"
@@ -70,8 +78,7 @@ class Reading(NamedTuple):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a hundredth of the input")
+    parser = options_parser(__doc__)
     parser.add_argument("--inspect-python", default=sys.executable)
     options = parser.parse_args()
     shrink = 100 if options.quick else 1

@@ -3,12 +3,10 @@
 python benchmarks/shortcut.py [--quick]      needs the [shortcut] extra and `pip install captum`
 """
 
-import argparse
-
 import numpy as np
 import torch
 from captum.attr import LayerFeatureAblation
-from timing import print_header, print_row, timed
+from timing import options_parser, print_header, print_row, timed
 from torch import nn
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -120,9 +118,7 @@ def gpt2(blocks):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a smoke run")
-    quick = parser.parse_args().quick
+    quick = options_parser(__doc__).parse_args().quick
     print_header("Task", "Alternative", "Its time", "antehoc", "Speed-up", words=2)
     curves(10**5 if quick else 10**7)
     for examples in (8, 256):

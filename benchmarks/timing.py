@@ -36,14 +36,17 @@ def options_parser(description, *, cpu=False):
     return parser
 
 
-def timed(work, repeats=3, *, patience=float("inf"), clock=time.perf_counter):
-    """The best time of some calls, and the last result. No call starts after `patience` seconds."""
+def timed(work, repeats=3, *, patience=float("inf"), clock=time.perf_counter, summary=min):
+    """The best or another `summary` of some calls' times, and the last result.
+
+    No call starts after `patience` seconds.
+    """
     seconds = []
     while len(seconds) < repeats and sum(seconds) < patience:
         start = clock()
         result = work()
         seconds.append(clock() - start)
-    return min(seconds), result
+    return summary(seconds), result
 
 
 def measure(command, folder=None, *, cpu=False):
