@@ -64,6 +64,7 @@ def test_what_is_copied_what_is_hashed_and_what_is_left_out(study, tmp_path, rep
         "big.bin": "x" * (2**20 + 1),
         ".env": f"HF_TOKEN={TOKEN}",
         "id_ed25519": "k",
+        "sub/secrets.toml": 'password = "short"',
         "env/pyvenv.cfg": "",
     }
     made = study(

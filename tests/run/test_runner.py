@@ -185,10 +185,16 @@ def test_stopped_study_reports_what_it_measured_and_only_verdicts_it_acted_on(st
 
 
 @pytest.mark.parametrize(
-    ("rule", "state"), [("size > 5", "decided"), ("size > 1", "stopped"), ("sise > 5", "stopped")]
+    ("rule", "reason", "state"),
+    [
+        ("size > 5", "too large", "decided"),
+        ("size > 1", "too large", "stopped"),
+        ("size > 1", "", "stopped"),
+        ("sise > 5", "too large", "stopped"),
+    ],
 )
-def test_stop_rule_in_the_plan(study, rule, state):
-    first = stage("first", "cp facts.json {out}", f'stop = [{{ when = "{rule}", reason = "too large" }}]')
+def test_stop_rule_in_the_plan(study, rule, reason, state):
+    first = stage("first", "cp facts.json {out}", f'stop = [{{ when = "{rule}", reason = "{reason}" }}]')
     assert finished(study(first, files={"facts.json": '{"size": 3}'})).state == state
 
 

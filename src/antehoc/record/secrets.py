@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 _SECRET_NAMES = (
     *(".env*", "*.env", ".netrc", ".pypirc", ".npmrc", ".git-credentials", "kaggle.json", "credentials*"),
-    *("*.key", "*.pem", "*.p12", "*.pfx", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
+    *("*.key", "*.pem", "*.p12", "*.pfx", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "secrets.*"),
 )
 _SECRET_FOLDERS = {".ssh", ".aws", ".gnupg"}
 _ANSWERS = re.compile(

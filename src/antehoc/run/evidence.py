@@ -67,7 +67,7 @@ def stop_reason(record: Record, stage: Stage) -> str:
         if fired is None:
             return f'the stop rule "{rule.when}" reached an undefined value, so it could not be ruled out'
         if fired:
-            return rule.reason
+            return rule.reason or f'the stop rule "{rule.when}" holds'
     return ""
 
 
