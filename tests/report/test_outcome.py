@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 from rich.console import Console
 
@@ -56,6 +58,15 @@ def test_the_verdict_is_told_with_all_that_qualifies_it():
         'Descriptive (no verdict reads these) lost is undefined: there are no rows for the arm "gone"',
     ):
         assert words in text
+
+
+def test_a_contrast_whose_verdict_was_never_reached_is_not_called_descriptive():
+    rows = pl.DataFrame({"arm": ["[bold]new"] * 2 + ["old"] * 2, "item": [0, 1] * 2, "x": [2.0, 4, 1, 2]})
+    analysis = Analysis.model_validate(ANALYSIS)
+    stopped = replace(decide(analysis, {"results": rows}), verdicts={})
+    unjudged, descriptive = printed(render_outcome(stopped, analysis)).split("Descriptive")
+    assert unjudged.startswith("Measured, but not judged")
+    assert ("gain =" in unjudged, "gain" in descriptive) == (True, False)
 
 
 def test_the_rehearsal_shows_its_scenarios_and_its_own_error():

@@ -3,7 +3,7 @@
 Where a function takes `sign`, that may set a number's minus in type.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from antehoc.expression.formula import linear
 from antehoc.expression.parser import parse
@@ -13,7 +13,7 @@ from antehoc.plan.verdict import Verdict
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import Numerals, digits, numerals, percent
 from antehoc.report.wording import counted
-from antehoc.verdict.outcome import Estimate
+from antehoc.verdict.outcome import Estimate, Outcome
 
 Sign = Callable[[str], str]
 
@@ -22,6 +22,16 @@ ROBUSTNESS_WORDS = {
     "worst_leave_one_out": "lowest value without one unit",
     "top_share": "top unit's share of the gains",
 }
+
+
+def without_verdict(outcome: Outcome, analysis: Analysis) -> Iterator[tuple[str, str, list[str]]]:
+    """The measured contrasts that no reached verdict reads, in groups, each with its heading and cause."""
+    read = {name for verdict in outcome.verdicts for name in analysis.read_by(verdict)}
+    descriptive = analysis.descriptive()
+    if unjudged := [name for name in outcome.contrasts if name not in read and name not in descriptive]:
+        yield "Measured, but not judged", "the study did not reach the verdicts that read these", unjudged
+    if described := [name for name in outcome.contrasts if name in descriptive]:
+        yield "Descriptive", "no verdict reads these", described
 
 
 def reference_for(verdict: Verdict, contrast: str) -> Reference:

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from antehoc.curves.decision import Decision, GateResult, JudgedRun
 from antehoc.curves.rule import Status
-from antehoc.curves.series import Floats
 from antehoc.errors import listed
 from antehoc.report.spacing import spaced
+from antehoc.stats.arrays import Floats
 
 if TYPE_CHECKING:
     from antehoc.curves.calibration import Calibration

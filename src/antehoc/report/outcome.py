@@ -15,6 +15,7 @@ from antehoc.report.contrast import (
     reference_for,
     result_phrases,
     thresholds,
+    without_verdict,
 )
 from antehoc.report.interval import draw_interval
 from antehoc.report.numerals import digits
@@ -40,9 +41,9 @@ def render_outcome(outcome: Outcome, analysis: Analysis) -> RenderableType:
                 parts = [_summary(contrast, estimate, analysis), *_picture(contrast, estimate, verdict)]
                 blocks.append(indented(Group(*parts, *(Text(line, "dim") for line in lines))))
             shown.add(contrast)
-    if rest := [name for name in outcome.contrasts if name not in shown]:
-        heading = Text.assemble(("Descriptive", "bold"), " (no verdict reads these)")
-        blocks.append(Group(heading, *(indented(_described(name, outcome, analysis)) for name in rest)))
+    for heading, cause, names in without_verdict(outcome, analysis):
+        described = (indented(_described(name, outcome, analysis)) for name in names)
+        blocks.append(Group(Text.assemble((heading, "bold"), f" ({cause})"), *described))
     return spaced(*blocks)
 
 
@@ -85,7 +86,8 @@ def _summary(name: str, estimate: Estimate, analysis: Analysis) -> Text:
 
 def _details(name: str, estimate: Estimate, analysis: Analysis) -> Iterator[str]:
     contrast, table = analysis.contrast[name], analysis.results[analysis.table_name(name)]
-    yield contrast.about or " ".join(contrast.value.split())
+    formula = f"{contrast.value} where {contrast.where}" if contrast.where else contrast.value
+    yield contrast.about or " ".join(formula.split())
     if parts := parts_sentence(estimate):
         yield parts
     for column, effects in estimate.effects.items():

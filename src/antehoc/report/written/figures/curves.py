@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from antehoc.curves.series import Floats
 from antehoc.report.written.figures.drawing import Curve, Dot, Drawing, Ink, Label, Mark, room_for, shortened
 from antehoc.report.written.figures.scale import Scale, axis, grid
+from antehoc.stats.arrays import Floats
 
 _TOP, _BOTTOM = 30, 150
 _STRETCHES = 80

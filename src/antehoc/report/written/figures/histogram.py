@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from antehoc.curves.series import Floats
 from antehoc.report.written.figures.drawing import Box, Drawing, Label, Stroke, room_for, shortened
 from antehoc.report.written.figures.scale import Scale, axis, grid
+from antehoc.stats.arrays import Floats
 
 _TOP, _BOTTOM = 20, 130
 _BINS = 40

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from antehoc.expression.tree import Apply, Node, walk
-from antehoc.expression.tree import names as names_in
+from antehoc.expression import tree
 from antehoc.plan.table import Table as Design
-from antehoc.report.contrast import ends, missing_sentence, parts_sentence
+from antehoc.report.contrast import ends, missing_sentence, parts_sentence, without_verdict
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import digits, minus
 from antehoc.report.wording import counted, joined, sentence
@@ -71,10 +70,10 @@ def _units(analysed: Analysed, name: str, reference: Reference) -> Iterator[Bloc
         yield Group("fold", [_extremes(frame)], "The units at either end")
 
 
-def _subtracts(formula: Node) -> bool:
+def _subtracts(formula: tree.Node) -> bool:
     """Whether it takes scores from scores, as a sum or an average of arms does not."""
-    steps = (node for node in walk(formula) if isinstance(node, Apply))
-    return any(step.operator == "-" and all(map(names_in, step.arguments)) for step in steps)
+    steps = (node for node in tree.walk(formula) if isinstance(node, tree.Apply))
+    return any(step.operator == "-" and all(map(tree.names, step.arguments)) for step in steps)
 
 
 def _subject(design: Design, noun: str) -> str:
@@ -132,22 +131,14 @@ def _sketch(rows: Sequence[Row]) -> str:
 def contrasts(analysed: Analysed) -> Iterator[Block]:
     """Every measured contrast, grouped by the weight that it carries."""
     analysis, outcome = analysed.analysis, analysed.outcome
-    descriptive = analysis.descriptive()
     read = {name for verdict in outcome.verdicts for name in analysis.read_by(verdict)}
-    groups = [
-        ("Read by a verdict", "", read),
-        (
-            "Measured, but not judged",
-            "The study did not reach the verdicts that read these.",
-            analysis.contrast.keys() - read - set(descriptive),
-        ),
-        ("Descriptive", "No verdict reads these, so no claim rests on them.", set(descriptive)),
-    ]
-    for heading, note, members in groups:
-        if shown := [name for name in outcome.contrasts if name in members]:
-            yield Heading(heading)
-            yield from [Paragraph(note, "note")] if note else []
-            yield from _contrast_tables(analysed, shown)
+    if judged := [name for name in outcome.contrasts if name in read]:
+        yield Heading("Read by a verdict")
+        yield from _contrast_tables(analysed, judged)
+    for heading, cause, names in without_verdict(outcome, analysis):
+        yield Heading(heading)
+        yield Paragraph(f"{cause.capitalize()}, so no claim rests on them.", "note")
+        yield from _contrast_tables(analysed, names)
 
 
 def _contrast_tables(analysed: Analysed, names: Sequence[str]) -> Iterator[Block]:
