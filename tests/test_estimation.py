@@ -49,10 +49,19 @@ def test_every_form_of_data_gives_one_answer(data):
 
 
 def test_tables_are_paired_by_unit(tmp_path):
-    pl.DataFrame({"id": range(30), "x": A}).reverse().write_csv(tmp_path / "a.csv")
+    pl.DataFrame({"ID": range(30), "X": A}).reverse().write_csv(tmp_path / "a.csv")
     data = {"a": tmp_path / "a.csv", "b": pd.DataFrame({"x": B}).rename_axis("id")}
     found = antehoc.estimate(data, "mean(b.x) / mean(a.x)", unit="id")
     assert ends(found) == pytest.approx(ends(antehoc.estimate({"a": A, "b": B}, RATIO)))
+
+
+def test_an_arm_that_only_says_yes_or_no_is_graded_like_one_that_says_more():
+    gold = ["yes", "no", "maybe"]
+    old, new = (
+        pl.DataFrame({"id": range(3), "said": said, "gold": gold}) for said in (["yes", "no", "no"], gold)
+    )
+    value = "mean(new.said == new.gold) - mean(old.said == old.gold)"
+    assert antehoc.estimate({"old": old, "new": new}, value, unit="id").value == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize("a", [[1, None, 3, 2], [1, np.nan, 3, 2], np.ma.masked_equal([1, 0, 3, 2], 0)])

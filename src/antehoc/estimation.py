@@ -1,20 +1,22 @@
 """`antehoc.estimate`: one contrast with its interval, from data in memory or in files."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from antehoc import stats
 from antehoc.errors import InputError
-from antehoc.expression.formula import AGGREGATES, arms
+from antehoc.expression.formula import AGGREGATES, arms, text_names
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
 from antehoc.plan.analysis import LONE_TABLE, Analysis
-from antehoc.plan.arguments import analysis_from
+from antehoc.plan.faults import validated
 from antehoc.stats.arrays import Floats
 from antehoc.verdict.contrasts import estimate_all, resampling_of
 from antehoc.verdict.outcome import Estimate
@@ -22,6 +24,8 @@ from antehoc.verdict.sample import Sample
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from antehoc.results.source import Source
 
 _NAME = "estimate"
 # Columns of our own, under names that no one else would use.
@@ -60,15 +64,15 @@ def estimate(
 
     def analysis(**design: Any) -> Analysis:
         plain = {key: _plain(given) for key, given in inference.items()}
-        results = {LONE_TABLE: design | table}
-        return analysis_from({"results": results, "contrast": {_NAME: {"value": value}}, "inference": plain})
+        sections = {"results": {LONE_TABLE: design | table}, "contrast": {_NAME: {"value": value}}}
+        return validated(Analysis, sections | {"inference": plain})
 
     try:
         if not table and (arrays := _numeric_arrays(data, parse(value))):
             return _from_arrays(analysis(unit=_POSITION), arrays)
         from antehoc.verdict.decision import decide
 
-        rows, design = _as_table(data, by_arm=bool(arms(parse(value))), table=table)
+        rows, design = _as_table(data, parse(value), table)
         return decide(analysis(**design), {LONE_TABLE: rows}).contrasts[_NAME]
     except InputError as error:
         error.args = (_without_plan_keys(str(error)),)
@@ -80,9 +84,7 @@ def _plain(given: Any) -> Any:
 
 
 def _without_plan_keys(message: str) -> str:
-    for prefix in (f"contrast.{_NAME}.value: ", "results: ", "results.", "results.", "inference."):
-        message = message.removeprefix(prefix)
-    return message
+    return re.sub(rf"(?m)^(contrast\.{_NAME}\.value: |results: |(results\.)+|inference\.)", "", message)
 
 
 def _numeric_arrays(data: Any, formula: Node) -> dict[Node, Floats] | None:
@@ -117,22 +119,27 @@ def _from_arrays(analysis: Analysis, scores: dict[Node, Floats]) -> Estimate:
     return replace(found, aggregates=sample.aggregate_values(formula))
 
 
-def _as_table(data: Any, by_arm: bool, table: dict[str, Any]) -> tuple["pl.DataFrame", dict[str, Any]]:
+def _as_table(data: Any, formula: Node, table: dict[str, Any]) -> tuple["pl.DataFrame", dict[str, Any]]:
     """The rows, and what their form implies about arm and unit."""
     import polars as pl
 
+    from antehoc.results.reading import joined
+
+    by_arm = bool(arms(formula))
     keys = (table.get(key, ()) for key in ("arm", "unit", "average_over", "cluster", "strata"))
     ids = [column for key in keys for column in (key if isinstance(key, list | tuple) else [key]) if column]
+    scores = {name.name for name in names(formula)} - {name.name for name in text_names(formula)}
     if not isinstance(data, Mapping):
-        rows = _rows("the data", data, ids)
+        rows = joined(_sources("the data", data, ids), ids, scores)
     elif not data:
         raise InputError("the data are empty")
     elif by_arm and "arm" not in table:
-        arms_rows = (
-            _rows(str(arm), part, ids).with_columns(pl.lit(str(arm)).alias(_ARM))
+        sources = [
+            source.with_rows(source.rows.with_columns(pl.lit(str(arm)).alias(_ARM)))
             for arm, part in data.items()
-        )
-        return pl.concat(arms_rows, how="diagonal_relaxed"), {"arm": _ARM}
+            for source in _sources(str(arm), part, ids)
+        ]
+        return joined(sources, ids, scores), {"arm": _ARM}
     elif any(map(_has_ids, data.values())):
         return _joined_by_id(data), {"unit": _ID}
     else:
@@ -142,19 +149,20 @@ def _as_table(data: Any, by_arm: bool, table: dict[str, Any]) -> tuple["pl.DataF
     return (rows, {}) if by_arm or "unit" in table else (rows.with_row_index(_POSITION), {"unit": _POSITION})
 
 
-def _rows(name: str, given: Any, ids: Sequence[str] = ()) -> "pl.DataFrame":
-    from antehoc.comparison.objects import object_source
-    from antehoc.results.reading import read_rows
+def _sources(name: str, given: Any, ids: Sequence[str] = ()) -> "list[Source]":
+    from antehoc.results.objects import object_source
+    from antehoc.results.reading import read_sources
 
     if isinstance(given, str | PathLike):
-        return read_rows(given, ids=ids)
-    return object_source(name, given, ids, by_index=True).rows
+        return read_sources(Path(given), ids)
+    return [object_source(name, given, ids, by_index=True)]
 
 
 def _scores(name: str, given: Any) -> "pl.DataFrame":
     """Two columns: an id or a position, and the score."""
-    rows = _rows(name, given)
-    if rows.width != 2 or rows.columns[1] != "score":
+    source, *others = _sources(name, given)
+    rows = source.rows
+    if others or rows.width != 2 or rows.columns[1] != "score":
         raise InputError(f'"{name}" is a table, so write {name}.COLUMN in the expression and give `unit`')
     return rows
 

@@ -1,3 +1,4 @@
+import numpy as np
 import polars as pl
 import pytest
 
@@ -57,7 +58,7 @@ def test_repeats_are_averaged_crossed_stratified_or_filtered_as_asked():
     assert compare(*frames, average_over="seed").n == 3
     assert compare(*frames, unit=["id", "seed"]).n == 3
     assert compare(*frames, strata="seed").n == 6
-    for where in ("seed=2", "seed > 1", {"Seed": [2, 3]}):
+    for where in ("seed=2", "seed > 1", {"Seed": [2, 3]}, {"seed": np.int64(2)}):
         assert compare(*frames, where=where).baseline_mean == 5
 
 
@@ -70,6 +71,24 @@ def test_a_long_table_finds_its_baseline_in_any_order():
 
 def test_a_wide_table_is_compared_by_naming_the_baseline_column():
     assert compare(pl.DataFrame({"id": IDS, "b": NEW, "a": OLD}), baseline="a")["b"].value == pytest.approx(1)
+
+
+def test_a_wide_table_keeps_its_other_columns():
+    wide = pl.DataFrame({"id": IDS, "level": [1, 1, 1, 2, 2, 2], "Old": OLD, "New": NEW})
+    result = compare(wide, baseline="old", candidate="new", where="level > 1")
+    assert (result.n, result.baseline_mean) == (3, 5)
+    assert compare(wide, baseline="old", strata="Level").design.strata == "level"
+
+
+def test_a_wide_table_with_percent_signs_in_one_column_is_refused():
+    with pytest.raises(InputError, match='"new" has values above 1 and no % sign'):
+        compare(pl.DataFrame({"id": ["a", "b"], "old": ["80%", "70%"], "new": [80, 70]}), baseline="old")
+
+
+def test_a_row_whose_system_is_nan_is_refused():
+    old, new = pair({"size": [1.0] * 6}, {"size": [2.0] * 5 + [np.nan]}, id=IDS)
+    with pytest.raises(InputError, match='"size" is blank in 1 rows'):
+        compare(pl.concat([old, new]), arm="size")
 
 
 def test_likely_mistakes_get_a_note():

@@ -47,6 +47,11 @@ def test_epochs_are_averaged_and_models_named_from_inside(logs):
     assert result.value == pytest.approx(31 / 36 - 8 / 36)
 
 
+def test_a_condition_reads_a_dotted_name_as_one_column(logs):
+    files = logs / "inspect/weak.eval", logs / "inspect/strong.eval"
+    assert compare(*files, metric="match", where="metadata.group != 'g2'").n == 9
+
+
 def test_an_errored_sample_is_missing(logs):
     files = logs / "inspect/weak.eval", logs / "inspect/crashing.eval"
     with pytest.raises(InputError, match=r'no score for 1 of 12 units \(id "7"\)'):

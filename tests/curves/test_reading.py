@@ -3,7 +3,7 @@ import json
 import pytest
 
 import antehoc
-from antehoc.curves import cell_curves, cell_series
+from antehoc.curves import cell_series
 
 FALLING = [6, 5, 4, 3, 2, 1]
 
@@ -83,7 +83,6 @@ def test_a_cells_own_log_comes_before_any_other(write, tmp_path):
         "curves.jsonl", "".join(f'{{"step": {i}, "val_loss": {v}, "lr": 1}}\n' for i, v in enumerate(FALLING))
     )
     assert [series.values.tolist() for series in cell_series(tmp_path)] == [FALLING]
-    assert [series.metric for series in cell_curves(tmp_path)] == ["val_loss", "lr"]
 
 
 def test_a_cells_final_result_is_no_curve(write, tmp_path):

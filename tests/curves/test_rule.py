@@ -99,9 +99,22 @@ def test_recorded_points_are_judged_alike_and_give_strict_json(values, signed):
     assert first == second
 
 
-@given(st.lists(st.tuples(st.integers(0, 6), st.floats(0, 1))).filter(lambda points: len(dict(points)) > 1))
-def test_latest_value_of_each_step_wins(points):
+@given(st.lists(st.tuples(st.integers(1, 6), st.floats(0, 1)), min_size=1))
+def test_latest_value_of_each_step_wins(later):
+    points = [(0, 1.0), *later]
     steps, values = zip(*points, strict=True)
-    assert Series.logged("loss", values, steps).values.tolist() == [
-        v for _, v in sorted(dict(points).items())
-    ]
+    expected = [value for _, value in sorted(dict(points).items())]
+    assert Series.logged("loss", values, steps).values.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("steps", "kept"),
+    [
+        ([0, 1, 2, 3, 0, 1], [4, 5]),
+        ([0, 1, 2, 3, 0], [4, 1, 2, 3]),  # a closing value, logged without a step
+        ([0, 1, 0, 2, 3], [2, 1, 3, 4]),
+        ([2, 0, 1, 3], [1, 2, 0, 3]),
+    ],
+)
+def test_only_a_run_that_starts_over_loses_its_earlier_points(steps, kept):
+    assert Series.logged("loss", range(len(steps)), steps).values.tolist() == kept

@@ -34,6 +34,9 @@ SAVED = {
     "padded.csv": table("   epoch,   val_loss\n", "   {step},   {loss}\n"),
     "keras.log": table("epoch,loss,val_loss\n", "{step}0,1,{loss}\n{step}1,1,NA\n"),
     "resumed.csv": table("epoch,val_loss\n", "{step},{loss}\n", [2.5, 2.25, 9, 9]) + CLEAN.split("2.25\n")[1],
+    "started_over.csv": table("epoch,val_loss\n", "{step},{loss}\n", [0.1] * 9)
+    + table("", "{step},{loss}\n"),
+    "spaced.log": CLEAN.replace("val_loss", "val loss"),
     "twice_an_epoch.csv": "epoch,val_loss\n" + "".join(f"{i // 2},{v}\n" for i, v in enumerate(LOSSES)),
     "step_in_epoch.csv": "epoch,step,val_loss\n"
     + "".join(f"{i // 2},{i % 2},{v}\n" for i, v in enumerate(LOSSES)),
@@ -87,6 +90,39 @@ def test_runs_in_one_table_are_not_taken_for_a_resumed_run(write, column, cells,
     assert curves(path) == dict(zip(names, (RISING, LOSSES), strict=True))
 
 
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("opt,step", [f"a,{n}" for n in range(6)], [f"b,{n}" for n in range(1, 7)]),
+        ("opt,step", [f"a,{100 * n}" for n in range(1, 7)], [f"b,{200 * n}" for n in range(1, 7)]),
+        ("opt,epoch", [f"a,{n}/6" for n in range(1, 7)], [f"b,{n}/6" for n in range(1, 7)]),
+        ("dropout,step", [f",{n}" for n in range(6)], [f"0.1,{n}" for n in range(6)]),
+        ("optimizer", ["sgd"] * 6, ["adam"] * 6),
+        ("run_id", ["a"] * 6, ["b"] * 6),
+    ],
+)
+def test_runs_in_one_table_need_not_share_their_steps(write, header, first, second):
+    rising, falling = [1, 2, 3, 4, 5, 6], [6, 5, 4, 3, 2, 1]
+    rows = [f"{cells},{loss}\n" for cells, loss in zip(first + second, rising + falling, strict=True)]
+    assert list(curves(write("log.csv", f"{header},val_loss\n" + "".join(rows))).values()) == [
+        rising,
+        falling,
+    ]
+
+
+def test_a_misspelt_cell_does_not_hide_a_run(write):
+    rows = table("", "adam,{step},{loss}\n", [*RISING, 3]).capitalize() + table("", "sgd,{step},{loss}\n")
+    result = antehoc.gate(write("log.csv", "opt,step,val_loss\n" + rows))
+    assert [run.status for run in result.runs] == ["ERROR", "FAIL", "PASS"]
+
+
+def test_a_run_resumed_with_another_setting_is_one_run(write):
+    rows = [f"0.1,{step},{9 - step}\n" for step in range(6)] + [f"0.01,{step},1\n" for step in range(4, 8)]
+    assert list(curves(write("log.csv", "lr,step,val_loss\n" + "".join(rows))).values()) == [
+        [9, 8, 7, 6, 1, 1, 1, 1]
+    ]
+
+
 def test_a_run_named_only_in_its_first_row_keeps_the_rest(write):
     rows = "a" + table("", ",{step},{loss}\n", RISING) + "b" + table("", ",{step},{loss}\n")
     assert curves(write("log.csv", "run,epoch,val_loss\n" + rows)) == {"a": RISING, "b": LOSSES}
@@ -127,6 +163,7 @@ def test_a_score_needs_its_direction(write):
         np.array(LOSSES, dtype=np.float32),
         np.array([LOSSES]),
         pl.Series(LOSSES),
+        pl.LazyFrame({"val_loss": LOSSES}),
         pl.DataFrame({"step": range(6, 0, -1), "val_loss": RISING}),
         {"loss": RISING, "val_loss": np.array(LOSSES)},
         {"run": {"loss": RISING, "val_loss": LOSSES}},

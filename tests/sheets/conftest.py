@@ -7,9 +7,9 @@ from antehoc.sheets import read_sheet
 def read(tmp_path):
     """Save some text or bytes under a name, and read it back as a dict of columns."""
 
-    def save_and_read(content, name="table.csv", **options):
+    def save_and_read(content, name="table.csv"):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_sheet(path, **options).to_dict(as_series=False)
+        return read_sheet(path).to_dict(as_series=False)
 
     return save_and_read

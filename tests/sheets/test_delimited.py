@@ -52,6 +52,7 @@ def test_gzip_and_upper_case_suffixes(read):
         ("a,0.5\nb,0.7\n", "add a header row"),
         ("id,score,score\na,1,2\n", 'several columns are named "score"'),
         ("id,score\na,1\nb,2\nc,3\nTotal,17\n", '"Total" looks like a total, but is not'),
+        ("task,seed,score\nadd,0,1\nmax,0,1\nsum,0,0\n", '"sum" looks like a total, but is not'),
         ("id,score\né,1\n".encode("latin-1"), "line 2: this is not UTF-8"),
         ("id,score\na,1\n".encode("utf-16"), "not UTF-8"),
         ("", "the file is empty"),
@@ -71,16 +72,17 @@ def test_a_first_row_with_a_stray_word_is_not_taken_for_the_header(read):
     assert read("id,score\na,error\nb,0.5\n") == {"id": ["a", "b"], "score": ["error", "0.5"]}
 
 
+@pytest.mark.parametrize(("name", "cells"), [("", "012"), ("model", "mmm")])
+def test_a_closing_mean_is_found_behind_a_row_number_or_the_model(read, name, cells):
+    assert read("{},task,score\n{},a,1\n{},b,0\n{},Average,0.5\n".format(name, *cells))["task"] == ["a", "b"]
+
+
 def test_an_item_called_mean_is_an_item(read):
     assert read("id,score\na,1\nmean,0\nb,1\n")["id"] == ["a", "mean", "b"]
 
 
 def test_a_bare_quote_inside_a_cell_swallows_no_rows(read):
     assert read('id,score\n5" disk,1\nb,2\n3" disk,3\n')["score"] == [1, 2, 3]
-
-
-def test_a_half_written_last_line_of_a_live_file_is_left_out(read):
-    assert read("step,loss\n1,0.5\n2,0.4", live=True) == {"step": [1], "loss": [0.5]}
 
 
 @given(

@@ -34,7 +34,7 @@ def test_each_shape_of_json(read, document):
 @pytest.mark.parametrize("name", ["table.json", "table.jsonl"])
 @pytest.mark.parametrize("text", [LINES, LINES.replace("\n", "\r\n\r\n"), json.dumps(RECORDS, indent=1)])
 def test_lines_and_arrays_under_either_suffix(read, text, name):
-    assert read(text, name) == CLEAN
+    assert read(text, name) == read("\ufeff" + text, name) == CLEAN
 
 
 def test_nested_values_late_keys_and_nan(read):
@@ -43,8 +43,7 @@ def test_nested_values_late_keys_and_nan(read):
     assert columns == {"a.b": [1, None], "curve.last": [2, None]}
 
 
-def test_a_half_written_record_is_left_out_only_of_a_live_file(read):
-    assert read(LINES + '{"id": "c", "sco', "table.jsonl", live=True) == CLEAN
+def test_a_half_written_record_is_refused(read):
     with pytest.raises(InputError, match="line 3: the JSON breaks off"):
         read(LINES + '{"id": "c", "sco', "table.jsonl")
 

@@ -5,19 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pydantic import ValidationError
-
 from antehoc.comparison.pairing import TRUST
 from antehoc.comparison.table import FILE
 from antehoc.errors import InputError, listed
 from antehoc.expression.parser import quote
 from antehoc.plan.analysis import Analysis
-from antehoc.plan.contrast import Inference
-from antehoc.plan.section import PlanError
-from antehoc.plan.table import Table
+from antehoc.plan.faults import InvalidError, validated
+from antehoc.plan.table import QUESTION_HASH
 from antehoc.results.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
-from antehoc.results.source import QUESTION
-from antehoc.verdict import MarginError
+from antehoc.verdict.margin import MarginError
 
 
 def contrast_name(baseline: str, candidate: str) -> str:
@@ -34,20 +30,19 @@ def build_analysis(
     """A contrast and a verdict for each arm after the first, with intervals that hold together."""
     means = {arm: f"mean({quote(arm)}.{quote(metric)})" for arm in arms}
     names = {arm: contrast_name(arms[0], arm) for arm in arms[1:]}
+    document = {
+        "results": table,
+        "contrast": {name: {"value": f"{means[arm]} - {means[arms[0]]}"} for arm, name in names.items()},
+        "verdict": {arm: {**verdict, "on": name} for arm, name in names.items()},
+        "inference": inference,
+        "family": "simultaneous",
+    }
     try:
-        return Analysis.model_validate(
-            {
-                "results": table,
-                "contrast": {
-                    name: {"value": f"{means[arm]} - {means[arms[0]]}"} for arm, name in names.items()
-                },
-                "verdict": {arm: {**verdict, "on": name} for arm, name in names.items()},
-                "inference": inference,
-                "family": "simultaneous",
-            }
-        )
-    except ValidationError as error:
-        raise _as_option_error(error) from None
+        return validated(Analysis, document)
+    except InvalidError as error:
+        known = (*table, *inference, "margin")
+        option = next((key for key in reversed(re.findall(r"\w+", error.key)) if key in known), "options")
+        raise InputError(f"--{option.replace('_', '-')}: {error.cause}") from None
 
 
 @contextmanager
@@ -66,8 +61,8 @@ def in_terms_of_options(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error.problem}. {_fix_for_repeats(error.columns)}") from None
     except DifferentQuestionsError as error:
         fix = "Was the data set shuffled or changed between the runs?"
-        if error.column == QUESTION:
-            fix += f" To pair by the question itself, add --unit {QUESTION}."
+        if error.column == QUESTION_HASH:
+            fix += f" To pair by the question itself, add --unit {QUESTION_HASH}."
         raise InputError(f"{place}: {error.problem}. {fix} {TRUST}") from None
     except MarginError as error:
         raise InputError(f"--margin: {error.problem}") from None
@@ -84,12 +79,3 @@ def _fix_for_repeats(columns: Sequence[str]) -> str:
         f"--unit ID --unit {column} if each is a training run of its own, --strata {column} if they are "
         f"different items, or pick one with --where {column}=VALUE"
     )
-
-
-def _as_option_error(error: ValidationError) -> InputError:
-    fault = error.errors()[0]
-    cause = fault.get("ctx", {}).get("error")
-    keys = [*fault["loc"], *(cause.key if isinstance(cause, PlanError) else ())]
-    known = (*Table.model_fields, *Inference.model_fields, "margin")
-    option = next((str(key) for key in reversed(keys) if key in known), "options")
-    return InputError(f"--{option.replace('_', '-')}: {cause or fault['msg'][0].lower() + fault['msg'][1:]}")

@@ -7,7 +7,7 @@ import polars as pl
 
 from antehoc.errors import InputError, listed
 from antehoc.sheets.cells import mostly_values
-from antehoc.sheets.names import names_an_id, plain
+from antehoc.sheets.names import find_column, names_an_id, plain
 from antehoc.sheets.records import LAST
 
 _ARMS = re.compile(r"arm|(model|system|method)(_name|_id)?|variant|condition|treatment|sheet")
@@ -19,13 +19,13 @@ _ANSWERS = re.compile(
 )
 
 
-def guess_arm(rows: pl.DataFrame, where: str) -> str:
+def guess_arm(rows: pl.DataFrame, place: str) -> str:
     """The column that names the systems in one long table."""
     found = [c.name for c in rows if _ARMS.fullmatch(plain(c.name)) and c.n_unique() > 1]
     if len(found) == 1:
         return found[0]
     raise InputError(
-        f"{where}: there is nothing to compare this with; give a second file, or name the column that holds "
+        f"{place}: there is nothing to compare this with; give a second file, or name the column that holds "
         f"the systems with --arm ({listed(found or rows.columns, most=12)})"
     )
 
@@ -37,6 +37,7 @@ def guess_baseline(arms: Sequence[str]) -> str:
 
 def score_columns(rows: pl.DataFrame, taken: Collection[str]) -> list[str]:
     """The columns that could hold scores. One with a stray word in it counts, or another would be chosen."""
+    taken = [find_column(name, rows.columns) or name for name in taken]
     return [
         column.name
         for column in rows
@@ -49,21 +50,21 @@ def score_columns(rows: pl.DataFrame, taken: Collection[str]) -> list[str]:
     ]
 
 
-def guess_metric(candidates: Sequence[str], columns: Sequence[str], where: str) -> str:
+def guess_metric(candidates: Sequence[str], columns: Sequence[str], place: str) -> str:
     if len(candidates) == 1:
         return candidates[0]
     if candidates:
         raise InputError(
-            f"{where}: the score could be {listed(candidates, most=12)}; choose one with --metric"
+            f"{place}: the score could be {listed(candidates, most=12)}; choose one with --metric"
         )
     raise InputError(
-        f"{where}: no column looks like a score ({listed(columns, most=12)}); "
+        f"{place}: no column looks like a score ({listed(columns, most=12)}); "
         "add one that holds a number for each item, or name it with --metric"
     )
 
 
 def guess_unit(
-    rows: pl.DataFrame, arm: str, within: Sequence[str], taken: Collection[str], where: str
+    rows: pl.DataFrame, arm: str, within: Sequence[str], taken: Collection[str], place: str
 ) -> str:
     """The column that tells items apart in each arm (and each group of `within`) and recurs across arms."""
     free = [column for column in rows if column.name not in taken and _could_be_id(column)]
@@ -77,12 +78,12 @@ def guess_unit(
         return best[0]
     if choices := [*best[:1], *rivals] or named:
         raise InputError(
-            f"{where}: {listed(choices)} could each identify an item, and they pair the rows differently; "
+            f"{place}: {listed(choices)} could each identify an item, and they pair the rows differently; "
             "choose one with --unit"
         )
     columns = [name for name in rows.columns if name != arm]
     raise InputError(
-        f"{where}: no column looks like an item's id, and rows are never paired by their order; "
+        f"{place}: no column looks like an item's id, and rows are never paired by their order; "
         f"add one, or name it with --unit ({listed(columns, most=12)})"
     )
 

@@ -9,7 +9,8 @@ from antehoc.comparison.guessing import guess_unit
 from antehoc.comparison.options import Options
 from antehoc.comparison.table import FILE, LongTable
 from antehoc.errors import InputError, listed, suggest
-from antehoc.results.source import EPOCH, FILTER, QUESTION, TASK, Source
+from antehoc.plan.table import QUESTION_HASH
+from antehoc.results.source import EPOCH, FILTER, TASK, Source
 from antehoc.sheets.names import find_column, plain
 
 _SUBJECTS = (TASK, FILTER, "dataset", "benchmark", "subset", "split")  # what a whole run was about
@@ -41,12 +42,12 @@ def design(table: LongTable, options: Options, metric: str) -> Options:
 
 def with_question_check(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
     """Pairing checks that equal ids mean equal questions whenever the rows have a hash of each."""
-    if options.trust_ids and QUESTION not in options.ids:
-        return rows.drop(QUESTION, strict=False)
+    if options.trust_ids and QUESTION_HASH not in options.ids:
+        return rows.drop(QUESTION_HASH, strict=False)
     question = find_column("question", rows.columns)
-    if QUESTION in rows.columns or question is None or question in options.ids:
+    if QUESTION_HASH in rows.columns or question is None or question in options.ids:
         return rows
-    return rows.with_columns(pl.col(question).alias(QUESTION))
+    return rows.with_columns(pl.col(question).alias(QUESTION_HASH))
 
 
 def _for_logs(table: LongTable, options: Options) -> Options:
@@ -67,7 +68,7 @@ def _for_logs(table: LongTable, options: Options) -> Options:
         )
     if varies(EPOCH, table.arm):
         options = replace(options, average_over=(EPOCH, *options.average_over))
-    if varies(TASK, table.arm) and not options.strata and QUESTION not in options.unit:
+    if varies(TASK, table.arm) and not options.strata and QUESTION_HASH not in options.unit:
         options = replace(options, strata=TASK)
     return options
 

@@ -10,9 +10,10 @@ from antehoc.comparison.guessing import guess_metric, score_columns
 from antehoc.comparison.options import Options, Where
 from antehoc.comparison.table import LongTable
 from antehoc.errors import InputError, listed
-from antehoc.expression.condition import check_condition
-from antehoc.expression.parser import literal, parse, quote
+from antehoc.expression.condition import parse_filter
+from antehoc.expression.parser import literal, quote
 from antehoc.expression.tree import names
+from antehoc.results.objects import as_builtin
 from antehoc.results.rowwise import select, with_facts
 from antehoc.results.source import FILTER, TASK, require_numbers
 from antehoc.sheets import find_column
@@ -33,7 +34,7 @@ def narrowed(table: LongTable, where: str | None, *, keep_every_arm: bool) -> Lo
     if where is None:
         return table
     try:
-        check_condition(tree := parse(where))
+        tree = parse_filter(where)
         rows = select(table.rows, with_facts(tree, table.rows.columns, {}))
     except InputError as error:
         raise InputError(f"--where: {error}") from None
@@ -49,7 +50,9 @@ def narrowed(table: LongTable, where: str | None, *, keep_every_arm: bool) -> Lo
 
 def choose_metric(table: LongTable, options: Options, where: str | None) -> str:
     logs = [source.log for source in table.sources if source.log]
-    if (asked := _split_metric(table, options.metric)[0]) is not None:
+    if table.metric:
+        metric = table.metric
+    elif (asked := _split_metric(table, options.metric)[0]) is not None:
         for log in logs:
             if asked in log.unusable:
                 raise InputError(
@@ -62,9 +65,8 @@ def choose_metric(table: LongTable, options: Options, where: str | None) -> str:
     elif table.sources and all(source.bare for source in table.sources):
         metric = "score"
     else:
-        filtered = [name.name for name in names(parse(where))] if where else []
-        named = [find_column(name, table.rows.columns) or name for name in options.ids]
-        candidates = score_columns(table.rows, [table.arm, *named])
+        filtered = [name.name for name in names(parse_filter(where))] if where else []
+        candidates = score_columns(table.rows, [table.arm, *options.ids])
         candidates = [name for name in candidates if name not in filtered] or candidates
         metric = guess_metric(candidates, [c for c in table.rows.columns if c != table.arm], table.place)
     require_numbers(table.sources, metric)
@@ -88,8 +90,10 @@ def _tests(table: LongTable, where: str | Mapping[str, Any]) -> list[str]:
     tests = []
     for name, wanted in where.items():
         column = quote(table.column(name, "--where"))
-        values = ", ".join(map(literal, wanted)) if isinstance(wanted, list | tuple) else None
-        tests.append(f"{column} in [{values}]" if values else f"{column} == {literal(wanted)}")
+        if isinstance(wanted := as_builtin(wanted), list):
+            tests.append(f"{column} in [{', '.join(map(literal, wanted))}]")
+        else:
+            tests.append(f"{column} == {literal(wanted)}")
     return tests
 
 

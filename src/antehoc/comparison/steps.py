@@ -8,7 +8,6 @@ import polars as pl
 
 from antehoc.comparison.cautions import direction_note, scale_note, tasks_note
 from antehoc.comparison.deciding import build_analysis, contrast_name, in_terms_of_options
-from antehoc.comparison.objects import as_builtin
 from antehoc.comparison.options import Options, Where
 from antehoc.comparison.pairing import design, with_question_check
 from antehoc.comparison.result import Comparison, Difference
@@ -17,7 +16,8 @@ from antehoc.comparison.systems import gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError
 from antehoc.plan.analysis import LONE_TABLE, Analysis
-from antehoc.verdict import decide
+from antehoc.results.objects import as_builtin
+from antehoc.verdict.decision import decide
 
 
 def compare(
@@ -104,7 +104,7 @@ def compare(
         "cluster": options.cluster,
         "strata": options.strata,
         "strata_weight": options.strata and strata_weight,
-        "missing": "drop" if common else "refuse" if missing is None else missing,
+        "missing": "drop" if common else "refuse" if missing is None else as_builtin(missing),
         "where": options.where,
     }
     verdict = {
@@ -114,7 +114,7 @@ def compare(
     }
     inference = {
         "interval": interval,
-        "level": level,
+        "level": as_builtin(level),
         "resamples": as_builtin(resamples),
         "seed": as_builtin(seed),
     }

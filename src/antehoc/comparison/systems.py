@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from antehoc.comparison.objects import has_own_index, is_collection, object_source
 from antehoc.errors import InputError
 from antehoc.progress import track
+from antehoc.results.objects import has_own_index, object_source
 from antehoc.results.patterns import result_files
 from antehoc.results.reading import read_source
 from antehoc.results.source import NotResultsError, Source
 from antehoc.sheets.names import names_an_id
+from antehoc.sheets.records import is_collection
 
 
 @dataclass(frozen=True)

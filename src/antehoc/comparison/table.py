@@ -1,4 +1,4 @@
-"""From each system's results to one long table, and the `[results]` section that says how to pair it."""
+"""From each system's results to one long table, and the arms in it that are compared."""
 
 import os
 from collections.abc import Sequence
@@ -29,6 +29,8 @@ class LongTable:
     sources: list[Source]
     place: str
     """How messages refer to the input."""
+    metric: str | None = None
+    """The column of scores, where the table's shape leaves no doubt."""
 
     def column(self, name: str, option: str) -> str:
         """The column that a user means by `name`."""
@@ -63,8 +65,10 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
     table = LongTable(stack(frames), "", sources, place)
     if options.arm is not None:
         return _with_text_arms(replace(table, arm=table.column(options.arm, "--arm")))
-    if options.baseline in score_columns(table.rows, options.ids):
-        return _from_columns(table, options)
+    if options.baseline and (
+        baseline := find_column(options.baseline, score_columns(table.rows, options.ids))
+    ):
+        return _from_columns(table, baseline, options)
     return _with_text_arms(replace(table, arm=guess_arm(table.rows, place)))
 
 
@@ -95,13 +99,10 @@ def _named(source: Source, options: Options) -> Source:
     """`{id: score}` names no columns, so it goes by whatever names the user has for them."""
     if not source.bare:
         return source
-    names = {
-        "id": options.unit[0] if options.unit else "id",
-        "score": literal_name(options.metric or "score"),
-    }
-    return (
-        source.with_rows(source.rows.rename(names, strict=False)) if len(set(names.values())) == 2 else source
-    )
+    unit, metric = next(iter(options.unit), "id"), literal_name(options.metric or "score")
+    if unit == metric:
+        return source
+    return source.with_rows(source.rows.rename({"id": unit, "score": metric}, strict=False))
 
 
 def _with_epochs(sources: list[Source]) -> list[Source]:
@@ -132,32 +133,30 @@ def _with_files(sources: Sequence[Source]) -> list[pl.DataFrame]:
     return [source.rows.with_columns(file) for source, file in zip(sources, files, strict=True)]
 
 
-def _from_columns(table: LongTable, options: Options) -> LongTable:
+def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTable:
     """A wide table, with a column of scores for each system."""
-    scores = score_columns(table.rows, options.ids)
     others = [table.column(name, "--candidate") for name in options.candidates]
-    others = others or [name for name in scores if name != options.baseline]
+    others = others or score_columns(table.rows, [baseline, *options.ids])
     if len(others) != 1 and not options.candidates:
         raise InputError(
             f"{table.place}: name the columns to compare with --candidate ({listed(others, most=12)})"
         )
-    chosen = list(dict.fromkeys([str(options.baseline), *others]))
-    for name in chosen:
-        require_numbers(table.sources, name)
-    index = [name for name in table.rows.columns if name not in (*scores, *chosen)]
+    chosen = list(dict.fromkeys([baseline, *others]))
+    require_numbers(table.sources, *chosen)
+    index = [name for name in table.rows.columns if name not in chosen]
     arm, metric = _unused("system", index), _unused(options.metric or "score", index)
     rows = table.rows.unpivot(chosen, index=index, variable_name=arm, value_name=metric)
-    return _with_text_arms(LongTable(rows, arm, [], table.place))
+    return _with_text_arms(LongTable(rows, arm, [], table.place, metric))
 
 
 def _with_text_arms(table: LongTable) -> LongTable:
-    arms = table.rows[table.arm]
+    arms = as_text(table.rows[table.arm])
     if blanks := arms.null_count():
         raise InputError(
             f'{table.place}: "{table.arm}" is blank in {blanks:,} rows; name the system in every row'
         )
     # An expression cannot quote a backtick.
-    return table.with_rows(table.rows.with_columns(as_text(arms).str.replace_all("`", "'", literal=True)))
+    return table.with_rows(table.rows.with_columns(arms.str.replace_all("`", "'", literal=True)))
 
 
 def _unused(name: str, columns: Sequence[str]) -> str:

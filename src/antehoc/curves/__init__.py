@@ -5,29 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from antehoc.curves.calibration import MIN_POINTS, Calibration, derive_cutoffs
-from antehoc.curves.cells import cell_curves, cell_series
+from antehoc.curves.cells import cell_series
 from antehoc.curves.choice import Wanted
-from antehoc.curves.decision import Decision, GateResult, JudgedRun, judge_runs
+from antehoc.curves.decision import GateResult, judge_runs
 from antehoc.curves.reading import Filter, Found, find_runs
-from antehoc.curves.rule import Status
 from antehoc.curves.series import Run, Series, Skipped
 from antehoc.errors import InputError, listed
 from antehoc.plan.gate import Cutoffs, Rule, looks_like_score
 
-__all__ = [
-    "Calibration",
-    "Decision",
-    "GateResult",
-    "JudgedRun",
-    "Run",
-    "Series",
-    "Status",
-    "calibrate",
-    "cell_curves",
-    "cell_series",
-    "gate",
-    "judge_runs",
-]
+__all__ = ["Run", "Series", "calibrate", "cell_series", "gate", "judge_runs"]
 
 
 def gate(

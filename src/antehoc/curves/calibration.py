@@ -8,9 +8,10 @@ import numpy as np
 
 from antehoc.curves.decision import JudgedRun, judge_run
 from antehoc.curves.rule import Status, cutoff_status
-from antehoc.curves.series import Floats, Run, Skipped
+from antehoc.curves.series import Run, Skipped
 from antehoc.errors import InputError, listed
 from antehoc.plan.gate import Cutoffs, Rule
+from antehoc.stats.arrays import Floats
 
 PASS_QUANTILE = 0.10
 WARNING_QUANTILE = 0.05

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from antehoc.curves.choice import Wanted
-from antehoc.curves.logs.search import read_file
 from antehoc.curves.reading import find_runs
 from antehoc.curves.series import Run, Series
 from antehoc.errors import InputError
@@ -26,13 +25,6 @@ def cell_series(folder: Path, metric: str | None = None, *, higher_is_better: bo
     except InputError as error:
         message = str(error).replace(f"{folder}{os.sep}", "").replace(str(folder), "the cell's folder")
         raise InputError(message.replace("--metric", "the key metric")) from None
-
-
-def cell_curves(folder: Path) -> list[Series]:
-    """Every series that a cell gave to `Context.log`."""
-    path = folder / CELL_LOG
-    logs = read_file(path, CELL_LOG) if path.is_file() else ()
-    return [log.load(metric) for log in logs for metric in log.metrics]
 
 
 def _all_series(place: Path, wanted: Wanted) -> list[Series]:

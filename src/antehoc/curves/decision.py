@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from antehoc.curves.rule import Finding, Status, judge_series
-from antehoc.curves.series import Floats, Run
+from antehoc.curves.series import Run
 from antehoc.errors import listed
 from antehoc.plan.gate import Rule
+from antehoc.stats.arrays import Floats
 
 
 class Decision(StrEnum):

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from antehoc.curves.choice import Wanted
-from antehoc.curves.logs.log import Kind, Log
+from antehoc.curves.logs.log import Kind, Log, load_nothing
 from antehoc.curves.logs.memory import memory_logs
 from antehoc.curves.logs.mlflow_server import is_address, read_server, without_credentials
 from antehoc.curves.logs.search import Search, read_file
@@ -108,7 +108,7 @@ def _logs(places: Sequence[str], wanted: Wanted, only: Filter) -> Iterator[tuple
 
 def _read(log: Log, wanted: Wanted, named: bool) -> _Read:
     # Dropping `load` frees the rest of the log, so memory grows only with what is judged.
-    spent = replace(log, load=Log.empty(log.name, log.kind).load)
+    spent = replace(log, load=load_nothing)
     try:
         metrics = wanted.choose(log.metrics)
     except InputError as error:

@@ -1,5 +1,6 @@
 """The convergence rule: one curve in, one status out."""
 
+import statistics
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from antehoc.curves.series import Floats, Series
+from antehoc.curves.series import Series
 from antehoc.plan.gate import Cutoffs, Rule
+from antehoc.stats.arrays import Floats
 
 DIVERGENCE_FACTOR = 1.5
 REBOUND_FACTOR = 1.5
@@ -112,12 +114,8 @@ def _rebound(values: Floats, initial: float, final: float, block: int) -> Iterat
 
 
 def _mean(values: Floats) -> float:
-    # In whole numbers, so that it is exact, cannot overflow, and gives an audit elsewhere the same bits.
-    ratios = [value.as_integer_ratio() for value in values.tolist()]
-    scale = max(denominator for _, denominator in ratios)
-    return sum(numerator * (scale // denominator) for numerator, denominator in ratios) / (
-        scale * len(ratios)
-    )
+    # This mean is exact, so it cannot overflow and gives an audit elsewhere the same bits.
+    return statistics.mean(values.tolist())
 
 
 def _too_short(points: int, block: int) -> str:

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from antehoc.plan.section import Scalar
-
-Floats = NDArray[np.float64]
+from antehoc.stats.arrays import Floats
 
 _RESUMED = "some steps were logged again, as on resuming, and the latest value was used"
+_RESTARTED = "it started again from its first step, and only the last attempt was judged"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class Series:
     ) -> Self:
         """Order points as they were logged: by `times` if given, else as listed.
 
-        A resumed run repeats steps, and the latest value wins. Points that all share one step were
-        logged without steps, so each is kept.
+        A resumed run repeats steps, and the latest value wins. A run that started over replaces all that
+        came before it. Points that all share one step were logged without steps, so each is kept.
 
         >>> Series.logged("loss", [9, 8, 7, 6], steps=[1, 2, 2, 3]).values.tolist()
         [9.0, 7.0, 6.0]
@@ -44,12 +44,14 @@ class Series:
         at = counted if steps is None else np.asarray(steps, dtype=np.float64)
         if (at[1:] > at[:-1]).all():
             return cls(metric, at, points)
-        order = np.lexsort((counted if times is None else np.asarray(times), at))
+        order = np.argsort(counted if times is None else np.asarray(times), kind="stable")
         at, points = at[order], points[order]
-        if at[0] == at[-1]:
+        if (at == at[0]).all():
             return cls(metric, counted, points)
-        latest = np.append(at[1:] != at[:-1], True)
-        return cls(metric, at[latest], points[latest], () if latest.all() else (_RESUMED,))
+        if start := _fresh_start(at):
+            return replace(cls.logged(metric, points[start:], at[start:]), notes=(_RESTARTED,))
+        at, latest = np.unique(at[::-1], return_index=True)
+        return cls(metric, at, points[::-1][latest], (_RESUMED,) if len(at) < len(points) else ())
 
     def to_json(self) -> dict[str, Any]:
         """Plain data. JSON has no NaN or infinity, so those are the strings "nan", "inf" and "-inf"."""
@@ -63,6 +65,13 @@ class Series:
     def from_json(cls, document: Mapping[str, Any]) -> Self:
         steps, values = (np.array(document[key], dtype=np.float64) for key in ("steps", "values"))
         return cls(document["metric"], steps, values)
+
+
+def _fresh_start(steps: Floats) -> int:
+    """Where the steps last go back to the beginning and run through it again; 0 if they never do."""
+    start = int(np.flatnonzero(steps == steps.min())[-1])
+    before, after = steps[:start], steps[start + 1 :]
+    return start if len(after) and steps[start] in before and after[0] <= before.max() else 0
 
 
 @dataclass(frozen=True)

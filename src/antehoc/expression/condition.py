@@ -36,11 +36,9 @@ def parse_filter(source: str) -> Node:
     """A condition on rows. It has no arms, so `metadata.split` is one column, as logs name them."""
 
     def joined(node: Node) -> Node | None:
-        return (
-            Name(None, f"{node.owner}.{node.name}", node.span)
-            if isinstance(node, Name) and node.owner
-            else None
-        )
+        if isinstance(node, Name) and node.owner:
+            return Name(None, f"{node.owner}.{node.name}", node.span)
+        return None
 
     condition = rewrite(parse(source), joined)
     check_condition(condition)

@@ -1,7 +1,6 @@
 """The shape of a contrast: row-wise arithmetic inside aggregates, and plain arithmetic around them."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from antehoc.errors import suggest
@@ -133,7 +132,7 @@ def without_arms(node: Node) -> Node:
 
 
 def text_names(node: Node) -> list[Name]:
-    """Names that may stand for text: those tested for equality with anything but a number, and groups."""
+    """Names that may stand for text: those that are tested as they stand, and `worst`'s groups."""
     found: list[Node] = []
     for call in (part for part in walk(node) if isinstance(part, Apply)):
         if call.operator == "worst":
@@ -158,7 +157,7 @@ class Linear:
         return Linear({key: factor * value for key, value in self.coefficients.items()}, factor * self.offset)
 
     def plus(self, other: "Linear") -> "Linear":
-        keys: Iterable[Apply] = self.coefficients | other.coefficients
+        keys = self.coefficients | other.coefficients
         summed = {key: self.coefficients.get(key, 0.0) + other.coefficients.get(key, 0.0) for key in keys}
         return Linear(summed, self.offset + other.offset)
 

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from antehoc.errors import InputError, listed
-from antehoc.results.source import FILTER, MODEL, QUESTION, TASK, Log, NotResultsError, Source
+from antehoc.plan.table import QUESTION_HASH
+from antehoc.results.source import FILTER, MODEL, TASK, Log, NotResultsError, Source
 from antehoc.sheets.records import from_records
 
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?"
@@ -35,7 +36,7 @@ def read_harness_samples(path: Path, samples: Iterable[Any]) -> Source:
     if "perplexity" in scores.columns:
         scores = scores.rename({"perplexity": "loglikelihood"}, strict=False)
         unusable["perplexity"] = _PERPLEXITY
-    metrics = [name for name in scores.columns if name not in ("doc_id", FILTER, QUESTION, *unusable)]
+    metrics = [name for name in scores.columns if name not in ("doc_id", FILTER, QUESTION_HASH, *unusable)]
     if not metrics:
         raise NotResultsError(
             f"{path}: no metric has a score for each item ({listed(unusable) or 'there are none'}); "
@@ -54,7 +55,11 @@ def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
     if not is_harness_sample(sample):
         raise InputError(f"{path}: some lines are lm-evaluation-harness samples and some are not")
     # Early releases name neither the filter nor the metrics.
-    row = {"doc_id": sample["doc_id"], FILTER: sample.get("filter", "none"), QUESTION: sample.get("doc_hash")}
+    row = {
+        "doc_id": sample["doc_id"],
+        FILTER: sample.get("filter", "none"),
+        QUESTION_HASH: sample.get("doc_hash"),
+    }
     listed_metrics = sample.get("metrics")
     for name in listed_metrics if isinstance(listed_metrics, list) else sample:
         if _NOT_METRICS.fullmatch(name := str(name)):

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-Codes = NDArray[np.int64]
+from antehoc.stats.arrays import Codes
 
 _FIT_THE_CACHE = 100_000  # distinct ids
 

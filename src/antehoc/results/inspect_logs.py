@@ -10,7 +10,8 @@ from typing import Any
 import polars as pl
 
 from antehoc.errors import InputError, listed
-from antehoc.results.source import EPOCH, MODEL, QUESTION, TASK, Log, NotResultsError, Source
+from antehoc.plan.table import QUESTION_HASH
+from antehoc.results.source import EPOCH, MODEL, TASK, Log, NotResultsError, Source
 from antehoc.sheets.documents import parse_document
 from antehoc.sheets.limits import Archive
 from antehoc.sheets.records import record_frame
@@ -21,7 +22,7 @@ Json = dict[str, Any]
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _KEPT_INPUT = 5120  # characters of each text that a sample's summary keeps
-_OWN_COLUMNS = (MODEL, TASK, "id", EPOCH, QUESTION, "total_time", "total_tokens")
+_OWN_COLUMNS = (MODEL, TASK, "id", EPOCH, QUESTION_HASH, "total_time", "total_tokens")
 
 
 def is_inspect_log(document: Any) -> bool:
@@ -87,7 +88,7 @@ def _row(sample: Json) -> Json:
     return {
         "id": sample["id"],
         EPOCH: int(sample["epoch"]),
-        QUESTION: _question_hash(sample.get("input")),
+        QUESTION_HASH: _question_hash(sample.get("input")),
         "total_time": sample.get("total_time"),
         "total_tokens": sum(used.get("total_tokens", 0) for used in usage) if usage else None,
         "metadata": {key: value for key, value in metadata if not isinstance(value, dict | list)},

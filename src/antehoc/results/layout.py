@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from antehoc.errors import InputError, suggest
 from antehoc.plan.table import Table
-from antehoc.results.ids import Codes, Factor, examples, factor, refine
-from antehoc.results.rowwise import Floats, holds_single_values, is_blank
+from antehoc.results.ids import Factor, examples, factor, refine
+from antehoc.results.rowwise import holds_single_values, is_blank
+from antehoc.stats.arrays import Codes, Floats
 
 Mask = NDArray[np.bool_]
 

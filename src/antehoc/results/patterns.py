@@ -9,7 +9,7 @@ from pathlib import Path
 
 from antehoc.errors import InputError
 from antehoc.results.harness import SAMPLES_NAME
-from antehoc.sheets import is_sheet
+from antehoc.sheets.formats import is_hidden, is_sheet
 
 _TOKEN = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|(?<![^/])\*\*/|\*+|\?)")
 _INSPECT_NAME = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json")
@@ -37,7 +37,7 @@ def matches(pattern: str, base: Path) -> list[Match]:
     found = []
     for name in sorted(set(glob.glob(wildcard, root_dir=base, recursive=True))):  # noqa: PTH207
         path = base / name
-        if (match := expression.fullmatch(name.replace(os.sep, "/"))) and not _is_hidden(path.name):
+        if (match := expression.fullmatch(name.replace(os.sep, "/"))) and not is_hidden(path.name):
             files = result_files(path) if path.is_dir() else [path]
             found += [Match(file, match.groupdict()) for file in files if not file.is_relative_to(record)]
     return found
@@ -47,8 +47,8 @@ def result_files(folder: Path) -> list[Path]:
     """The files below a folder that may hold per-item results."""
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not _is_hidden(name)]
-        names = [name for name in names if not _is_hidden(name)]
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        names = [name for name in names if not is_hidden(name)]
         # Beside a tool's logs, JSON files are its summaries and indexes.
         logs = {name for name in names if _INSPECT_NAME.fullmatch(name) or SAMPLES_NAME.fullmatch(name)}
         tables = {name for name in names if is_sheet(Path(name)) and not _is_companion(name, bool(logs))}
@@ -59,11 +59,6 @@ def result_files(folder: Path) -> list[Path]:
 def _is_companion(name: str, beside_logs: bool) -> bool:
     indexes = r"(logs|listing|eval-set|results_\d{4}-.*)\.json"
     return bool(_SETTINGS_NAME.fullmatch(name) or (beside_logs and re.fullmatch(indexes, name)))
-
-
-def _is_hidden(name: str) -> bool:
-    """Hidden files, Excel's lock files, and what macOS adds to archives."""
-    return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
 
 
 def _translate(pattern: str) -> tuple[str, re.Pattern[str]]:

@@ -17,12 +17,12 @@ from antehoc.results.source import NotResultsError, Source, require_numbers, spe
 from antehoc.sheets import Sheet, find_column, load_sheet, read_json_lines
 from antehoc.sheets.cells import type_cells
 from antehoc.sheets.documents import parse_document
-from antehoc.sheets.formats import JSON_LINES, document_sheet
-from antehoc.sheets.limits import format_of, read_bytes
+from antehoc.sheets.formats import JSON_LINES, document_sheet, format_of
+from antehoc.sheets.limits import read_bytes
 from antehoc.sheets.names import plain
 from antehoc.sheets.records import from_records
 
-__all__ = ["match_files", "read_files", "read_rows", "read_source"]
+__all__ = ["joined", "match_files", "read_files", "read_rows", "read_source", "read_sources"]
 
 _TOTALS = r"(.*_)?(acc|accuracy|loss|f1|bleu|perplexity|stderr|exact_match)|n|n_samples|num_samples|total"
 
@@ -39,11 +39,15 @@ def read_rows(
 
     Columns that match `ids` or `numbers` but for case and punctuation take that spelling.
     """
-    path = Path(path)
+    return joined(read_sources(Path(path), ids), ids, numbers)
+
+
+def read_sources(path: Path, ids: Collection[str]) -> list[Source]:
+    """A file, or each result file in a folder."""
     files = result_files(path) if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path}: there are no result files in this folder")
-    return _joined([read_source(file, ids) for file in files], ids, numbers)
+    return [read_source(file, ids) for file in files]
 
 
 def read_files(
@@ -69,7 +73,7 @@ def read_files(
         _with_captures(read_source(match.path, ids), match, captures.frame.slice(position, 1))
         for position, match in enumerate(found)
     ]
-    return _joined(sources, ids, numbers), [match.path for match in found]
+    return joined(sources, ids, numbers), [match.path for match in found]
 
 
 @contextmanager
@@ -93,7 +97,7 @@ def read_source(path: Path, ids: Collection[str] = ()) -> Source:
     if suffix == ".json":
         return _read_document(path, ids)
     if suffix not in JSON_LINES:
-        return Source.of(str(path), load_sheet(path, ids=ids))
+        return Source.of(str(path), load_sheet(path, ids))
     lines = read_json_lines(path)
     first: object = next(lines, {})
     if is_harness_sample(first):
@@ -145,7 +149,8 @@ def _agrees(column: pl.Series, captured: pl.Series) -> bool:
     return stack([column.to_frame("value"), captured.to_frame("value")]).n_unique() == 1
 
 
-def _joined(sources: Sequence[Source], ids: Collection[str], numbers: Collection[str]) -> pl.DataFrame:
+def joined(sources: Sequence[Source], ids: Collection[str], numbers: Collection[str]) -> pl.DataFrame:
+    """One table, with the columns in `ids` and `numbers` spelled as they are there."""
     sources = spelled_alike(sources, [*ids, *numbers])
     for name in numbers:
         require_numbers(sources, name)

@@ -12,14 +12,13 @@ class PairingError(InputError):
 
 
 class MissingUnitsError(PairingError):
-    """Some arm lacks a unit or its score. `counts` is by arm; `shared` units are complete in all."""
+    """Some arm lacks a unit or its score. `shared` units are complete in all."""
 
-    def __init__(self, key: str, problem: str, counts: dict[str, int], shared: int) -> None:
+    def __init__(self, key: str, problem: str, shared: int) -> None:
         fix = (
             f'Set missing = "drop" to keep the {shared:,} complete units, or missing = 0 to score gaps as 0.'
         )
         super().__init__(key, problem, fix if shared else "No unit is complete; check the ids and columns.")
-        self.counts = counts
         self.shared = shared
 
 

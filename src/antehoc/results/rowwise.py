@@ -13,8 +13,7 @@ from antehoc.expression.formula import check_text
 from antehoc.expression.tree import Apply, Constant, Name, Node, rewrite
 from antehoc.plan.section import Scalar
 from antehoc.results.ids import as_text
-
-Floats = NDArray[np.float64]
+from antehoc.stats.arrays import Floats
 
 
 def with_facts(node: Node, columns: list[str], facts: Mapping[str, Scalar | None]) -> Node:

@@ -11,7 +11,9 @@ from antehoc.results.ids import as_text
 from antehoc.sheets import Sheet, respell, why_not_numbers
 
 # Columns that the readers of evaluation tools' logs give.
-MODEL, TASK, FILTER, EPOCH, QUESTION = "model", "task", "filter", "epoch", "question_hash"
+MODEL, TASK, FILTER, EPOCH = "model", "task", "filter", "epoch"
+
+_TRUTH_WORDS = [("yes", "no"), ("Yes", "No"), ("YES", "NO"), ("True", "False"), ("TRUE", "FALSE")]
 
 
 @dataclass(frozen=True)
@@ -64,29 +66,45 @@ def spelled_alike(sources: Sequence[Source], names: Sequence[str] = ()) -> list[
     return respelled
 
 
-def require_numbers(sources: Sequence[Source], name: str) -> None:
-    """Refuse a column of scores that some source holds as text, or on another scale."""
-    holders = [source for source in sources if name in source.rows.columns]
-    for source in holders:
-        if source.rows[name].dtype == pl.String:
-            raise InputError(f"{source.name}, {why_not_numbers(source.rows[name])}")
-    signed = next((source for source in holders if name in source.percents), None)
-    for source in holders if signed else ():
-        if signed and name not in source.percents and (source.rows[name].cast(pl.Float64).abs() > 1).any():
+def require_numbers(sources: Sequence[Source], *names: str) -> None:
+    """Refuse scores, in any of these columns, that some source holds as text or on another scale."""
+    held = [(source, source.rows[name]) for source in sources for name in names if name in source.rows]
+    for source, column in held:
+        if column.dtype == pl.String:
+            raise InputError(f"{source.name}, {why_not_numbers(column)}")
+    signed = [
+        f'"{column.name}" of {source.name}' for source, column in held if column.name in source.percents
+    ]
+    for source, column in held:
+        if signed and column.name not in source.percents and (column.cast(pl.Float64).abs() > 1).any():
             raise InputError(
-                f'{source.name}: "{name}" has values above 1 and no % sign, while {signed.name} has % signs '
-                "(85% is read as 0.85); write both the same way"
+                f'{source.name}: "{column.name}" has values above 1 and no % sign, while {signed[0]} has '
+                "% signs (85% is read as 0.85); write both the same way"
             )
 
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One frame below another. A column that is text in any of them is text in all."""
-    texts = {name for frame in frames for name, kind in frame.schema.items() if kind == pl.String}
-    floats = (
-        [name for name, kind in frame.schema.items() if kind.is_float() and name in texts] for frame in frames
-    )
-    alike = [
-        frame.with_columns(as_text(frame[name]) for name in names) if names else frame
-        for frame, names in zip(frames, floats, strict=True)
-    ]
-    return pl.concat(alike, how="diagonal_relaxed")
+    texts: dict[str, list[pl.Series]] = {}
+    for column in (column for frame in frames for column in frame if column.dtype == pl.String):
+        texts.setdefault(column.name, []).append(column)
+
+    def alike(frame: pl.DataFrame) -> pl.DataFrame:
+        typed = [column for column in frame if column.name in texts and column.dtype != pl.String]
+        return (
+            frame.with_columns(written_like(column, texts[column.name]) for column in typed)
+            if typed
+            else frame
+        )
+
+    return pl.concat(map(alike, frames), how="diagonal_relaxed")
+
+
+def written_like(column: pl.Series, texts: Sequence[pl.Series]) -> pl.Series:
+    """A column as text. Its truth values get back the words that `texts` have for them."""
+    if column.dtype == pl.Boolean:
+        seen = set(pl.concat(texts).unique())
+        for true, false in _TRUTH_WORDS:
+            if seen & {true, false}:
+                return column.replace_strict({True: true, False: false}, return_dtype=pl.String)
+    return as_text(column)

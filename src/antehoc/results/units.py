@@ -8,10 +8,11 @@ import polars as pl
 
 from antehoc.expression.tree import Name, Node, names
 from antehoc.plan.table import QUESTION_COLUMNS, QUESTION_HASH, Table
-from antehoc.results.ids import Codes, as_text, factor, refine
+from antehoc.results.ids import as_text, factor, refine
 from antehoc.results.layout import Layout, Mask, lay_out
 from antehoc.results.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
-from antehoc.results.rowwise import Floats, evaluate, is_blank
+from antehoc.results.rowwise import evaluate, is_blank
+from antehoc.stats.arrays import Codes, Floats
 
 ArmName = str | None  # None in a table without arms
 _EXAMPLES = 3
@@ -106,9 +107,9 @@ class Pairing:
 
     def _check_questions(self) -> None:
         """Logs number their samples, so equal ids need not mean equal questions."""
-        for column in (
-            name for name in QUESTION_COLUMNS if name in self.rows.columns and name != self.table.arm
-        ):
+        for column in QUESTION_COLUMNS:
+            if column not in self.rows.columns or column == self.table.arm:
+                continue
             known = np.flatnonzero(~is_blank(self.rows[column]))
             if not len(known):
                 continue
@@ -148,7 +149,7 @@ class Pairing:
                     parts.append(
                         f"{_subject(arm)} {what} {len(where):,} of {len(pairs):,} units ({shown}{more})"
                     )
-        return MissingUnitsError(self.key, ", and ".join(parts), self.missing, shared)
+        return MissingUnitsError(self.key, ", and ".join(parts), shared)
 
 
 def _rows_by_arm(rows: pl.DataFrame, column: str | None) -> dict[ArmName, Codes]:

@@ -93,13 +93,12 @@ def _tidied(column: pl.Series) -> pl.Series:
     return cells.replace(dict.fromkeys(_BLANKS))
 
 
-def _unsigned(cells: pl.Series) -> pl.Series:
-    """Without percent signs."""
+def _without_percent(cells: pl.Series) -> pl.Series:
     return cells.str.strip_suffix("%").str.strip_chars_end()
 
 
 def _readable(cells: pl.Series) -> pl.Series:
-    return _unsigned(cells).str.contains(_ANY_NUMBER) | cells.is_in(list(_TRUTHS))
+    return _without_percent(cells).str.contains(_ANY_NUMBER) | cells.is_in(list(_TRUTHS))
 
 
 def _probe(column: pl.Series) -> pl.Series:
@@ -125,7 +124,7 @@ def _decimal_mark(columns: list[pl.Series], semicolons: bool) -> str | None:
     probes = [_probe(column) for column in columns]
     if not semicolons and all(map(_is_plain, probes)):
         return "."
-    fits = [_marks_that_fit(_unsigned(_tidied(cells))) for cells in probes]
+    fits = [_marks_that_fit(_without_percent(_tidied(cells))) for cells in probes]
     seen = {marks[0] for marks in fits if len(marks) == 1}
     if not seen:
         return "," if semicolons else "."
@@ -142,7 +141,7 @@ def _numbers(column: pl.Series, file_mark: str | None) -> pl.Series:
         return cells.replace(_TRUTHS) == "1"
     cells = cells.replace(_TRUTHS)
     percent = cells.str.ends_with("%")
-    cells = _unsigned(cells)
+    cells = _without_percent(cells)
     mark = _column_mark(cells, file_mark)
     if mark is None or (percent.any() and not percent.all()):
         return column

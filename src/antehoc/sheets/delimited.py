@@ -13,7 +13,7 @@ import polars as pl
 from antehoc.errors import InputError
 from antehoc.sheets.cells import Sheet
 from antehoc.sheets.layout import OPENING_ROWS, build_sheet, find_header, is_comment
-from antehoc.sheets.limits import check_shape, decode, read_bytes
+from antehoc.sheets.limits import check_shape, decode
 
 # Of two that fit equally well the earlier wins: a comma may be a decimal mark, a semicolon is not.
 _SEPARATORS = "\t;|,"
@@ -22,10 +22,7 @@ _BATCH = 100_000
 _LARGEST_CELL = 2**28
 
 
-def read_delimited(path: Path, ids: Collection[str], live: bool) -> Sheet:
-    content = read_bytes(path)
-    if live and b"\n" in content:
-        content = content[: content.rindex(b"\n") + 1]
+def parse_delimited(path: Path, content: bytes, ids: Collection[str] = ()) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
     text = _opening(path, content)
     separator = _separator(text)

@@ -1,7 +1,6 @@
 """JSON and JSON Lines, as Python writes them: a bare NaN or Infinity is allowed."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -30,7 +29,7 @@ def read_json_lines(path: Path, *, live: bool = False) -> Iterator[Any]:
 
 def parse_document(path: Path, content: bytes) -> Any:
     try:
-        return from_json(content.removeprefix(BOM_UTF8))
+        return from_json(content)
     except ValueError as error:
         if re.match(r"trailing characters at line (?!1 )\d+ column 1$", str(error)):
             return list(_parse_lines(path, content, live=False))
@@ -38,7 +37,7 @@ def parse_document(path: Path, content: bytes) -> Any:
 
 
 def _parse_lines(path: Path, content: bytes, live: bool) -> Iterator[Any]:
-    for number, line in enumerate(BytesIO(content.removeprefix(BOM_UTF8)), 1):
+    for number, line in enumerate(BytesIO(content), 1):
         if line.isspace():
             continue
         try:

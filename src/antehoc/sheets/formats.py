@@ -1,6 +1,7 @@
 """Choosing the reader for a table file by its suffix."""
 
 from collections.abc import Collection
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,9 @@ import polars as pl
 
 from antehoc.errors import InputError
 from antehoc.sheets.cells import Sheet, type_cells
-from antehoc.sheets.delimited import read_delimited
+from antehoc.sheets.delimited import parse_delimited
 from antehoc.sheets.documents import parse_document, read_json_lines
-from antehoc.sheets.limits import check_shape, checked_size, format_of, read_bytes
+from antehoc.sheets.limits import check_shape, checked_size, read_bytes
 from antehoc.sheets.records import LAST, from_records, refuse_repeated_keys, tabulate
 
 DELIMITED = (".csv", ".tsv", ".tab")
@@ -19,29 +20,42 @@ PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
 
 
+def format_of(path: Path) -> str:
+    """The suffix that names a file's format.
+
+    >>> format_of(Path("scores.CSV.gz"))
+    '.csv'
+    """
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_hidden(name: str) -> bool:
+    """Hidden files, Excel's lock files, and what macOS adds to archives."""
+    return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
+
+
 def is_sheet(path: Path) -> bool:
     """Whether a file's name says that it holds a table."""
     return format_of(path) in (*DELIMITED, *JSON_LINES, *PARQUET, *WORKBOOKS, ".json")
 
 
-def read_sheet(path: Path, *, ids: Collection[str] = (), live: bool = False) -> pl.DataFrame:
+def read_sheet(path: str | PathLike[str], *, ids: Collection[str] = ()) -> pl.DataFrame:
     """The table in a CSV, TSV, Excel, Parquet, JSON or JSON Lines file; text formats may be gzipped.
 
     Args:
         path: The file.
         ids: Columns to keep as they are written ("1.10" is not 1.1), besides those named like ids.
-        live: Leave out a last line that is still being written.
     """
-    return load_sheet(path, ids=ids, live=live).frame
+    return load_sheet(Path(path), ids).frame
 
 
-def load_sheet(path: Path, *, ids: Collection[str] = (), live: bool = False) -> Sheet:
+def load_sheet(path: Path, ids: Collection[str]) -> Sheet:
     """As `read_sheet`, with what is known of how the table was written."""
     suffix = format_of(path)
     if suffix in (*DELIMITED, ".txt", ".log"):
-        return read_delimited(path, ids, live)
+        return parse_delimited(path, read_bytes(path), ids)
     if suffix in JSON_LINES:
-        return from_records(path, read_json_lines(path, live=live), ids)
+        return from_records(path, read_json_lines(path), ids)
     if suffix == ".json":
         content = read_bytes(path)
         return document_sheet(path, content, parse_document(path, content), ids)

@@ -57,7 +57,7 @@ def build_sheet(
     totals = _closing_totals(frame)
     sheet = type_cells(frame.head(frame.height - totals), ids, semicolons=semicolons)
     if totals and not _adds_up(type_cells(frame, ids, semicolons=semicolons).frame, totals):
-        label = next(cell for cell in frame.row(-totals) if cell)
+        _, label = _label(frame, -totals)
         raise InputError(
             f'{path}: the closing row "{label}" looks like a total, but is not that of the rows above; '
             "delete it, or move it up if it is an item"
@@ -103,22 +103,32 @@ def _holds_data(frame: pl.DataFrame) -> pl.Series:
 
 
 def _closing_totals(frame: pl.DataFrame) -> int:
-    """How many of the last rows start with a word such as "Total" that no earlier row has there."""
+    """How many of the last rows are labelled by a word such as "Total" that no earlier row has there."""
     count = 0
-    for row in reversed(frame.tail(min(_MOST_TOTALS, max(0, frame.height - 2))).rows()):
-        position, label = next((position, cell) for position, cell in enumerate(row) if cell)
-        if not _TOTALS.fullmatch(label) or (frame.to_series(position) == label).sum() > 1:
+    while count < min(_MOST_TOTALS, frame.height - 2):
+        column, label = _label(frame, -1 - count)
+        if not _TOTALS.fullmatch(label) or (frame[column] == label).sum() > 1:
             break
         count += 1
     return count
 
 
+def _label(frame: pl.DataFrame, row: int) -> tuple[str, str]:
+    """A row's first cell of its own, with its column: not a row number, nor a repeat of the cell above."""
+    for column, above, cell in zip(frame.columns, frame.row(row - 1), frame.row(row), strict=True):
+        if cell and cell != above and not (column == "column_1" and cell.isdigit()):
+            return column, cell
+    return frame.columns[0], ""
+
+
 def _adds_up(frame: pl.DataFrame, totals: int) -> bool:
     """Whether some closing cell is the sum or the mean of its column, give or take rounding."""
-    numbers = frame.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64)
+    numbers = list(frame.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64))
+    # Any cell of a constant column, such as the seed, is its mean.
+    telling = [column for column in numbers if column.n_unique() > 1] or numbers
     return any(
         math.isclose(stated, computed, rel_tol=0.01, abs_tol=0.005)
-        for column in numbers
+        for column in telling
         for stated in column.tail(totals).drop_nulls()
         for computed in _sum_and_mean(column.head(-totals).drop_nulls())
     )

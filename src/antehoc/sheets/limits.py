@@ -3,6 +3,7 @@
 import gzip
 import sys
 import zlib
+from codecs import BOM_UTF8
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import IO, Self
@@ -40,30 +41,21 @@ def check_shape(path: Path | str, rows: int, columns: int) -> None:
         )
 
 
-def format_of(path: Path) -> str:
-    """The suffix that names a file's format.
-
-    >>> format_of(Path("scores.CSV.gz"))
-    '.csv'
-    """
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def read_bytes(path: Path) -> bytes:
-    """A file's content, unpacked if its name ends in `.gz`."""
+    """A text file's content less any byte-order mark, unpacked if its name ends in `.gz`."""
     size = checked_size(path)
     if path.suffix.lower() != ".gz":
-        return path.read_bytes()
+        return path.read_bytes().removeprefix(BOM_UTF8)
     try:
         with gzip.open(path) as stream:
-            return _unpack(path, stream, _allowance(size))
+            return _unpack(path, stream, _allowance(size)).removeprefix(BOM_UTF8)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: not a whole gzip file ({error}); copy it again") from None
 
 
 def decode(path: Path, content: bytes) -> str:
     try:
-        return content.decode("utf-8-sig")
+        return content.decode()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None

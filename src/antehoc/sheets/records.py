@@ -65,6 +65,12 @@ def refuse_repeated_keys(path: Path, content: bytes) -> None:
         raise InputError(f"{path}: {listed(twice)} is there more than once; keep one score for each id")
 
 
+def is_collection(given: Any) -> bool:
+    return (
+        isinstance(given, Iterable) and not isinstance(given, str | bytes) and getattr(given, "ndim", 1) > 0
+    )
+
+
 def _bare(key: str, ids: Sequence[Any], scores: Sequence[Any]) -> Sheet:
     return replace(type_cells(pl.DataFrame([to_column(key, ids), to_column("score", scores)])), bare=True)
 

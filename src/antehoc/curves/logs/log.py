@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Self
 
 from antehoc.curves.series import Series
 from antehoc.errors import InputError
@@ -22,12 +21,16 @@ class Kind(Enum):
     UNREADABLE = auto()
 
 
+def load_nothing(metric: str) -> Series:
+    raise InputError(f'there is no series "{metric}"')
+
+
 @dataclass(frozen=True)
 class Log:
     name: str
     kind: Kind
-    metrics: Sequence[str]
-    load: Callable[[str], Series]
+    metrics: Sequence[str] = ()
+    load: Callable[[str], Series] = load_nothing
     problem: str | None = None
     """Why it could not be read."""
     state: str | None = None
@@ -36,11 +39,3 @@ class Log:
     run_id: str | None = None
     params: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-
-    @classmethod
-    def empty(cls, name: str, kind: Kind, problem: str | None = None) -> Self:
-        return cls(name, kind, (), _load_nothing, problem)
-
-
-def _load_nothing(metric: str) -> Series:
-    raise InputError(f'there is no series "{metric}"')

@@ -1,6 +1,6 @@
 """Curves that a caller already holds: lists, arrays, dicts and frames."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,15 @@ from antehoc.curves.series import Series
 from antehoc.errors import InputError
 from antehoc.plan.gate import looks_like_score, words
 from antehoc.sheets.formats import frame_sheet
-from antehoc.sheets.records import from_records
+from antehoc.sheets.records import from_records, is_collection
 
 _PANDAS_NOTE = "pandas has NaN for a blank too; if those are blanks, drop them or pass the file"
 
 
 def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
     """The runs in a curve, a table, or a dict or list of either."""
-    if isinstance(curves, pl.DataFrame):
-        return table_logs(frame_sheet(curves).frame, name or "run")
+    if isinstance(curves, pl.DataFrame | pl.LazyFrame):
+        return table_logs(frame_sheet(curves.lazy().collect()).frame, name or "run")
     if hasattr(curves, "columns") and hasattr(curves, "reset_index"):
         return _pandas_logs(curves, name or "run")
     if isinstance(curves, Mapping):
@@ -33,11 +33,9 @@ def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
         runs = {_run_name(key): run for key, run in curves.items()}
     else:
         items = _items(curves, name)
-        if items and all(
-            isinstance(item, Mapping) and not any(map(_is_many, item.values())) for item in items
-        ):
+        if items and all(map(_is_record, items)):
             return table_logs(from_records(Path(name), items).frame, name or "run")
-        if not any(map(_is_many, items)):
+        if not any(map(is_collection, items)):
             return [_bare_log(items, name or "run", wanted)]
         runs = {f"run {number}": run for number, run in enumerate(items, 1)}
     named = {f"{name}/{key}".lstrip("/"): run for key, run in runs.items()}
@@ -48,6 +46,10 @@ def _names_series(curves: Mapping[Any, Any], wanted: Wanted) -> bool:
     """Whether a dict's keys are the series of one run, rather than the names of several."""
     keys = [key for key, value in curves.items() if isinstance(key, str) and not isinstance(value, Mapping)]
     return any(key in wanted.metrics or "loss" in words(key) or looks_like_score(key) for key in keys)
+
+
+def _is_record(item: Any) -> bool:
+    return isinstance(item, Mapping) and not any(map(is_collection, item.values()))
 
 
 def _run_name(key: object) -> str:
@@ -71,18 +73,15 @@ def _pandas_logs(frame: Any, name: str) -> list[Log]:
     return [replace(log, notes=notes) for log in table_logs(columns_frame(Path(name), columns), name)]
 
 
-def _is_many(item: Any) -> bool:
-    return isinstance(item, Iterable) and not isinstance(item, str) and getattr(item, "ndim", 1) > 0
-
-
 def _items(curves: Any, name: str) -> list[Any]:
-    if not _is_many(curves):
+    if not is_collection(curves):
         raise InputError(f"{name or 'curves'}: expected a curve or a path, not {type(curves).__name__}")
     return curves.tolist() if hasattr(curves, "tolist") else list(curves)
 
 
 def _numbers(values: Any, name: str) -> list[float | None]:
+    items = _items(values, name)
     try:
-        return [None if value is None else float(value) for value in _items(values, name)]
+        return [None if value is None else float(value) for value in items]
     except (TypeError, ValueError) as error:
         raise InputError(f"{name}: every point must be a number or None ({error})") from None

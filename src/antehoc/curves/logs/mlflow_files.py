@@ -11,9 +11,10 @@ import yaml
 from pydantic_core import from_json
 
 from antehoc.curves.logs.log import SEED_NAMES, Kind, Log
-from antehoc.curves.series import Floats, Series
+from antehoc.curves.series import Series
 from antehoc.errors import InputError
 from antehoc.sheets.limits import read_bytes
+from antehoc.stats.arrays import Floats
 
 _STATES = {"1": "RUNNING", "2": "SCHEDULED", "3": "FINISHED", "4": "FAILED", "5": "KILLED"}
 # A YAML parser would take longer over a run's meta.yaml than reading its curve does.

@@ -13,15 +13,13 @@ from antehoc.curves.logs.table_files import NoTableError, opening, read_table_fi
 from antehoc.curves.series import Series
 from antehoc.errors import InputError
 from antehoc.plan.gate import words
-from antehoc.sheets import is_sheet
-from antehoc.sheets.formats import PARQUET, WORKBOOKS
-from antehoc.sheets.limits import format_of
+from antehoc.sheets.formats import PARQUET, WORKBOOKS, format_of, is_hidden, is_sheet
 
 MAX_DEPTH = 100
 
 _DATABASES = (".db", ".sqlite", ".sqlite3")
 _LOOSE_TEXT = (".log", ".txt")
-_NOT_RUNS = ("node_modules", "__pycache__", "__MACOSX", "site-packages")
+_NOT_RUNS = ("node_modules", "__pycache__", "site-packages")
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
 _MLFLOW_ARTIFACTS = re.compile(r"[0-9a-f]{32}/artifacts$")
 _TRAINER_STATE = "trainer_state.json"
@@ -106,16 +104,15 @@ def _guarded(name: str, read: Callable[[], Iterator[Log]]) -> Iterator[Log]:
     try:
         yield from read()
     except NoTableError:
-        yield Log.empty(name, Kind.OTHER, "there is no curve in it")
+        yield Log(name, Kind.OTHER, problem="there is no curve in it")
     except InputError as error:
-        yield Log.empty(name, Kind.UNREADABLE, str(error))
+        yield Log(name, Kind.UNREADABLE, problem=str(error))
     except OSError as error:
-        yield Log.empty(name, Kind.UNREADABLE, f"{error.filename}: {error.strerror}")
+        yield Log(name, Kind.UNREADABLE, problem=f"{error.filename}: {error.strerror}")
 
 
 def _may_hold_logs(path: Path) -> bool:
-    hidden = path.name.startswith((".", "~$")) or path.name in _NOT_RUNS
-    return not hidden and not _MLFLOW_ARTIFACTS.search(path.as_posix())
+    return not (is_hidden(path.name) or path.name in _NOT_RUNS or _MLFLOW_ARTIFACTS.search(path.as_posix()))
 
 
 def _is_leaf(path: Path) -> bool:

@@ -14,14 +14,15 @@ from antehoc.curves.logs.log import Log
 from antehoc.curves.logs.tables import holds_results, table_logs
 from antehoc.errors import InputError
 from antehoc.sheets import read_json, read_json_lines, read_sheet
-from antehoc.sheets.delimited import read_delimited
-from antehoc.sheets.formats import DELIMITED, JSON_LINES, PARQUET, WORKBOOKS
-from antehoc.sheets.limits import format_of, read_bytes
+from antehoc.sheets.delimited import parse_delimited
+from antehoc.sheets.formats import DELIMITED, JSON_LINES, PARQUET, WORKBOOKS, format_of
+from antehoc.sheets.limits import read_bytes
 from antehoc.sheets.records import from_records, tabulate
 
 _OPENING_BYTES = 2**20
 _FIRST_OF_MANY_RECORDS = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
-_CSV_HEADER = re.compile(rb'(?:[ "]*[\w/.@()-]*[ "]*[,;\t])+[ "]*[\w/.@()-]+[ "]*\r?\n')
+_NAME = rb'[\w/.@()-]++(?: [A-Za-z(][\w/.@()-]*+)?[ "]*'  # "val loss", but not a console's "loss 0.5"
+_CSV_HEADER = re.compile(rb'(?:[ "]*+(?:%b)?[,;\t])+[ "]*%b\r?\n' % (_NAME, _NAME))
 
 
 class NoTableError(InputError):
@@ -31,7 +32,7 @@ class NoTableError(InputError):
 def opening(path: Path) -> bytes:
     """The start of a file, enough to tell whether it is worth reading."""
     if path.suffix.lower() == ".gz":
-        return read_bytes(path)[:_OPENING_BYTES].removeprefix(BOM_UTF8)
+        return read_bytes(path)[:_OPENING_BYTES]
     with path.open("rb") as file:
         return file.read(_OPENING_BYTES).removeprefix(BOM_UTF8)
 
@@ -60,9 +61,10 @@ def _read_frame(path: Path) -> tuple[pl.DataFrame, tuple[str, ...]]:
         return _document_frame(path, read_json(path)), ()
     if suffix not in DELIMITED and not _CSV_HEADER.match(start):
         raise NoTableError(f"{path}: this is no log that antehoc reads; save the curve as CSV or JSON")
-    cut_off = _ends_mid_row(read_bytes(path))
-    notes = ("its last line is half-written and was left out",) if cut_off else ()
-    return read_delimited(path, (), cut_off).frame, notes
+    if not _ends_mid_row(content := read_bytes(path)):
+        return parse_delimited(path, content).frame, ()
+    whole_lines = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
+    return parse_delimited(path, whole_lines).frame, ("its last line is half-written and was left out",)
 
 
 def _ends_mid_row(content: bytes) -> bool:

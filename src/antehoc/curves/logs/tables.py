@@ -9,18 +9,20 @@ import polars as pl
 
 from antehoc.curves.choice import HELD_OUT, TRAINING
 from antehoc.curves.logs.log import SEED_NAMES, Kind, Log
-from antehoc.curves.series import Floats, Series
+from antehoc.curves.series import Series
 from antehoc.errors import InputError
 from antehoc.plan.gate import words
 from antehoc.sheets import why_not_numbers
 from antehoc.sheets.limits import MAX_CELLS
 from antehoc.sheets.names import names_an_id, plain
+from antehoc.stats.arrays import Floats
 
 # Column names as `plain` spells them. Of several clocks, the earliest here that a series has is used.
 _STEPS = ("global_step", "step", "steps", "timestep", "timesteps", "iteration", "iter", "batch_idx", "batch")
 _EPOCHS = ("epoch", "epochs", "round")
-_RUNS = ("experiment", "config", "configuration", "arm", "variant", "model", "run", "run_name", "run_id")
-_REPEATS = ("run_uuid", "trial", "fold", *sorted(SEED_NAMES))
+_CONFIGURATIONS = ("experiment", "config", "configuration", "arm", "variant", "method", "model", "optimizer")
+_REPEATS = ("sheet", "run", "run_name", "run_id", "run_uuid", "trial", "fold", *sorted(SEED_NAMES))
+_RUNS = (*_CONFIGURATIONS, *_REPEATS)
 _SPLITS = ("split", "phase", "mode", "stage", "subset", "set", "dataset")
 _TAGS = ("tag", "metric", "key", "variable", "name")
 
@@ -32,7 +34,7 @@ def table_logs(frame: pl.DataFrame, name: str) -> list[Log]:
     if runs := _wandb_chart_runs(frame):
         return [_log(run, f"{name}/{label}") for label, run in runs.items()]
     frame = _widen(frame)
-    keys = _named(frame, (*_RUNS, *_REPEATS))
+    keys = _named(frame, _RUNS)
     # A spreadsheet's merged cell, or a header record, names a run only where it starts.
     frame = frame.with_columns(frame[key].forward_fill().backward_fill() for key in keys)
     varying = [key for key in keys if frame[key].n_unique() > 1]
@@ -47,9 +49,9 @@ def table_logs(frame: pl.DataFrame, name: str) -> list[Log]:
 
 def holds_results(frame: pl.DataFrame) -> bool:
     """Whether a table has a row for each item or each run, and so no curve."""
-    if not _clocks(frame) and any(map(names_an_id, frame.columns)):
+    if not _clocks(frame) and any(names_an_id(name) and plain(name) not in _RUNS for name in frame.columns):
         return True
-    keys = _named(frame, (*_RUNS, *_REPEATS, "name"))
+    keys = _named(frame, (*_RUNS, "name"))
     return bool(keys) and frame.height > 1 and frame.select(keys).n_unique() == frame.height
 
 
@@ -77,20 +79,15 @@ def _series(frame: pl.DataFrame, metric: str) -> Series:
 def _positions(clocks: pl.DataFrame) -> Floats | None:
     """Where each point lies in the run, or None if only the order of the rows can tell."""
     steps, epochs = (_first_complete(clocks, names) for names in (_STEPS, _EPOCHS))
+    if epochs is None:
+        return steps
     if steps is None:
         # Several evaluations in each epoch are not a resumed run.
-        if (
-            epochs is not None
-            and (epochs[1:] >= epochs[:-1]).all()
-            and len(epochs) > 1.5 * len(np.unique(epochs))
-        ):
-            return None
-        return epochs
-    if epochs is not None and ((steps[1:] <= steps[:-1]) & (epochs[1:] > epochs[:-1])).any():
-        # The step starts afresh in each epoch.
-        return (
-            np.unique(np.column_stack([epochs, steps]), axis=0, return_inverse=True)[1].ravel().astype(float)
-        )
+        several_each = (np.diff(epochs) >= 0).all() and len(epochs) > 1.5 * len(np.unique(epochs))
+        return None if several_each else epochs
+    if ((np.diff(steps) <= 0) & (np.diff(epochs) > 0)).any():  # the step starts afresh in each epoch
+        _, ranks = np.unique(np.column_stack([epochs, steps]), axis=0, return_inverse=True)
+        return ranks.ravel().astype(float)
     return steps
 
 
@@ -105,27 +102,40 @@ def _unannounced_keys(frame: pl.DataFrame, keys: Sequence[str]) -> list[str]:
     Without them the steps would repeat, and all runs but the last would be taken for its false starts.
     """
     clocks = _clocks(frame)
-    measures = [column.name for column in frame if column.dtype.is_float() and column.name not in clocks]
+    measures = [column for column in frame if column.dtype.is_numeric() and column.name not in clocks]
     if not clocks or not measures:
         return []
-    rows = frame.filter(frame[max(measures, key=lambda name: "loss" in words(name))].is_not_null())
-    clock = min((rows[name] for name in clocks), key=pl.Series.null_count)
-    if clock.null_count() == len(clock):
-        return []
+    rows = frame.filter(
+        max(measures, key=lambda c: ("loss" in words(c.name), c.dtype.is_float())).is_not_null()
+    )
+    clock = min(clocks, key=lambda name: rows[name].null_count())
     found: list[str] = []
     distinct = rows.select(*keys, *clocks).n_unique()
-    for column in frame:
+    for name in frame.columns:
         if distinct == rows.height:
             break
-        if column.name in (*keys, *clocks) or column.has_nulls():
+        if name in (*keys, *clocks):
             continue
-        parts = [*keys, *found, column.name]
-        spans = rows.group_by(parts).agg(pl.col(clock.name)).to_series(-1).list
-        from_the_start = (spans.min() == clock.min()).all() and (spans.n_unique() > 1).all()
-        if from_the_start and (parted := rows.select(*parts, *clocks).n_unique()) > distinct:
-            found.append(column.name)
+        parts = [*keys, *found, name]
+        if (parted := rows.select(*parts, *clocks).n_unique()) > distinct and _start_alike(
+            rows, parts, clock
+        ):
+            found.append(name)
             distinct = parted
     return found
+
+
+def _start_alike(rows: pl.DataFrame, parts: Sequence[str], clock: str) -> bool:
+    """Whether several parts, with nearly all the rows, begin within one logging interval of the first step.
+
+    Not all need to, or a misspelt cell would merge two runs and hide the earlier one.
+    """
+    times = rows[clock] if rows[clock].dtype.is_numeric() else rows[clock].rank("dense")
+    rows = rows.with_columns(times.cast(pl.Float64))
+    steps = pl.col(clock).drop_nulls().unique().sort()
+    starts_early = steps.first() - steps.diff().min() <= rows[clock].min()
+    sizes = rows.group_by(parts).agg(pl.when(starts_early).then(pl.len()).alias(clock))[clock].drop_nulls()
+    return len(sizes) > 1 and sizes.sum() >= 0.8 * rows.height
 
 
 def _widen(frame: pl.DataFrame) -> pl.DataFrame:
@@ -135,7 +145,7 @@ def _widen(frame: pl.DataFrame) -> pl.DataFrame:
             frame = _spread(frame, tag, [value], "{label}")
     for split in _text_columns(frame, _SPLITS):
         if any(words(label) & (TRAINING | HELD_OUT) for label in frame[split].drop_nulls().unique()):
-            kept = {split, *_named(frame, (*_STEPS, *_EPOCHS, *_RUNS, *_REPEATS))}
+            kept = {split, *_named(frame, (*_STEPS, *_EPOCHS, *_RUNS))}
             measures = [c.name for c in frame if c.name not in kept and _varies_within_runs(frame, c)]
             return _spread(frame, split, measures, "{label}/{column}")
     return frame

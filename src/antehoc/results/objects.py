@@ -1,6 +1,6 @@
 """Results that are already in memory: lists, arrays, dicts, and pandas or Polars frames."""
 
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from antehoc.errors import InputError
 from antehoc.results.source import Source
 from antehoc.sheets import Sheet
 from antehoc.sheets.formats import frame_sheet
-from antehoc.sheets.records import POSITION, tabulate, to_column
+from antehoc.sheets.records import POSITION, is_collection, tabulate, to_column
 
 
 def object_source(name: str, given: Any, ids: Collection[str], *, by_index: bool) -> Source:
@@ -23,12 +23,6 @@ def has_own_index(given: Any) -> bool:
     """Whether this is a pandas object whose index says more than the order of its rows."""
     return _is_pandas(given) and (
         any(given.index.names) or not given.index.equals(given.reset_index(drop=True).index)
-    )
-
-
-def is_collection(given: Any) -> bool:
-    return (
-        isinstance(given, Iterable) and not isinstance(given, str | bytes) and getattr(given, "ndim", 1) > 0
     )
 
 
@@ -63,11 +57,9 @@ def as_builtin(value: Any) -> Any:
         return dict(value)
     if hasattr(value, "tolist"):  # NumPy, pandas and PyTorch; a masked value becomes None
         return value.tolist()
-    return (
-        [item if isinstance(item, list) else as_builtin(item) for item in value]
-        if is_collection(value)
-        else value
-    )
+    if is_collection(value):
+        return [item if isinstance(item, list) else as_builtin(item) for item in value]
+    return value
 
 
 def _in_order(scores: pl.Series) -> Sheet:
