@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from antehoc.stats import Corr, Design, Iqm, Mean, Quantile, Statistic, Var, Worst, student_quantile
+from antehoc.stats import Corr, Design, Iqm, Mean, Quantile, Statistic, Var, Worst
+from antehoc.stats.jackknife import student_quantile
 
 SYMMETRIC = stats.norm.ppf((np.arange(12) + 0.5) / 12)
 

@@ -9,16 +9,14 @@ NEW, OLD = np.random.default_rng(0).normal(size=(2, 24))
 GAINS = (NEW - OLD).reshape(12, 2).mean(axis=1)
 
 
-@pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("grouping", [{}, {"cluster": ITEM // 3}, {"stratum": ITEM // 9}])
-def test_figures_are_about_items_whatever_is_resampled(gain, sign, grouping):
+def test_figures_are_about_items_whatever_is_resampled(gain, grouping):
     design = Design(24, item=ITEM, seed=ROW % 2, **grouping)
-    gains = sign * GAINS
-    found = robustness(gain(NEW, OLD), design, higher_is_better=sign > 0)
+    found = robustness(gain(NEW, OLD), design)
     assert unit_values(gain(NEW, OLD), design) == pytest.approx(GAINS)
-    assert found.not_worse == np.mean(gains >= 0)
-    assert found.top_share == pytest.approx(gains.max() / gains[gains > 0].sum())
-    assert found.worst_leave_one_out == pytest.approx(min(np.delete(gains, i).mean() for i in range(12)))
+    assert found.not_worse == np.mean(GAINS >= 0)
+    assert found.top_share == pytest.approx(GAINS.max() / GAINS[GAINS > 0].sum())
+    assert found.worst_leave_one_out == pytest.approx(min(np.delete(GAINS, i).mean() for i in range(12)))
 
 
 def test_leaving_a_unit_out_keeps_equal_strata_equal(gain):

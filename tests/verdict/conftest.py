@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from antehoc.plan.arguments import analysis_from
-from antehoc.verdict import decide
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.faults import validated
+from antehoc.verdict.decision import decide
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +32,7 @@ def plan():
             "contrast": {"gain": {"value": value}, **sections.pop("contrast", {})},
             "verdict": {"primary": standard | dict(primary), **sections.pop("verdict", {})},
         }
-        return analysis_from(document | sections)
+        return validated(Analysis, document | sections)
 
     return build
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from antehoc.errors import InputError
-from antehoc.verdict import Outcome, decide
+from antehoc.verdict.decision import decide
+from antehoc.verdict.outcome import Outcome
 
 OLD, NEW = np.random.default_rng(0).lognormal(size=(2, 40))
 METHODS = ["calibrated", "bca", "percentile"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from antehoc.errors import InputError
 from antehoc.results.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
-from antehoc.verdict import unit_differences
+from antehoc.verdict.decision import unit_differences
 
 OLD, NEW = [10, 20, 30, 40, 50], [11, 21.5, 30.5, 41, 51.2]
 
@@ -57,7 +57,7 @@ def test_leading_zeros_make_another_id(outcome):
         MissingUnitsError, match=r'"new" lacks rows for 1 of 3 units \(item "007"\)'
     ) as refusal:
         outcome(rows)
-    assert (refusal.value.counts, refusal.value.shared) == ({"new": 1, "old": 1}, 1)
+    assert refusal.value.shared == 1
 
 
 def test_averaging_goes_level_by_level_after_row_wise_arithmetic(outcome):

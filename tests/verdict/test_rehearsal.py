@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from antehoc.errors import InputError
-from antehoc.verdict import decide
+from antehoc.verdict.decision import decide
 from antehoc.verdict.rehearsal import Rehearsed, rehearse
 from antehoc.verdict.simulation import Simulator
 

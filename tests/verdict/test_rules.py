@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antehoc.verdict import Outcome, holds
-from antehoc.verdict.outcome import Estimate
-from antehoc.verdict.rules import judge
+from antehoc.verdict.outcome import Estimate, Outcome
+from antehoc.verdict.rules import holds, judge
 
 UNDEFINED = Estimate(None, None, None, 0, cause="no rows")
 ROBUST = Estimate(2, 1, 3, 8, not_worse=0.75, worst_leave_one_out=1, top_share=0.5)

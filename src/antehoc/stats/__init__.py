@@ -6,7 +6,6 @@ from antehoc.stats.design import Design
 from antehoc.stats.draws import draws_hash
 from antehoc.stats.inference import intervals, point_value, simultaneous_level
 from antehoc.stats.influence import Robustness, robustness, unit_values
-from antehoc.stats.jackknife import student_quantile
 from antehoc.stats.request import Interval, Request, Resampling
 from antehoc.stats.statistic import Statistic
 
@@ -32,6 +31,5 @@ __all__ = [
     "point_value",
     "robustness",
     "simultaneous_level",
-    "student_quantile",
     "unit_values",
 ]

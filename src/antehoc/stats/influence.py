@@ -23,8 +23,8 @@ class Robustness:
 
 
 @np.errstate(all="ignore")
-def robustness(statistic: Statistic, design: Design, higher_is_better: bool = True) -> Robustness:
-    """The figures are about the gain, which is minus the statistic if lower is better.
+def robustness(statistic: Statistic, design: Design) -> Robustness:
+    """The figures of a statistic that is a gain, so that higher is better.
 
     >>> from antehoc.stats import Mean
     >>> robustness(Statistic.of(Mean(np.array([3.0, 1, 0, -2]))), Design(rows=4))
@@ -34,11 +34,10 @@ def robustness(statistic: Statistic, design: Design, higher_is_better: bool = Tr
         sample = Sample(statistic, design.by_unit)
     except UndefinedError:
         return Robustness()
-    worst = _worst_leave_one_out(sample, higher_is_better)
-    values = _unit_values(sample)
-    if values is None:
+    left_out = sample.without_blocks()
+    worst = float(sample.offset + left_out.min()) if np.isfinite(left_out).all() else None
+    if (gains := _unit_values(sample)) is None:
         return Robustness(worst_leave_one_out=worst)
-    gains = values if higher_is_better else -values
     total = np.maximum(gains, 0).sum()
     top_share = float(gains.max() / total) if total > 0 else None
     return Robustness(int(np.count_nonzero(gains >= -_TIE)) / len(gains), worst, top_share)
@@ -51,12 +50,6 @@ def unit_values(statistic: Statistic, design: Design) -> Floats | None:
         return _unit_values(Sample(statistic, design.by_unit))
     except UndefinedError:
         return None
-
-
-def _worst_leave_one_out(sample: Sample, higher_is_better: bool) -> float | None:
-    values = sample.without_blocks()
-    worst = sample.offset + values.min() if higher_is_better else -(sample.offset + values.max())
-    return float(worst) if np.isfinite(values).all() else None
 
 
 def _unit_values(sample: Sample) -> Floats | None:

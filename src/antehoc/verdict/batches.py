@@ -98,7 +98,7 @@ class _Source:
                         raise Undefined(_why_empty(self.rows, str(where)))
                     if lacking := [arm for arm in arms(self.analysis.formula(name)) if arm not in present]:
                         raise Undefined(f"there are no rows for the arm {listed(lacking)}")
-                    formulas[name] = bind(self.analysis.formula(name), rows.columns, self.facts)
+                    formulas[name] = _bound(self.analysis.formula(name), rows.columns, self.facts)
             except Undefined as cause:
                 yield Uncomputable(name, str(cause))
         if formulas:
@@ -115,7 +115,7 @@ class _Source:
                 raise name.owner_span.fault(f'there is no arm "{name.owner}"', suggest(name.owner, valid))
 
 
-def bind(formula: Node, columns: list[str], facts: Facts) -> Node:
+def _bound(formula: Node, columns: list[str], facts: Facts) -> Node:
     """Put in the facts, and give each bare column the arm of the aggregate that it stands in."""
 
     def resolve(node: Node) -> Node | None:

@@ -37,6 +37,10 @@ class _Population:
     def right_wrong(self) -> list[Node]:
         return [score for score, values in self.pilot.scores.items() if is_right_wrong(values)]
 
+    def moved_to(self, truths: Mapping[str, float]) -> Sample:
+        own = {self.formulas[name]: truth for name, truth in truths.items() if name in self.formulas}
+        return moved(self.pilot, own)
+
     def draw(self, truth: Sample, units: Units, seed: int) -> Sample:
         rng = np.random.default_rng(seed)
         drawn = truth.at(*self.redrawer.draw(units, rng))
@@ -67,16 +71,7 @@ class PilotWorld:
         self.source = f"the pilot's {' × '.join(f'{count:,}' for count in size)} units"
 
     def at(self, truths: Mapping[str, float]) -> Draw:
-        worlds = [
-            (
-                each,
-                moved(
-                    each.pilot,
-                    {each.formulas[name]: truths[name] for name in truths if name in each.formulas},
-                ),
-            )
-            for each in self._populations
-        ]
+        worlds = [(population, population.moved_to(truths)) for population in self._populations]
         return lambda units, seed: [population.draw(truth, units, seed) for population, truth in worlds]
 
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from math import sqrt
+from math import prod, sqrt
 from typing import TYPE_CHECKING, Any
 
 from antehoc import stats
 from antehoc.errors import InputError, suggest
 from antehoc.plan.analysis import Analysis
-from antehoc.plan.arguments import analysis_from
+from antehoc.plan.faults import validated
 from antehoc.plan.rehearsal import MAX_UNITS
 from antehoc.progress import track
 from antehoc.verdict.rehearsal import UNDECIDED, caveats
 from antehoc.verdict.rules import judge
-from antehoc.verdict.simulation import Simulator, rows
+from antehoc.verdict.simulation import Simulator
 
 if TYPE_CHECKING:
     import polars as pl
@@ -89,10 +89,10 @@ def power(
         "rehearsal": assumed | {"units": 2 if units is None else units},
     }
     try:
-        return plan_power(analysis_from(document), as_planned=units is not None)
+        return plan_power(validated(Analysis, document), as_planned=units is not None)
     except InputError as error:
-        key, _, problem = str(error).partition(": ")
-        option = next((word for word in reversed(key.split(".")) if not word.isdigit()), key)
+        key, _, problem = str(error).splitlines()[0].partition(": ")
+        option = key.split(".")[-1].partition("[")[0]
         raise InputError(problem if option == "rehearsal" else f"{option}: {problem}") from None
 
 
@@ -138,7 +138,7 @@ def reassumed(analysis: Analysis, assumed: Mapping[str, Any], units: int | None)
             old = {key: value for key, value in old.items() if key not in source}
     planned = old.get("units") or (2,)
     new = {**old, **assumed, "units": (units or planned[0], *planned[1:])}
-    return analysis_from(analysis.model_dump(include=set(Analysis.model_fields)) | {"rehearsal": new})
+    return validated(Analysis, analysis.model_dump(include=set(Analysis.model_fields)) | {"rehearsal": new})
 
 
 class _Search:
@@ -147,7 +147,7 @@ class _Search:
     def __init__(self, simulator: Simulator, verdict: str) -> None:
         self.simulator, self.verdict = simulator, verdict
         self.draw, self.seeds = simulator.world.at({}), simulator.world.units[1:]
-        self.largest = MAX_UNITS // rows((1, *self.seeds))
+        self.largest = MAX_UNITS // prod(self.seeds)
         self.labels = self._right_labels()
         self.hits: dict[int, list[bool]] = {}
 
@@ -159,14 +159,15 @@ class _Search:
             short, enough = enough, min(2 * enough, self.largest)
         while enough > max(short + 1, short * _RESOLUTION):
             middle = max(short + 1, int(sqrt(short * enough)))
-            short, enough = (
-                (middle, enough) if self.rate(middle, against=wanted) < wanted else (short, middle)
-            )
+            if self.rate(middle, against=wanted) < wanted:
+                short = middle
+            else:
+                enough = middle
         return enough
 
     def rate(self, items: int, against: float | None = None) -> float:
         hits, units = self.hits.setdefault(items, []), (items, *self.seeds)
-        most = 1000 if rows(units) <= _LARGE_STUDY else 300
+        most = 1000 if prod(units) <= _LARGE_STUDY else 300
         while len(hits) < most and not (against and _clearly_not(hits, against)):
             studies = self.simulator.studies(self.draw, units, range(len(hits), len(hits) + _BATCH))
             hits.extend(study.verdicts[self.verdict].label in self.labels for study in studies)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 UNDECIDED = (INCONCLUSIVE, "NOT_ESTABLISHED")
 _RARE = 0.05
 _SMALL_PILOT = 20
+_USE_THE_DEFAULT = 'Use interval = "calibrated", or more units.'
 # Further true values, in interval widths from no effect, that only serve to see which labels can come out.
 _PROBES = (-3.0, -0.75, 0.75, 3.0)
 _STUDIES_PER_PROBE = 20
@@ -62,15 +63,16 @@ def rehearse(analysis: Analysis, pilot: "pl.DataFrame | None" = None) -> Rehears
     simulator, count = Simulator(analysis, rehearsal, pilot), rehearsal.simulations
     world, nulls = simulator.world, simulator.nulls()
     as_expected = "as in the pilot" if rehearsal.pilot else "as expected"
-    margins = _margins(simulator)
-    planned = {"no difference": nulls, "at the margin": margins and nulls | margins, as_expected: {}}
+    planned = {"no difference": nulls} if nulls else {}
+    if margins := _margins(simulator):
+        planned["at the margin"] = nulls | margins
+    planned[as_expected] = {}
 
     scenarios, studies = [], {}
     for name, truths in planned.items():
-        if truths or name == as_expected:
-            drawn = simulator.studies(world.at(truths), world.units, range(count))
-            studies[name] = list(track(drawn, f"Rehearsing: {name}", total=count))
-            scenarios.append(Scenario(name, truths or world.expected, _rates(simulator, studies[name])))
+        drawn = simulator.studies(world.at(truths), world.units, range(count))
+        studies[name] = list(track(drawn, f"Rehearsing: {name}", total=count))
+        scenarios.append(Scenario(name, truths or world.expected, _rates(simulator, studies[name])))
 
     warnings = [
         *_false_winners(simulator, studies.get("no difference", [])),
@@ -88,11 +90,10 @@ def caveats(simulator: Simulator) -> Iterator[str]:
     """What the simulation leaves out."""
     for name, reason in simulator.skipped.items():
         yield f'"{name}" is left out: {reason}.'
-    if simulator.world.pilot_units is None and (
-        grouping := simulator.table.cluster or simulator.table.strata
-    ):
+    size, grouping = simulator.world.pilot_units, simulator.table.cluster or simulator.table.strata
+    if size is None and grouping:
         yield f'Without a pilot, units are simulated as independent, whatever their "{grouping}".'
-    if (size := simulator.world.pilot_units) is not None and size < _SMALL_PILOT:
+    if size is not None and size < _SMALL_PILOT:
         yield f"A pilot of {size} units gives only a rough idea of the effect and its spread."
 
 
@@ -125,11 +126,7 @@ def _false_winners(simulator: Simulator, studies: list[Outcome]) -> Iterator[str
         rate, promised = misses / len(studies), 1 - estimates[0].level
         if rate > promised + max(0.2 * promised, 2.5 * sqrt(promised * (1 - promised) / len(studies))):
             method = estimates[0].interval
-            fix = (
-                "Plan more units."
-                if method == "calibrated"
-                else 'Use interval = "calibrated", or more units.'
-            )
+            fix = "Plan more units." if method == "calibrated" else _USE_THE_DEFAULT
             yield (
                 f'Too many false winners: with no true difference, the {method} interval of "{name}" shows '
                 f"one in {rate:.0%} of studies, where its level promises {100 * promised:.2g}%. {fix}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from math import prod
 from typing import TYPE_CHECKING, Protocol
 
 from antehoc.errors import InputError, listed
@@ -49,7 +50,7 @@ class Simulator:
             form = f"[{', '.join(self.table.unit)}]" if len(self.table.unit) == 2 else "one number"
             raise InputError(f"rehearsal.units: give a count for each unit column, as {form}")
         self.world = self._world(rehearsal, pilot)
-        if rows(self.world.units) > MAX_UNITS:
+        if prod(self.world.units) > MAX_UNITS:
             raise InputError(f"rehearsal.units: at most {MAX_UNITS:,} rows can be simulated")
 
         if rehearsal.sd is None:  # stated normal scores have no range of their own
@@ -104,10 +105,6 @@ class Simulator:
         if unknown := sorted(needs.contrasts - set(self.world.expected)):
             return f"it reads {listed(unknown)}, which only a pilot with those scores can simulate"
         return None if needs.contrasts else "it reads no contrast"
-
-
-def rows(units: Units) -> int:
-    return units[0] * (units[1] if len(units) == 2 else 1)
 
 
 def _main_contrast(analysis: Analysis, rehearsal: Rehearsal) -> str:

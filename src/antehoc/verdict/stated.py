@@ -74,9 +74,8 @@ class StatedWorld:
         wins, losses = (disagree + effects) / 2, (disagree - effects) / 2
         # Along [0, 1): the candidate alone is right, then the baseline alone, then both, then neither.
         both = (luck >= disagree) & (luck < disagree + self.rehearsal.accuracies[0] - losses)
-        return ((luck < wins) | both).astype(float), (((luck >= wins) & (luck < disagree)) | both).astype(
-            float
-        )
+        candidate, baseline = luck < wins, (luck >= wins) & (luck < disagree)
+        return (candidate | both).astype(float), (baseline | both).astype(float)
 
 
 @lru_cache(maxsize=1)
