@@ -6,11 +6,10 @@ All sides run SmolLM2-135M-Instruct in bfloat16 on the CPU, on one batch of buil
 long answers drift apart in that type, so agreement is checked in float32, and the table counts the tokens.
 """
 
-import argparse
 from functools import partial
 
 import torch
-from timing import duration, print_header, print_row, timed
+from timing import duration, options_parser, print_header, print_row, timed
 
 from antehoc.studies.language.generation import Decoding, end_tokens, generate
 from antehoc.studies.language.model import load_model
@@ -35,9 +34,7 @@ def by_transformers(model, prompts, tokens, cache="dynamic"):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--quick", action="store_true", help="a smoke run")
-    count, tokens = (4, 4) if parser.parse_args().quick else (32, 320)
+    count, tokens = (4, 4) if options_parser(__doc__).parse_args().quick else (32, 320)
 
     exact = load_model(MODEL, device="cpu")
     problems = built_in()

@@ -54,7 +54,7 @@ def unloop(
     seed: Annotated[int, typer.Option(help="For the splits, the drills and sampling.")] = 0,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:1, …")] = "auto",
     disclosure: Annotated[str, typer.Option(help="For the record: what you had seen beforehand.")] = "",
-    json: JsonFlag = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Edit a language model's weights so that it stops looping.
 
@@ -96,8 +96,8 @@ def unloop(
     )
     if measure:
         found = running.measure(settings)
-        answer(json, found.to_json(), lambda: summary.render_measurement(found))
+        answer(as_json, found.to_json(), lambda: summary.render_measurement(found))
         return
     result = running.unloop(settings, out, study)
-    answer(json, result.to_json(), lambda: summary.render_result(result))
+    answer(as_json, result.to_json(), lambda: summary.render_result(result))
     raise typer.Exit(0 if result.status.state == "decided" else 1)

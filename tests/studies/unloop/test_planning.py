@@ -8,7 +8,7 @@ pytest.importorskip("torch")
 from antehoc import InputError, Study
 from antehoc.studies.unloop.planning import lay_out, render_plan, sources
 from antehoc.studies.unloop.settings import Settings
-from antehoc.verdict import decide
+from antehoc.verdict.decision import decide
 
 UNITS = 300
 # For right/wrong columns, how many of the 300 units have them; for the others, their size.
