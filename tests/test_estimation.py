@@ -64,6 +64,14 @@ def test_an_arm_that_only_says_yes_or_no_is_graded_like_one_that_says_more():
     assert antehoc.estimate({"old": old, "new": new}, value, unit="id").value == pytest.approx(1 / 3)
 
 
+@pytest.mark.parametrize(
+    ("test", "share"), [("said == 'Yes'", 1 / 4), ("said != 'no'", 1 / 4), ("said == gold", 3 / 4)]
+)
+def test_a_column_of_yes_and_no_equals_those_words(test, share):
+    answers = {"said": ["yes", "no", "no", "no"], "gold": ["yes", "no", "no", "maybe"]}
+    assert antehoc.estimate(answers, f"mean({test})").value == share
+
+
 @pytest.mark.parametrize("a", [[1, None, 3, 2], [1, np.nan, 3, 2], np.ma.masked_equal([1, 0, 3, 2], 0)])
 def test_a_gap_is_refused_unless_it_may_be_dropped(a):
     with pytest.raises(antehoc.InputError, match="no score for 1 of 4"):

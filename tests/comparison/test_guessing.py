@@ -62,6 +62,11 @@ def test_repeats_are_averaged_crossed_stratified_or_filtered_as_asked():
         assert compare(*frames, where=where).baseline_mean == 5
 
 
+@pytest.mark.parametrize("where", ["leaked=no", "leaked != 'yes'", "not leaked"])
+def test_a_condition_reads_yes_and_no_as_they_were_written(where):
+    assert compare(*pair(id=IDS, leaked=["yes"] * 2 + ["no"] * 4), where=where).baseline_mean == 4.5
+
+
 def test_a_long_table_finds_its_baseline_in_any_order():
     old, new = pair({"model": ["old"] * 6}, {"model": ["new"] * 6}, id=IDS)
     result = compare(pl.concat([new, old]))

@@ -13,6 +13,7 @@ from antehoc.expression.formula import check_text
 from antehoc.expression.tree import Apply, Constant, Name, Node, rewrite
 from antehoc.plan.section import Scalar
 from antehoc.results.ids import as_text
+from antehoc.sheets.cells import TRUTHS
 from antehoc.stats.arrays import Floats
 
 
@@ -88,8 +89,7 @@ def _is_numeric(column: pl.Series) -> bool:
 def _as_numbers(column: pl.Series) -> pl.Series:
     if _is_numeric(column):
         return column.cast(pl.Float64)
-    words = column.cast(pl.String).str.to_lowercase()
-    return words.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
+    return column.cast(pl.String).str.to_lowercase().replace(TRUTHS).cast(pl.Float64, strict=False)
 
 
 def _equal(left: Node, right: Node, rows: pl.DataFrame) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Self
 
 import polars as pl
@@ -85,26 +86,22 @@ def require_numbers(sources: Sequence[Source], *names: str) -> None:
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One frame below another. A column that is text in any of them is text in all."""
-    texts: dict[str, list[pl.Series]] = {}
-    for column in (column for frame in frames for column in frame if column.dtype == pl.String):
-        texts.setdefault(column.name, []).append(column)
+    texts = {name for frame in frames for name, kind in frame.schema.items() if kind == pl.String}
 
-    def alike(frame: pl.DataFrame) -> pl.DataFrame:
-        typed = [column for column in frame if column.name in texts and column.dtype != pl.String]
+    @cache
+    def truth_words(name: str) -> dict[bool, str]:
+        """One file's yes and no were read as truth values, and must still equal another's words."""
+        seen = set(pl.concat(frame[name] for frame in frames if frame.schema.get(name) == pl.String).unique())
+        true, false = next((pair for pair in _TRUTH_WORDS if seen.intersection(pair)), ("true", "false"))
+        return {True: true, False: false}
+
+    def as_words(column: pl.Series) -> pl.Series:
         return (
-            frame.with_columns(written_like(column, texts[column.name]) for column in typed)
-            if typed
-            else frame
+            column.replace_strict(truth_words(column.name)) if column.dtype == pl.Boolean else as_text(column)
         )
 
+    def alike(frame: pl.DataFrame) -> pl.DataFrame:
+        typed = [frame[name] for name, kind in frame.schema.items() if name in texts and kind != pl.String]
+        return frame.with_columns(map(as_words, typed)) if typed else frame
+
     return pl.concat(map(alike, frames), how="diagonal_relaxed")
-
-
-def written_like(column: pl.Series, texts: Sequence[pl.Series]) -> pl.Series:
-    """A column as text. Its truth values get back the words that `texts` have for them."""
-    if column.dtype == pl.Boolean:
-        seen = set(pl.concat(texts).unique())
-        for true, false in _TRUTH_WORDS:
-            if seen & {true, false}:
-                return column.replace_strict({True: true, False: false}, return_dtype=pl.String)
-    return as_text(column)

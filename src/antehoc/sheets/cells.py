@@ -13,7 +13,7 @@ import polars as pl
 from antehoc.sheets.names import literal_name, names_an_id, plain
 
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
-_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _PROBE = 1000  # cells that show whether a long column is worth parsing
 
 
@@ -41,7 +41,7 @@ class Sheet:
 def is_value(cell: str) -> bool:
     """Whether a cell holds a number or a truth value."""
     text = cell.strip().lower().replace("−", "-").removesuffix("%").rstrip()
-    return text in _TRUTHS or re.match(_ANY_NUMBER, text) is not None
+    return text in TRUTHS or re.match(_ANY_NUMBER, text) is not None
 
 
 def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bool = False) -> Sheet:
@@ -98,7 +98,7 @@ def _without_percent(cells: pl.Series) -> pl.Series:
 
 
 def _readable(cells: pl.Series) -> pl.Series:
-    return _without_percent(cells).str.contains(_ANY_NUMBER) | cells.is_in(list(_TRUTHS))
+    return _without_percent(cells).str.contains(_ANY_NUMBER) | cells.is_in(list(TRUTHS))
 
 
 def _probe(column: pl.Series) -> pl.Series:
@@ -137,9 +137,9 @@ def _numbers(column: pl.Series, file_mark: str | None) -> pl.Series:
     cells = _tidied(column)
     if column.count() and not cells.count():  # "none" in every row is a label
         return column
-    if cells.count() and cells.is_in(list(_TRUTHS)).all():
-        return cells.replace(_TRUTHS) == "1"
-    cells = cells.replace(_TRUTHS)
+    if cells.count() and cells.is_in(list(TRUTHS)).all():
+        return cells.replace(TRUTHS) == "1"
+    cells = cells.replace(TRUTHS)
     percent = cells.str.ends_with("%")
     cells = _without_percent(cells)
     mark = _column_mark(cells, file_mark)
