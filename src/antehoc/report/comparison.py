@@ -7,12 +7,12 @@ from rich.table import Table
 from rich.text import Text
 
 from antehoc.comparison import Comparison, Difference
+from antehoc.errors import counted
 from antehoc.report.contrast import margin_of, named_values
 from antehoc.report.interval import Reference, draw_interval
 from antehoc.report.numerals import digits, numerals, percent
 from antehoc.report.outcome import headline, reasons
 from antehoc.report.spacing import indented
-from antehoc.report.wording import counted
 
 EXPLORATORY = "Exploratory: no plan was frozen before these results were seen."
 _MOST_EFFECTS = 10

@@ -5,6 +5,7 @@ Where a function takes `sign`, that may set a number's minus in type.
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from antehoc.errors import counted
 from antehoc.expression.formula import linear
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import COMPARISONS, Apply, Name, walk
@@ -12,7 +13,6 @@ from antehoc.plan.analysis import Analysis
 from antehoc.plan.verdict import Verdict
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import Numerals, digits, numerals, percent
-from antehoc.report.wording import counted
 from antehoc.verdict.outcome import Estimate, Outcome
 
 Sign = Callable[[str], str]

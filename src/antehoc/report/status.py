@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from antehoc.errors import listed
+from antehoc.errors import counted, listed
 from antehoc.plan.budget import duration
 from antehoc.report.contrast import ends
 from antehoc.report.numerals import numerals
@@ -18,7 +18,6 @@ from antehoc.report.wording import (
     SEEN,
     TRUST,
     amendment_lines,
-    counted,
     departures,
     earlier_heading,
     first_few,

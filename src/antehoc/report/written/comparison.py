@@ -1,9 +1,10 @@
 """The report of `antehoc compare`."""
 
 from antehoc.comparison import Comparison
+from antehoc.errors import counted
 from antehoc.report.comparison import EXPLORATORY, pairing_sentences, system_means
 from antehoc.report.numerals import minus, percent
-from antehoc.report.wording import counted, filling_sentence, tone_of
+from antehoc.report.wording import filling_sentence, tone_of
 from antehoc.report.written.document import (
     Block,
     Document,

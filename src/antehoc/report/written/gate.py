@@ -2,7 +2,7 @@
 
 from antehoc.curves.decision import Decision, GateResult
 from antehoc.curves.rule import Status
-from antehoc.report.wording import counted
+from antehoc.errors import counted
 from antehoc.report.written.document import Block, Document, Group, Paragraph
 from antehoc.report.written.sections import curves
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from antehoc.audit import Anchors, Audit, audit
 from antehoc.curves.decision import GateResult
-from antehoc.errors import InputError, RefusedError
+from antehoc.errors import InputError, RefusedError, counted
 from antehoc.record.layout import Layout
 from antehoc.record.ledger import DamagedRecordError
 from antehoc.record.secrets import scrub
 from antehoc.record.store import Record
-from antehoc.report.wording import MOST_PROBLEMS, counted, first_few, sentence
+from antehoc.report.wording import MOST_PROBLEMS, first_few, sentence
 from antehoc.report.written.document import Block, Bullets, Document, Group, Heading, Line, Paragraph, Span
 from antehoc.report.written.saving import Destination, format_named, save
 from antehoc.report.written.sections import conduct, curves, estimates, outputs, standing, verdicts

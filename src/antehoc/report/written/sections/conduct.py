@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from antehoc.errors import counted
 from antehoc.plan.budget import Budget, duration, seconds
 from antehoc.plan.stage import stage_of
 from antehoc.record.freezing import REHEARSAL
@@ -11,7 +12,7 @@ from antehoc.record.store import Record
 from antehoc.report.numerals import minus
 from antehoc.report.rehearsal import error_sentence, simulated, truths
 from antehoc.report.status import cells_done, resources
-from antehoc.report.wording import counted, memory
+from antehoc.report.wording import memory
 from antehoc.report.written.document import (
     Block,
     Bullets,

@@ -7,9 +7,10 @@ import numpy as np
 
 from antehoc.curves.decision import Decision, GateResult, JudgedRun
 from antehoc.curves.rule import Status
+from antehoc.errors import counted
 from antehoc.report.gate import cutoffs_phrase, labelled, measure, score, sparkline, tally
 from antehoc.report.numerals import minus
-from antehoc.report.wording import Tone, counted
+from antehoc.report.wording import Tone
 from antehoc.report.written.document import Block, Figure, Group, Line, Paragraph, Span, Table
 from antehoc.report.written.figures.curves import Trace, height_scale, panel
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from antehoc.errors import counted
 from antehoc.expression import tree
 from antehoc.plan.table import Table as Design
 from antehoc.report.contrast import ends, missing_sentence, parts_sentence, without_verdict
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import digits, minus
-from antehoc.report.wording import counted, joined, sentence
+from antehoc.report.wording import joined, sentence
 from antehoc.report.written.document import Block, Figure, Group, Heading, Line, Paragraph, Span, Table, code
 from antehoc.report.written.figures.drawing import shortened
 from antehoc.report.written.figures.histogram import histogram

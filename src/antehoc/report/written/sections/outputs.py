@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from antehoc.curves.series import Series
+from antehoc.errors import counted
 from antehoc.plan.stage import stage_of
 from antehoc.record.store import Record
 from antehoc.report.gate import sparkline
 from antehoc.report.numerals import UNDEFINED, minus
-from antehoc.report.wording import counted
 from antehoc.report.written.document import (
     Block,
     Figure,

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from antehoc.errors import counted
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
 from antehoc.report.contrast import ends, margin_of, missing_sentence
 from antehoc.report.numerals import as_planned, minus, percent
-from antehoc.report.wording import counted, filling_sentence, full_label, joined, sentence
+from antehoc.report.wording import filling_sentence, full_label, joined, sentence
 from antehoc.report.written import latex
 from antehoc.report.written.document import Block, Group, Heading, Listing, Paragraph
 from antehoc.report.written.sections.verdicts import Analysed

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from antehoc.audit import Audit
+from antehoc.errors import counted
 from antehoc.record.history import History
 from antehoc.report.contrast import ends
 from antehoc.report.wording import (
     SEEN,
     TRUST,
-    counted,
     departures,
     earlier_heading,
     full_label,

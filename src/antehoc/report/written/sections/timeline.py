@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from antehoc.errors import listed
+from antehoc.errors import counted, listed
 from antehoc.plan.budget import duration
 from antehoc.plan.stage import stage_of
 from antehoc.record import events
 from antehoc.record.history import History
-from antehoc.report.wording import SEEN, amendment_lines, counted, times
+from antehoc.report.wording import SEEN, amendment_lines, times
 from antehoc.report.written.document import Block, Line, Paragraph, Span, Table, aside, code
 from antehoc.report.written.figures.drawing import shortened
 
