@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from antehoc import InputError, RefusedError, Study
+from antehoc.plan.reading import parse_plan
 from antehoc.record.hashing import hash_bytes
 from antehoc.record.ledger import read_lines, write_line
 
@@ -217,3 +218,23 @@ def test_newer_format_is_refused(copy, cli):
     )
     answer = cli("audit", copy.folder)
     assert (answer.code, "has format 2" in answer.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "key"),
+    [
+        ("[-0.1, 0.1]", "[-0.5, 0.5]", "margin"),
+        ('when = "size > 4"', "", "stage[2].when"),
+        ("uses = []", 'uses = []\nenv = { HIDDEN = "1" }', "env.HIDDEN"),
+    ],
+)
+def test_plan_that_people_read_must_be_the_one_that_was_frozen(
+    write_study, tmp_path, monkeypatch, old, new, key
+):
+    study = write_study(tmp_path, PLAN, files={"curve.csv": CURVE, "facts.json": '{"size": 3}'})
+    other = parse_plan(study.layout.plan.read_text().replace(old, new).encode(), "plan.toml")
+    monkeypatch.setattr("antehoc.record.survey.read_plan", lambda _: other)
+    study.freeze()
+    found = problems(study)
+    assert "v1/files/plan.toml: is not the plan that was frozen" in found
+    assert key in found

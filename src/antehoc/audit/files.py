@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
-from antehoc.audit.findings import Findings
-from antehoc.errors import listed
+from antehoc.audit.findings import Findings, disagreements
+from antehoc.errors import InputError, listed
+from antehoc.plan.plan import Plan
+from antehoc.plan.reading import parse_plan
 from antehoc.record.hashing import Hasher, differences
 from antehoc.record.layout import PLAN
 from antehoc.record.ledger import LEDGER
@@ -30,6 +32,26 @@ def check_record(record: Record, findings: Findings) -> None:
                 findings.problem(f"record/{name}: is not the file that was frozen")
         if prefix + PLAN not in version.frozen.files:
             findings.problem(f"record/{prefix}{PLAN}: is missing")
+            continue
+        with findings.checking(prefix + PLAN):
+            _check_wording(
+                record.read(prefix + PLAN), version.snapshot.plan, f"record/{prefix}{PLAN}", findings
+            )
+
+
+def _check_wording(content: bytes, frozen: Plan, name: str, findings: Findings) -> None:
+    """People read `plan.toml` and the verdict comes from the frozen plan, so the two must say the same."""
+    try:
+        written = parse_plan(content, PLAN).model_dump(mode="json")
+    except InputError:
+        findings.skip(f"that {name} says what was frozen, since this version would refuse it")
+        return
+    stored = frozen.model_dump(mode="json")
+    for stage, resolved in zip(written["stage"], stored["stage"], strict=False):
+        if stage["gate"] and resolved["gate"] and isinstance(stage["gate"]["cutoffs"], str):
+            stage["gate"]["cutoffs"] = resolved["gate"]["cutoffs"]
+    for difference in disagreements(stored, written):
+        findings.problem(f"{name}: is not the plan that was frozen: {difference}")
 
 
 def check_folder(record: Record, findings: Findings) -> None:

@@ -3,7 +3,6 @@
 import json
 import tomllib
 from pathlib import Path
-from typing import Any
 
 from antehoc.errors import InputError
 from antehoc.plan.faults import validated
@@ -18,7 +17,7 @@ def read_plan(path: Path) -> Plan:
         raise InputError(f"{path}: there is no plan; `antehoc init` starts one")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path.name}: is over the limit of {MAX_BYTES // 2**20} MiB")
-    plan = validated(Plan, _read_toml(path), path.name)
+    plan = parse_plan(path.read_bytes(), path.name)
     stages = [
         stage.model_copy(update={"gate": stage.gate.resolved(path.parent)}) if stage.gate else stage
         for stage in plan.stages
@@ -26,16 +25,17 @@ def read_plan(path: Path) -> Plan:
     return plan.model_copy(update={"stages": tuple(stages)})
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def parse_plan(content: bytes, name: str) -> Plan:
+    """The plan as it is written, in which a gate may still name a file of cut-offs."""
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        given = tomllib.loads(content.decode("utf-8-sig"))
         json.dumps(given, allow_nan=False, default=str)
     except UnicodeDecodeError:
-        raise InputError(f"{path.name}: is not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{name}: is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path.name}: is not valid TOML: {error}") from None
+        raise InputError(f"{name}: is not valid TOML: {error}") from None
     except RecursionError:
-        raise InputError(f"{path.name}: is nested too deeply") from None
+        raise InputError(f"{name}: is nested too deeply") from None
     except ValueError:
-        raise InputError(f"{path.name}: holds nan or inf, which a record cannot store") from None
-    return given
+        raise InputError(f"{name}: holds nan or inf, which a record cannot store") from None
+    return validated(Plan, given, name)
