@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
+from antehoc.errors import counted
+
 if TYPE_CHECKING:
     from antehoc.plan.verdict import Rule
     from antehoc.run.status import Earlier, Status
