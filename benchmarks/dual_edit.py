@@ -1,36 +1,43 @@
-"""One Fisher product `Gv`, by antehoc, by plain jvp and vjp, and by curvlinops if it is installed.
+"""The dual-edit study's products and solves in float32, against plain jvp and vjp through the whole model.
 
-    python benchmarks/dual_edit.py            SmolLM2-135M-Instruct, on one CPU thread
-    python benchmarks/dual_edit.py --qwen     a random model of Qwen3.5-0.8B's shape, on a GPU
+    python benchmarks/dual_edit.py                         one `Gv` on SmolLM2-135M-Instruct, on a CPU
+    python benchmarks/dual_edit.py --whole PROBLEMS.jsonl  the whole estimation of `dual-edit-small`
+    python benchmarks/dual_edit.py --qwen                  one `Gv`, and peak memory, on a GPU
 
-The cost of a product does not depend on what the tokens or the switch are, so both are random. The layers
-and the lengths are those of the study in examples/dual-edit-small.
+One product costs the same whatever the tokens and the switch are, so both are random, as are the weights of
+the model with Qwen3.5-0.8B's shape. curvlinops is compared too, if it is installed.
 """
 
-import argparse
 import copy
-import json
-import time
+import tomllib
 from collections.abc import Callable
+from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 import transformers
+from timing import duration, options_parser, print_header, print_row, timed
 from torch import Tensor, nn
 
+import antehoc
+from antehoc.studies.dual_edit.cases import CasePair, CaseShape, case_pair, gives_cases
+from antehoc.studies.dual_edit.diagnostics import cross_fit
+from antehoc.studies.dual_edit.effects import LoopMeter, score
+from antehoc.studies.dual_edit.estimation import Estimator, halves, measure, solve, solve_least_damped
 from antehoc.studies.dual_edit.geometry import Geometry, Resources
 from antehoc.studies.dual_edit.preflight import preflight
+from antehoc.studies.dual_edit.switch import Recipe, derive
 from antehoc.studies.language.cases import Case
 from antehoc.studies.language.edits import RankOne
 from antehoc.studies.language.model import LanguageModel, load_model
+from antehoc.studies.language.problems import read_problems
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-LEDGER = Path(__file__).parents[1] / "examples" / "dual-edit-small" / "record" / "ledger.jsonl"
-LENGTHS = (170, 230, 290, 350)
+LENGTHS = (170, 230, 290, 350)  # like those of MATH's productive cases
+LONGEST = 1800  # longer than any loop case from MATH
 TARGETS = 16
-# 32 probes, 100 iterations of multi-shift CG and 4 true residuals; then the same on the two halves.
-PLAIN_PRODUCTS = 2 * (32 + 100 + 4)
+GIB = 2**30
 
 
 class Switched(nn.Module):
@@ -52,9 +59,14 @@ class Switched(nn.Module):
         return self.network(tokens, use_cache=False, logits_to_keep=TARGETS).logits[0]
 
 
-def plain_product(switched: Switched, data: list[tuple[Tensor, Tensor]], v: Tensor) -> Tensor:
+def labelled(cases: list[Case], device: torch.device) -> list[tuple[Tensor, Tensor]]:
+    texts = [torch.tensor(case.tokens, device=device) for case in cases]
+    return [(text[None, :-1], text[-TARGETS:]) for text in texts]
+
+
+def plain_product(switched: Switched, cases: list[Case], v: Tensor) -> Tensor:
     total, zero = torch.zeros_like(v), torch.zeros_like(v)
-    for tokens, _ in data:
+    for tokens, _ in labelled(cases, v.device):
 
         def logits(c: Tensor, tokens: Tensor = tokens) -> Tensor:
             return torch.func.functional_call(switched, {"c": c}, (tokens,))
@@ -62,32 +74,31 @@ def plain_product(switched: Switched, data: list[tuple[Tensor, Tensor]], v: Tens
         z, tangent = torch.func.jvp(logits, (zero,), (v,))
         p = z.softmax(-1)
         total += torch.func.vjp(logits, zero)[1](p * (tangent - (p * tangent).sum(-1, keepdim=True)))[0]
-    return total
+    return total.detach().flatten().cpu()
 
 
-def curvlinops_product(switched: Switched, data: list[tuple[Tensor, Tensor]]) -> Callable[[Tensor], Tensor]:
+def curvlinops_product(switched: Switched, cases: list[Case]) -> Callable[[Tensor], Tensor]:
     from curvlinops import GGNLinearOperator
 
-    loss = nn.CrossEntropyLoss(reduction="sum")
+    loss, data = nn.CrossEntropyLoss(reduction="sum"), labelled(cases, switched.c.device)
     operator = GGNLinearOperator(switched, loss, [switched.c], data, check_deterministic=False)
-    return lambda v: operator @ v.flatten()
+    return lambda v: (operator @ v.flatten()).detach().cpu()
 
 
-def timed(work: Callable[[], Tensor], repeats: int) -> tuple[float, Tensor]:
-    """The best of some runs, and the result on the CPU, which also waits for a GPU."""
-    durations = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work().detach().flatten().double().cpu()
-        durations.append(time.perf_counter() - start)
-    return min(durations), result
+def difference(found: Tensor, expected: Tensor) -> str:
+    relative = float((found.flatten() - expected).norm() / expected.norm())
+    assert relative < 1e-4, f"the products differ by {relative:.1e}"
+    return f"{relative:.0e}"
 
 
-def models(qwen: bool) -> tuple[LanguageModel, LanguageModel]:
+def small_models() -> tuple[LanguageModel, LanguageModel]:
     """antehoc's model, and the same weights as transformers gives them."""
-    if not qwen:
-        plain = transformers.AutoModelForCausalLM.from_pretrained(SMALL, dtype=torch.float32)
-        return load_model(SMALL, device="cpu"), LanguageModel(plain.requires_grad_(False), None)
+    model = load_model(SMALL, device="cpu")
+    plain = transformers.AutoModelForCausalLM.from_pretrained(SMALL, dtype=torch.float32)
+    return model, LanguageModel(plain.requires_grad_(False), None)
+
+
+def qwen_shaped() -> LanguageModel:
     config = transformers.Qwen3_5TextConfig(
         hidden_size=1024,
         intermediate_size=3584,
@@ -98,69 +109,171 @@ def models(qwen: bool) -> tuple[LanguageModel, LanguageModel]:
         tie_word_embeddings=True,
     )
     with torch.device("cuda"):
-        network = transformers.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
-    return LanguageModel(network, None), LanguageModel(copy.deepcopy(network), None)
+        network = transformers.AutoModelForCausalLM.from_config(config)
+    return LanguageModel(network.eval().requires_grad_(False), None)
 
 
-def random_problem(model: LanguageModel, layers: tuple[int, ...], lengths: tuple[int, ...]):
+def random_switch(model: LanguageModel, layers: tuple[int, ...]) -> RankOne:
     hidden, inner = model.weight(0).shape
     u = nn.functional.normalize(torch.randn(len(layers), hidden, device=model.device), dim=1)
     masks = torch.rand(len(layers), inner, device=model.device) < 64 / inner
     read = masks * torch.stack([row @ model.weight(layer) for row, layer in zip(u, layers, strict=True)])
+    return RankOne(layers, u, read)
+
+
+def random_cases(lengths: tuple[int, ...]) -> list[Case]:
     texts = [torch.randint(10_000, (length,)).tolist() for length in lengths]
-    return RankOne(layers, u, read), [Case.continuing(text[:-TARGETS], text[-TARGETS:]) for text in texts]
+    return [Case.continuing(text[:-TARGETS], text[-TARGETS:]) for text in texts]
 
 
-def recorded_estimation() -> tuple[float, int]:
-    """CPU seconds of the example's `estimate` and `cross_fit` stages, and its estimation set's tokens."""
-    events = map(json.loads, LEDGER.read_text().splitlines())
-    cells = {event["cell"]: event for event in events if event["event"] == "finished"}
-    seconds = sum(cells[name]["usage"]["cpu"] for name in ("estimate", "cross_fit"))
-    return seconds, cells["estimate"]["facts"]["estimation_tokens"]
+def template_params(name: str) -> dict:
+    return tomllib.loads((files("antehoc") / "templates" / name / "plan.toml").read_text("utf-8"))["params"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--qwen", action="store_true")
-    parser.add_argument("--quick", action="store_true", help="one short sequence, as a smoke test")
-    options = parser.parse_args()
-    transformers.logging.disable_progress_bar()
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    lengths = (48,) if options.quick else LENGTHS * (2 if options.qwen else 1)
-    repeats = 1 if options.quick else 2
+def kept_bytes(params: dict) -> int:
+    return int(params["keep_memory"].removesuffix("GiB")) * GIB
 
-    model, plain = models(options.qwen)
-    switch, cases = random_problem(model, (15, 19) if options.qwen else (23, 29), lengths)
+
+def one_product(model: LanguageModel, plain: LanguageModel, switch: RankOne, quick: bool) -> None:
+    lengths = (48,) if quick else LENGTHS * (2 if model.device.type == "cuda" else 1)
+    cases, repeats = random_cases(lengths), 1 if quick else 2
     assert preflight(model, switch, cases[0])[-1].passed
     switched, v = Switched(plain, switch), torch.randn_like(switch.write)
-    texts = [torch.tensor(case.tokens, device=model.device) for case in cases]
-    data = [(text[None, :-1], text[-TARGETS:]) for text in texts]
 
     def ours(keep_bytes: int) -> tuple[float, Tensor]:
         geometry = Geometry(model, switch, cases, Resources(keep_bytes=keep_bytes))
         return timed(lambda: geometry.products(v.flatten()[None]), repeats + 1)
 
-    lower_layers_only = 8 * sum(lengths) * 2 * model.weight(0).shape[0] * 4
-    results = {"plain jvp, then vjp": timed(lambda: plain_product(switched, data, v), repeats)}
+    results = {"plain jvp, then vjp": timed(lambda: plain_product(switched, cases, v), repeats)}
     if find_spec("curvlinops"):
-        product = curvlinops_product(switched, data)
+        product = curvlinops_product(switched, cases)
         results["curvlinops GGN"] = timed(lambda: product(v), repeats)
+    lower_layers_only = 2 * sum(lengths) * model.weight(0)[:, 0].nbytes
     results["antehoc, linearised afresh"] = ours(lower_layers_only)
-    results["antehoc, linearisation kept"] = ours(2**36)
+    results["antehoc, linearisation kept"] = ours(64 * GIB)
 
     baseline, expected = results["plain jvp, then vjp"]
-    print(f"| One Gv, {len(cases)} sequences, {sum(lengths):,} tokens | Seconds | Speed-up | Difference |")
-    print("|---|--:|--:|--:|")
+    print_header(f"One Gv, {len(cases)} sequences, {sum(lengths):,} tokens", "Time", "Speed-up", "Difference")
     for name, (seconds, found) in results.items():
-        difference = float((found - expected).norm() / expected.norm())
-        assert difference < 1e-4, f"{name} differs by {difference:.1e}"
-        print(f"| {name} | {seconds:.2f} | {baseline / seconds:.1f}× | {difference:.0e} |")
-    if not options.qwen and LEDGER.exists():
-        seconds, tokens = recorded_estimation()
-        slow = baseline / sum(lengths) * tokens * PLAIN_PRODUCTS
-        print(f"| Whole estimation, plain: {PLAIN_PRODUCTS} products, extrapolated | {slow:,.0f} | 1.0× | |")
-        print(f"| Whole estimation, antehoc: recorded CPU time | {seconds:,.0f} | {slow / seconds:.1f}× | |")
+        print_row(name, duration(seconds), f"{baseline / seconds:.1f}×", difference(found, expected))
+
+
+def gpu_memory(model: LanguageModel, switch: RankOne, quick: bool) -> None:
+    """The most that PyTorch reserves for any of the `dual-edit` plan's passes, weights included."""
+    resources = Resources(keep_bytes=kept_bytes(template_params("dual-edit")))
+    vectors, edit = torch.randn(2, switch.write.numel()), switch.at(6)
+
+    def peak(work: Callable[[], object]) -> str:
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        work()
+        return f"{torch.cuda.max_memory_reserved() / GIB:.1f} GiB"
+
+    def peaks(cases: list[Case]) -> list[str]:
+        return [
+            peak(lambda: Geometry(model, switch, cases, resources).products(vectors)),
+            peak(lambda: Geometry(model, switch, cases, resources).gradient()),
+            peak(lambda: LoopMeter(model, cases, min(switch.layers), resources).effect(edit)),
+            peak(lambda: score(model, [CasePair(case, case) for case in cases], [edit])),
+        ]
+
+    print_header(f"Problems, the longest of {LONGEST:,} tokens", "Gv", "b", "Matching", "Scoring")
+    for count in (4,) if quick else (16, 64, 256):
+        print_row(count, *peaks(random_cases((*torch.randint(100, 600, (count - 1,)).tolist(), LONGEST))))
+
+
+def study_inputs(model: LanguageModel, params: dict, path: Path) -> tuple[RankOne, list[list[CasePair]]]:
+    """The derived switch and the halves of the estimation set, drawn as the study draws them."""
+    problems, shape = read_problems(path), CaseShape(**params["cases"])
+    sets = antehoc.split(
+        [problem.text for problem in problems],
+        {name: params["sets"][name] for name in ("estimation", "matching", "generation", "contrast")},
+        seed=params["seed"],
+        eligible=lambda row: gives_cases(model, problems[row], shape),
+    )
+    contrast, pairs = (
+        [case_pair(model, problems[row], shape) for row in sets[name].rows]
+        for name in ("contrast", "estimation")
+    )
+    split = [[pairs[place] for place in half] for half in halves(len(pairs), params["seed"])]
+    return derive(model, contrast, Recipe(**params["recipe"])), split
+
+
+def whole_estimation(path: Path, quick: bool) -> None:
+    """What the `estimate` and `cross_fit` stages do with `G`. Neither side's time includes `b`."""
+    params = template_params("dual-edit-quick" if quick else "dual-edit-small")
+    estimator, keep_bytes = Estimator(**params["estimator"]), kept_bytes(params)
+    model, plain = small_models()
+    switch, split = study_inputs(model, params, path)
+    productive = [[pair.productive for pair in half] for half in split]
+
+    def geometry(cases: list[Case], share: float = 0) -> Geometry:
+        return Geometry(model, switch, cases, Resources(keep_bytes=int(share * keep_bytes)))
+
+    def estimate():
+        first, second = (geometry(cases, share=0.5) for cases in productive)
+        sums = [
+            measure(*half, estimator, params["seed"])[0] for half in zip((first, second), bs, strict=True)
+        ]
+        return sums, solve(lambda v: first.products(v) + second.products(v), sums[0] + sums[1], estimator)
+
+    def fit_halves():
+        pairs = zip(productive, sums, strict=True)
+        found = [
+            solve_least_damped(geometry(cases, share=1).products, one, estimator) for cases, one in pairs
+        ]
+        fits = [solutions[min(estimator.gammas)] for solutions in found]
+        cross_fit([geometry(cases) for cases in productive], bs, [fit.x for fit in fits], switch.write)
+        return fits
+
+    def report(name: str, seconds: float, solutions: list) -> None:
+        assert all(solution.converged for solution in solutions), "a solve did not converge"
+        iterations = ", ".join(str(solution.iterations) for solution in solutions)
+        worst = max(solution.residual for solution in solutions)
+        print_row(name, f"{seconds:,.0f} s", "", f"{iterations} iterations; residual {worst:.1e} at most")
+
+    cases = sorted(productive[0] + productive[1], key=lambda case: len(case.tokens))
+    sample, v = cases[3::8], torch.randn_like(switch.write)
+    tokens, sampled = (sum(len(case.tokens) for case in some) for some in (cases, sample))
+    switched = Switched(plain, switch)
+    seconds, expected = timed(lambda: plain_product(switched, sample, v), repeats=2)
+    apart = difference(geometry(sample).products(v.flatten()[None]), expected)
+    # The probes, multi-shift CG and the true residuals, on the whole set and then on its two halves.
+    products = 2 * (estimator.probes + estimator.iterations + len(estimator.gammas))
+    slow = products * seconds * tokens / sampled
+    print_header(f"Whole estimation, {len(cases)} problems, {tokens:,} tokens", "Time", "Speed-up", "Check")
+    name = f"plain: {products} products, extrapolated from one on {len(sample)} problems"
+    print_row(name, f"{slow:,.0f} s", "1.0×", f"that product differs by {apart}")
+
+    bs = [geometry([pair.loop for pair in half]).gradient() for half in split]
+    estimating, (sums, solutions) = timed(estimate, repeats=1)
+    report("antehoc: trace, preconditioner and dampings", estimating, list(solutions.values()))
+    fitting, fits = timed(fit_halves, repeats=1)
+    report("antehoc: cross-fit", fitting, fits)
+    print_row("antehoc: both", f"{estimating + fitting:,.0f} s", f"{slow / (estimating + fitting):.1f}×", "")
+
+
+def main() -> None:
+    parser = options_parser(__doc__)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--whole", type=Path, metavar="PROBLEMS", help="a file of worked problems")
+    choice.add_argument("--qwen", action="store_true", help="a random model of Qwen3.5-0.8B's shape")
+    parser.add_argument("--threads", type=int, default=1, help="CPU threads, the same for every side")
+    options = parser.parse_args()
+    torch.manual_seed(0)
+    torch.set_num_threads(options.threads)
+    if options.whole:
+        whole_estimation(options.whole, options.quick)
+    elif options.qwen:
+        print(torch.cuda.get_device_name(), end="\n\n")
+        model = qwen_shaped()
+        switch = random_switch(model, (15, 19))
+        gpu_memory(model, switch, options.quick)
+        print()
+        one_product(model, LanguageModel(copy.deepcopy(model.network), None), switch, options.quick)
+    else:
+        model, plain = small_models()
+        one_product(model, plain, random_switch(model, (23, 29)), options.quick)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from scipy.stats import bootstrap
 
 import antehoc
 from antehoc.plan.reading import read_plan
-from antehoc.verdict import decide
+from antehoc.verdict.decision import decide
 
 TEMPLATES = Path(str(files("antehoc"))) / "templates"
 FACTS = {

@@ -11,7 +11,7 @@ import pytest
 from antehoc import Context, InputError
 from antehoc.studies.dual_edit import stages
 from antehoc.studies.dual_edit.answers import grade
-from antehoc.studies.dual_edit.stages.settings import read_settings
+from antehoc.studies.dual_edit.stages.settings import Settings
 from antehoc.studies.language.generation import Completion
 from antehoc.studies.language.problems import Problem
 
@@ -119,7 +119,7 @@ def test_the_stages_report_all_that_the_plan_reads(finished, tmp_path):
     import polars as pl
 
     from antehoc.plan.reading import read_plan
-    from antehoc.verdict import decide
+    from antehoc.verdict.decision import decide
 
     run, plan = finished.branch(tmp_path), read_plan(QUICK / "plan.toml")
     answers = [row | {"arm": arm} for arm in "AC" for row in run.stage("generate", cell={"arm": arm})]
@@ -166,7 +166,7 @@ def test_an_unmatched_arm_is_left_out_of_the_evaluation(prepared, tmp_path):
 )
 def test_a_bad_parameter_is_named(change, message):
     with pytest.raises(InputError, match=message):
-        read_settings(PLAN["params"] | change)
+        Settings.read(PLAN["params"] | change)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ class Estimator:
     iterations: int = 100
     tolerance: float = 1e-3
     solver: Literal["cg", "preconditioned"] = "cg"
-    preconditioner_samples: int = 256
+    preconditioner_samples: int = 128
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ Vectors have n = layers × hidden entries, in float64 on the CPU. The model itse
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -12,13 +14,15 @@ from torch import Tensor
 from antehoc import track
 from antehoc.studies.dual_edit.kernels import Kernels, differentiable
 from antehoc.studies.dual_edit.linearisation import Linearisation
-from antehoc.studies.dual_edit.preconditioner import target_covariance
+from antehoc.studies.dual_edit.preconditioner import context_covariance, target_covariance
 from antehoc.studies.language.cases import Case, batches, resumables
 from antehoc.studies.language.edits import RankOne
 from antehoc.studies.language.model import LanguageModel
 
+T = TypeVar("T")
+
 # A sample of the context costs a whole backward pass, and the context holds little of G.
-_SAMPLES_PER_WHOLE_PASS = 32
+_SAMPLES_PER_WHOLE_PASS = 16
 
 
 @dataclass(frozen=True)
@@ -41,95 +45,88 @@ class Geometry:
         count: Callable[[int], None] = lambda _: None,
     ) -> None:
         """`count` is told how many tokens are pushed or pulled through the linearised model."""
-        self.size = switch.write.numel()
         self._count = count
         self._model, self._switch, self._cases = model, switch, cases
         self._read = switch.read.to(model.device)
         self._resources = resources = resources or Resources()
         grouped = batches(model, cases, resources.batch_tokens)
-        self._runs = resumables(model, grouped, min(switch.layers), resources.keep_bytes // 8)
+        self._runs = resumables(model, grouped, min(switch.layers), resources.keep_bytes)
         self._kept: dict[int, Linearisation] = {}
-        self._room = resources.keep_bytes * 7 // 8
+        self._room = resources.keep_bytes - sum(run.held_bytes() for run in self._runs)
 
     def products(self, vectors: Tensor) -> Tensor:
-        """`G v` for each row of (k, n). Solvers call this often, so it keeps what linearisations fit."""
-        total = torch.zeros(len(vectors), self.size, dtype=torch.float64)
-        for linear in self._linearisations(2 * len(vectors)):
-            for row, vector in zip(total, vectors, strict=True):
-                row += linear.pull(linear.probabilities * linear.centred(linear.push(vector)))
-        return total
+        """`G v` for each row of (k, n)."""
+
+        def of(linear: Linearisation) -> Tensor:
+            return torch.stack([linear.pull(linear.probabilities * linear.centred_push(v)) for v in vectors])
+
+        return reduce(torch.add, self._each(of, 2 * len(vectors), keep=True))
 
     def gram(self, vectors: Tensor) -> Tensor:
         """`vᵀ G w` for each pair of rows: (k, k). It needs no backward pass."""
-        total = torch.zeros(len(vectors), len(vectors), dtype=torch.float64)
-        for linear in self._linearisations(len(vectors), "measuring in the metric"):
+
+        def of(linear: Linearisation) -> Tensor:
             root = linear.probabilities.sqrt()
-            whitened = torch.stack([root * linear.centred(linear.push(vector)) for vector in vectors], dim=1)
-            total += (whitened @ whitened.mT).double().sum(0).cpu()
-        return total
+            whitened = torch.stack([root * linear.centred_push(v) for v in vectors], dim=1)
+            return (whitened @ whitened.mT).double().sum(0).cpu()
+
+        return reduce(torch.add, self._each(of, len(vectors), "measuring in the metric"))
 
     def trace_terms(self, probes: Tensor) -> Tensor:
         """Each target's share of Hutchinson's estimate of `tr(G)`, the mean of `vᵀGv` over the probes."""
-        terms = []
-        for linear in self._linearisations(len(probes), "estimating the trace"):
-            forms = [(linear.probabilities * linear.centred(linear.push(v)) ** 2).sum(-1) for v in probes]
-            terms.append(torch.stack(forms).double().mean(0).cpu())
-        return torch.cat(terms)
+
+        def of(linear: Linearisation) -> Tensor:
+            forms = [(linear.probabilities * linear.centred_push(v) ** 2).sum(-1) for v in probes]
+            return torch.stack(forms).double().mean(0).cpu()
+
+        return torch.cat(list(self._each(of, len(probes), "estimating the trace", keep=True)))
 
     def gradient(self) -> Tensor:
         """`b`, the gradient of the targets' summed log-probability."""
-        total = torch.zeros(self.size, dtype=torch.float64)
-        for linear in self._linearisations(1, "loop gradient"):
-            total += linear.pull(linear.label_gradient())
-        return total
+        terms = self._each(lambda linear: linear.pull(linear.label_gradient()), 1, "loop gradient")
+        return reduce(torch.add, terms)
 
     def gradient_with_terms(self) -> tuple[Tensor, Tensor]:
         """`b`, and the squared norm of each target's term of it."""
-        total, squares = torch.zeros(self.size, dtype=torch.float64), []
-        for linear in self._linearisations(0, "loop gradient"):
-            cotangent, rows = linear.label_gradient(), linear.batch.rows.contiguous()
-            # Rows of a batch do not interact, so one backward pass serves one target of each.
-            rank = torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows)
-            for turn in rank.unique():
-                chosen = rank == turn
-                terms = (
-                    linear.pull_by_position(cotangent * chosen[:, None]).sum(1)[rows[chosen]].cpu().double()
-                )
-                total += terms.sum(0)
-                squares += terms.square().sum(1).tolist()
-                self._count(linear.batch.inputs.numel())
-        return total, torch.tensor(squares, dtype=torch.float64)
+        total, squares = torch.zeros(self._switch.write.numel(), dtype=torch.float64), []
+        most_targets = max(len(case.targets) for case in self._cases)
+        for terms in self._each(_gradient_terms, most_targets, "loop gradient"):
+            total += terms.sum(0)
+            squares.append(terms.square().sum(1))
+        return total, torch.cat(squares)
 
     def approximation(self, samples: int, seed: int) -> Tensor:
-        """A cheap (n, n) likeness of `G`, good only for a preconditioner.
-
-        A cotangent with covariance `Φ` pulls back to a vector with covariance `G`. That vector's term at each
-        target position, and the sum of its other terms, are sampled apart, which drops their cross terms.
-        """
-        device, few = self._model.device, -(-samples // _SAMPLES_PER_WHOLE_PASS)
-        random = torch.Generator(device).manual_seed(seed)
-        total = torch.zeros(self.size, self.size, dtype=torch.float64, device=device)
-        for linear in self._linearisations(few, "sampling the context"):
-            p, batch = linear.probabilities, linear.batch
-            for _ in range(few):
-                noise = p.sqrt() * torch.randn(p.shape, generator=random, device=device)
-                terms = linear.pull_by_position(noise - p * noise.sum(-1, keepdim=True))
-                terms[batch.rows, batch.positions] = 0
-                vectors = terms.sum(1).double()
-                total.addmm_(vectors.T, vectors, alpha=1 / few)
+        """A cheap (n, n) likeness of `G`, good only for a preconditioner."""
+        few = -(-samples // _SAMPLES_PER_WHOLE_PASS)
+        random = torch.Generator(self._model.device).manual_seed(seed)
+        parts = self._each(
+            lambda linear: context_covariance(linear, few, random), few, "sampling the context"
+        )
+        total = reduce(torch.add, parts)
         with differentiable(self._model, self._resources.kernels):
             for case in track(self._cases, "sampling the targets"):
                 total += target_covariance(self._model, self._switch, case, samples, random)
         return total.cpu()
 
-    def _linearisations(self, sweeps: int, task: str = "") -> Iterator[Linearisation]:
-        """A one-off pass shows its `task` as a bar. A solver's has none, and keeps what fits."""
+    def _each(
+        self, work: Callable[[Linearisation], T], sweeps: int, task: str = "", keep: bool = False
+    ) -> Iterator[T]:
+        """Do `work` on each batch, with a bar if `task` is named. `keep` holds what fits for later passes."""
         for index, run in enumerate(track(self._runs, task) if task else self._runs):
-            linear = self._kept.get(index)
+            linear = self._kept.get(index)  # this lets go of the last batch before the next is made
             if linear is None:
                 with differentiable(self._model, self._resources.kernels):
-                    linear = Linearisation(run, self._switch.layers, lambda index, a: a @ self._read[index])
-                if not task and (needed := linear.held_bytes()) <= self._room:
+                    linear = Linearisation(run, self._switch.layers, lambda layer, a: a @ self._read[layer])
+                if keep and (needed := linear.held_bytes()) <= self._room:
                     self._kept[index], self._room = linear, self._room - needed
             self._count(sweeps * run.batch.inputs.numel())
-            yield linear
+            yield work(linear)
+
+
+def _gradient_terms(linear: Linearisation) -> Tensor:
+    """(targets, n). Rows of a batch do not interact, so one backward pass serves one target of each."""
+    cotangent, rows = linear.label_gradient(), linear.batch.rows.contiguous()
+    rank = torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows)
+    turns = (rank == turn for turn in rank.unique())
+    terms = [linear.pull_by_position(cotangent * chosen[:, None]).sum(1)[rows[chosen]] for chosen in turns]
+    return torch.cat(terms).cpu().double()

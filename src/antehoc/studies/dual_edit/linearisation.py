@@ -59,24 +59,21 @@ class Linearisation:
         tangent = direction.to(self._c).view_as(self._c)
         return torch.autograd.grad(pulled, cotangent, tangent, retain_graph=True)[0]
 
+    def centred_push(self, direction: Tensor) -> Tensor:
+        """`K d` less its mean under `p`. Times `p`, this is `Φ K d`."""
+        change = self.push(direction)
+        return change - (self.probabilities * change).sum(-1, keepdim=True)
+
     def pull(self, cotangent: Tensor) -> Tensor:
         """`Kᵀ y`: (targets, vocabulary) to (n,), in float64 on the CPU."""
-        return (
-            torch.autograd.grad(self._logits, self._c, cotangent, retain_graph=True)[0]
-            .flatten()
-            .cpu()
-            .double()
-        )
+        [gradient] = torch.autograd.grad(self._logits, self._c, cotangent, retain_graph=True)
+        return gradient.flatten().cpu().double()
 
     def pull_by_position(self, cotangent: Tensor) -> Tensor:
         """The terms of `Kᵀ y`, by the position at which `c` is added: (rows, length, n)."""
         gradients = torch.autograd.grad(self._logits, self._added, cotangent, retain_graph=True)
         pairs = zip(self._switches, gradients, strict=True)
         return torch.cat([switch[..., None] * gradient for switch, gradient in pairs], dim=-1)
-
-    def centred(self, tangent: Tensor) -> Tensor:
-        """A change of logits less its mean under `p`. Times `p`, this is `Φ` applied to the change."""
-        return tangent - (self.probabilities * tangent).sum(-1, keepdim=True)
 
     def label_gradient(self) -> Tensor:
         """`∇_z log p(label)` at each target."""
@@ -94,7 +91,7 @@ class Linearisation:
     @cached_property
     def _transpose(self) -> tuple[Tensor, Tensor]:
         cotangent = self._logits.new_zeros(()).expand_as(self._logits).requires_grad_()
-        with self._recording(drop_zeros=self._logits.is_cpu):
+        with self._recording(drop_zeros=True):
             return cotangent, torch.autograd.grad(self._logits, self._c, cotangent, create_graph=True)[0]
 
     @contextmanager

@@ -70,10 +70,10 @@ def preconditioned(
     iterations: int = 100,
     tolerance: float = 1e-3,
 ) -> list[Solution]:
-    """Grow one subspace by each unsolved system's preconditioned residual, and solve them all exactly in it.
+    """Grow one subspace by each unsolved system's preconditioned residual, and minimise each residual in it.
 
-    For one damping this is preconditioned conjugate gradients. With several, each gains from the others'
-    products, and an iteration's products share one pass. A poor `approximation` of `G` costs only time.
+    For one damping this is right-preconditioned GMRES. With several, each gains from the others' products,
+    and an iteration's products share one pass. A poor `approximation` of `G` costs only time.
     """
     values, vectors = torch.linalg.eigh(approximation)
     shifts = b.new_tensor(dampings)[:, None]
@@ -87,8 +87,8 @@ def preconditioned(
         if not len(fresh):
             break
         basis, images = torch.cat([basis, fresh]), torch.cat([images, product(fresh)])
-        projected = basis @ images.T + shifts[..., None] * torch.eye(len(basis))
-        weights = torch.linalg.solve(projected, (basis @ b).expand(len(dampings), -1)[..., None])[..., 0]
+        damped = images + shifts[..., None] * basis  # (dampings, subspace, n)
+        weights = torch.linalg.lstsq(damped.mT, b.expand_as(xs), driver="gels").solution
         xs = weights @ basis
         residuals = b - weights @ images - shifts * xs
         taken += active

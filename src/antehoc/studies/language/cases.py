@@ -114,6 +114,11 @@ class Resumable:
                 stack.enter_context(replaced_forward(part, partial(_at_targets, part.forward, self.batch)))
             return target_logits(self.model, self.batch)
 
+    def held_bytes(self) -> int:
+        """The memory that keeping block `start`'s input takes."""
+        weight = self.model.weight(self.start)
+        return self.batch.inputs.numel() * weight.shape[0] * weight.element_size() if self.start else 0
+
     def _remember(self, _block: nn.Module, _inputs: Any, output: Any) -> None:
         self._below = output
 
@@ -127,10 +132,11 @@ def resumables(
     model: LanguageModel, grouped: Sequence[Batch], start: int, keep_bytes: int
 ) -> list[Resumable]:
     """Pruned runs. Those with room to keep block `start`'s input resume there; the rest run every block."""
-    weight = model.weight(start)
-    sizes = accumulate(batch.inputs.numel() * weight.shape[0] * weight.element_size() for batch in grouped)
-    pairs = zip(grouped, sizes, strict=True)
-    return [Resumable(model, batch, start if size <= keep_bytes else 0, pruned=True) for batch, size in pairs]
+    runs = [Resumable(model, batch, start, pruned=True) for batch in grouped]
+    for run, held in zip(runs, accumulate([run.held_bytes() for run in runs]), strict=True):
+        if held > keep_bytes:
+            run.start = 0
+    return runs
 
 
 @contextmanager

@@ -59,12 +59,12 @@ class LanguageModel:
         return stored.T if isinstance(projection, Conv1D) else stored
 
     def encode(self, text: str) -> tuple[int, ...]:
-        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
+        return tuple(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def prompt(self, message: str, thinking: bool = True) -> tuple[int, ...]:
         """The tokens up to where the answer starts: the chat template, or for a base model the bare text."""
         if not self.tokenizer.chat_template:
-            return tuple(self.tokenizer.encode(message + "\n"))
+            return tuple(self.tokenizer.encode(message + "\n", verbose=False))
         chat = [{"role": "user", "content": message}]
         options = {"add_generation_prompt": True, "enable_thinking": thinking, "tokenize": False}
         return self.encode(self.tokenizer.apply_chat_template(chat, **options))

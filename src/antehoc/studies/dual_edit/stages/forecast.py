@@ -90,7 +90,7 @@ def forecast(timings: Timings, settings: Settings, answers: int) -> dict[str, Fo
     else:
         passes, width, samples = estimator.iterations, 1, 0
     gradient = timings.whole + timings.upper * settings.cases.targets
-    sweeps = estimator.probes + samples / 8  # a sample runs on the targets alone
+    sweeps = estimator.probes + samples / 5  # most samples run on the targets alone
     estimate = timings.whole + timings.product * (sweeps / 2 + passes * (width + 1) + gammas)
     cross_fit = timings.whole + timings.product * (2 * passes + gammas)
 

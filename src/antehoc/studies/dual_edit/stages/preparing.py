@@ -77,7 +77,7 @@ def preflight(context: Context) -> Rows:
     work.facts(
         preflight_passed=attempts[-1].passed, kernels=attempts[-1].kernels, device=work.model.device.type
     )
-    work.facts(attention=work.model.network.config._attn_implementation, differentiated_attention="eager")
+    work.facts(attention=work.model.network.config._attn_implementation, differentiated_attention="unfused")
     work.facts(torch_version=version("torch"), transformers_version=version("transformers"))
     for attempt in attempts:
         print(attempt)

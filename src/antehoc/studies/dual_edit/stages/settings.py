@@ -1,34 +1,27 @@
 """The `[params]` of a dual-edit plan, checked and typed."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     ByteSize,
-    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
     field_validator,
+    model_validator,
 )
 
-from antehoc import InputError
 from antehoc.studies.dual_edit.cases import CaseShape
 from antehoc.studies.dual_edit.effects import Search
 from antehoc.studies.dual_edit.estimation import Estimator
 from antehoc.studies.dual_edit.switch import Recipe
 from antehoc.studies.language.decoding import Decoding
+from antehoc.studies.params import Params
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Source(_Table):
+class Source(Params):
     name: str
     """Problems are recorded as `name:row`."""
     file: str
@@ -36,7 +29,7 @@ class Source(_Table):
     sha256: str = ""
 
 
-class Sizes(_Table):
+class Sizes(Params):
     estimation: int = Field(ge=2)
     matching: PositiveInt
     generation: NonNegativeInt
@@ -48,12 +41,12 @@ class Sizes(_Table):
     """The place in the held-out permutation at which the evaluation set starts."""
 
 
-class Check(_Table):
+class Check(Params):
     steps: tuple[PositiveFloat, ...] = Field(min_length=1)
     tolerance: PositiveFloat
 
 
-class Generation(_Table):
+class Generation(Params):
     samples: PositiveInt
     expected_tokens: PositiveInt
     """The mean length of an answer, for the forecast only."""
@@ -61,7 +54,7 @@ class Generation(_Table):
     decoding: Decoding
 
 
-class Settings(_Table):
+class Settings(Params):
     model: str
     model_revision: str | None = None
     edited_model: str | None = None
@@ -97,22 +90,11 @@ class Settings(_Table):
                 raise ValueError(f"{key} must be above zero")
         return table
 
-    @field_validator("gains")
-    @classmethod
-    def _has_the_main_point(cls, gains: dict[str, float]) -> dict[str, float]:
-        if "P" not in gains:
-            raise ValueError('give a gain for the point "P"')
-        return gains
-
-
-def read_settings(params: Mapping[str, Any]) -> Settings:
-    try:
-        settings = Settings.model_validate(params)
-    except ValidationError as error:
-        faults = (f"params.{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        raise InputError(f"plan.toml, {'; '.join(faults)}") from None
-    if settings.estimation_problems > settings.sets.estimation:
-        raise InputError("plan.toml, params.estimation_problems: exceeds sets.estimation; raise that too")
-    if settings.point not in settings.gains:
-        raise InputError(f'plan.toml, params.gains: give a gain for the point "{settings.point}"')
-    return settings
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.estimation_problems > self.sets.estimation:
+            raise ValueError("estimation_problems exceeds sets.estimation; raise that too")
+        for point in ("P", self.point):
+            if point not in self.gains:
+                raise ValueError(f'in gains, give a gain for the point "{point}"')
+        return self

@@ -17,7 +17,7 @@ from antehoc.studies.dual_edit.effects import LoopMeter
 from antehoc.studies.dual_edit.estimation import Sums, halves
 from antehoc.studies.dual_edit.geometry import Geometry, Resources
 from antehoc.studies.dual_edit.stages.drawing import Drawn
-from antehoc.studies.dual_edit.stages.settings import read_settings
+from antehoc.studies.dual_edit.stages.settings import Settings
 from antehoc.studies.language.cases import Case
 from antehoc.studies.language.edits import Edit, RankOne
 from antehoc.studies.language.model import LanguageModel, load_model
@@ -31,7 +31,7 @@ class Workspace:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.settings = read_settings(context.params)
+        self.settings = Settings.read(context.params)
 
     @cached_property
     def model(self) -> LanguageModel:
