@@ -24,13 +24,14 @@ def curves(source, **options):
 
 
 CLEAN = table("epoch,val_loss\n", "{step},{loss}\n")
+BACKWARDS = "epoch,val_loss\n" + "".join(reversed(CLEAN.splitlines(True)[1:]))
 SAVED = {
     "semicolons.csv": CLEAN.replace(",", ";").replace(".", ","),
     "windows.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "titled.csv": "Run of Monday\n\n" + CLEAN.replace("2,2.0", "\n,\n2,2.0"),
     "capitals.csv": CLEAN.replace("epoch,val_loss", "Epoch,Val Loss"),
     "no_last_newline.csv": CLEAN.rstrip(),
-    "newest_first.csv": "epoch,val_loss\n" + "".join(reversed(CLEAN.splitlines(True)[1:])),
+    "newest_first.csv": BACKWARDS,
     "padded.csv": table("   epoch,   val_loss\n", "   {step},   {loss}\n"),
     "keras.log": table("epoch,loss,val_loss\n", "{step}0,1,{loss}\n{step}1,1,NA\n"),
     "resumed.csv": table("epoch,val_loss\n", "{step},{loss}\n", [2.5, 2.25, 9, 9]) + CLEAN.split("2.25\n")[1],
@@ -51,6 +52,14 @@ SAVED = {
     "live_without_digits.csv": table("epoch,val_loss\n", "{step},{loss:.6f}\n") + "6,1",
     "live.jsonl": table("", '{{"step": {step}, "val_loss": {loss}}}\n') + '{"step": 6, "val_loss": 0',
     "log.txt": table("", '{{"epoch": {step}, "test": {{"loss": {loss}}}}}\n'),
+    "batches.csv": BACKWARDS.replace("epoch", "batch"),
+    "tested.csv": table("step,time,val_loss,test_acc\n", "{step},1,{loss},\n") + "6,1,,0.9\n",
+    "empty_rows.csv": CLEAN + ",\n,\n",
+    "shorter_in_chart.csv": table("Step,a - val_loss,a - val_loss__MIN\n", "{step},{loss},0\n") + "6,,\n",
+    "done.jsonl": table("", '{{"step": {step}, "val_loss": {loss}}}\n') + '{"step": 5, "event": "done"}\n',
+    "validating.jsonl": table("", '{{"step": {step}, "loss": 1}}\n{{"step": {step}, "val_loss": {loss}}}\n')
+    + '{"step": 6, "loss": 1}\n',
+    "trainer.csv": table("step,eval_loss,train_runtime\n", "{step},{loss},\n") + "5,,60\n5,0.1,\n",
     "strings.json": json.dumps([{"epoch": str(i), "val_loss": str(v)} for i, v in enumerate(LOSSES)]),
     "history.json": json.dumps({"loss": [1] * 20, "val_loss": LOSSES}),
     "nested.json": json.dumps({"train": {"loss": [1] * 6}, "val": {"loss": LOSSES}}),
@@ -63,9 +72,42 @@ def test_a_log_as_it_is_really_saved_gives_the_clean_curve(write, name):
     assert list(curves(path).values()) == list(curves(path.parent).values()) == [LOSSES]
 
 
-def test_a_curve_that_turns_blank_is_pointed_out(write):
-    assert not antehoc.gate(write("log.csv", SAVED["keras.log"])).notes
-    assert "may have been NaN" in antehoc.gate(write("log.csv", CLEAN + "6,\n7,\n")).notes[0]
+TURNS_BLANK = {
+    "dense.csv": CLEAN + "6,\n",
+    "sparse.csv": SAVED["keras.log"] + "60,1,\n",
+    "newest_first.csv": SAVED["newest_first.csv"].replace("\n", "\n6,\n", 1),
+    "resumed.csv": CLEAN + "4,\n",
+    "remark.csv": table("epoch,val_loss,note\n", "{step},{loss},\n") + "6,,diverged\n",
+    "by_phase.csv": SAVED["by_phase.csv"] + "6,val,\n6,train,0.1\n",
+    "no_steps.csv": table("loss,val_loss\n", "1,{loss}\n") + ",\n",
+    "one_column.csv": table("val_loss\n", "{loss}\n") + '""\n',
+    "history.json": json.dumps({"loss": [1] * 20, "val_loss": [*LOSSES, None]}),
+    "records.json": json.dumps([{"val_loss": loss} for loss in [*LOSSES, None]]),
+}
+
+
+@pytest.mark.parametrize("name", TURNS_BLANK)
+def test_a_curve_that_turns_blank_where_a_value_was_due_fails(write, name):
+    result = antehoc.gate(write(name, TURNS_BLANK[name]))
+    assert (result.decision, result.status) == ("HOLD", "FAIL")
+    assert "pandas saves NaN so" in result.notes[-1]
+
+
+def test_a_list_that_ends_in_none_fails():
+    assert antehoc.gate([*LOSSES, None]).status == "FAIL"
+
+
+@pytest.mark.parametrize("sizes", [(32, 64), (10, 50)])
+@pytest.mark.parametrize(("setting", "clock"), [("batch", "epoch"), ("steps", "step"), ("epochs", "epoch")])
+def test_a_setting_that_is_named_like_a_step_parts_runs(setting, clock, sizes):
+    frame = pl.DataFrame({setting: np.repeat(sizes, 6), clock: [*range(6)] * 2, "val_loss": RISING + LOSSES})
+    assert list(curves(frame).values()) == [RISING, LOSSES]
+
+
+def test_batch_sizes_part_runs_that_alternate_or_have_no_steps():
+    frame = pl.DataFrame({"batch": [8] * 6 + [16] * 6, "epoch": [*range(6)] * 2, "val_loss": RISING + LOSSES})
+    for rows in (frame.sort("epoch", "batch"), frame.drop("epoch")):
+        assert list(curves(rows).values()) == [RISING, LOSSES]
 
 
 @pytest.mark.parametrize("last", ["nan", "inf", "9"])
@@ -137,8 +179,9 @@ def test_a_run_named_only_in_its_first_row_keeps_the_rest(write):
             r'log.csv.*row 2: "tensor\(2.25\)" is not a number',
         ),
         ("log.csv", CLEAN.replace("val_loss", "loss"), "held-out loss"),
+        ("log.csv", CLEAN + "best,0.1\n", '"best", is no step'),
         ("log.csv", "", "empty"),
-        ("log.csv", "run,val_loss\na,1\nb,2\n", "no curve"),
+        ("log.csv", "run,val_loss\na,1\nb,2\n,\n,\n", "no curve"),
         ("log.json", '[{"epoch": 1, "val_loss": 0.', "breaks off"),
         ("out.log", "Epoch 1: val_loss 0.5, lr 0.1\n", "no log that antehoc reads"),
     ],
@@ -179,6 +222,20 @@ def test_pandas_keeps_its_nan_and_its_index():
     frame = pandas.DataFrame({"epoch": range(6, 0, -1), "val_loss": RISING}).set_index("epoch")
     assert curves(frame) == {"run": LOSSES}
     assert antehoc.gate(pandas.Series([*LOSSES, math.nan])).status == "FAIL"
+    assert curves(frame["val_loss"]) == {"run": LOSSES}
+    noted = pandas.DataFrame({"val_loss": [3, math.nan, *LOSSES], "note": [None, "overflow", *[None] * 6]})
+    assert antehoc.gate(noted).status == "FAIL"
+
+
+@pytest.mark.parametrize("name", ["keras.log", "tested.csv", "trainer.csv"])
+def test_a_sparse_log_that_pandas_read_gives_the_same_curve(write, name):
+    frame = pytest.importorskip("pandas").read_csv(write(name, SAVED[name]))
+    assert curves(frame) == {"run": LOSSES}
+
+
+def test_a_series_named_like_a_score_needs_its_direction():
+    with pytest.raises(antehoc.InputError, match='"val_acc" looks like a score'):
+        antehoc.gate(pl.Series("val_acc", LOSSES))
 
 
 @pytest.mark.parametrize("source", [None, 3.5, [1, "two", 3]])

@@ -1,7 +1,9 @@
 """Curves that a caller already holds: lists, arrays, dicts and frames."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,12 @@ import polars as pl
 from antehoc.curves.choice import Wanted
 from antehoc.curves.logs.log import Kind, Log
 from antehoc.curves.logs.table_files import columns_frame
-from antehoc.curves.logs.tables import table_logs
+from antehoc.curves.logs.tables import series_in, table_logs
 from antehoc.curves.series import Series
 from antehoc.errors import InputError
 from antehoc.plan.gate import looks_like_score, words
 from antehoc.sheets.formats import frame_sheet
 from antehoc.sheets.records import from_records, is_collection
-
-_PANDAS_NOTE = "pandas has NaN for a blank too; if those are blanks, drop them or pass the file"
 
 
 def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
@@ -36,7 +36,7 @@ def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
         if items and all(map(_is_record, items)):
             return table_logs(from_records(Path(name), items).frame, name or "run")
         if not any(map(is_collection, items)):
-            return [_bare_log(items, name or "run", wanted)]
+            return _bare_logs(curves, items, name or "run", wanted)
         runs = {f"run {number}": run for number, run in enumerate(items, 1)}
     named = {f"{name}/{key}".lstrip("/"): run for key, run in runs.items()}
     return [log for key, run in named.items() for log in memory_logs(run, key, wanted)]
@@ -56,21 +56,42 @@ def _run_name(key: object) -> str:
     return f"{key[0]}/seed={key[1]}" if isinstance(key, tuple) and len(key) == 2 else str(key)
 
 
-def _bare_log(items: list[Any], name: str, wanted: Wanted) -> Log:
-    """Plain numbers are whichever series the caller says they are."""
+def _bare_logs(curves: Any, items: list[Any], name: str, wanted: Wanted) -> list[Log]:
+    """Plain numbers are whichever series the caller says they are, unless their own name is a score's."""
     metric = (
         wanted.metrics[0] if wanted.metrics else "val_accuracy" if wanted.higher_is_better else "val_loss"
     )
-    points = {step: value for step, value in enumerate(_numbers(items, name)) if value is not None}
-    series = Series.logged(metric if wanted.metrics else "values", list(points.values()), list(points))
-    return Log(name, Kind.STEPPED_TABLE, [metric], lambda _: series)
+    own = str(getattr(curves, "name", ""))
+    shown = metric if wanted.metrics else own if looks_like_score(own) else "values"
+    if items and hasattr(curves, "reset_index"):
+        logs = _pandas_logs(curves.to_frame("values"), name)
+    else:
+        frame = pl.Series("values", _numbers(items, name), pl.Float64).to_frame().with_row_index("step")
+        logs = [Log(name, Kind.STEPPED_TABLE, load=partial(series_in, frame))]
+
+    def load(log: Log, _: str) -> Series:
+        return replace(log.load("values"), metric=shown)
+
+    return [replace(log, metrics=[metric], load=partial(load, log)) for log in logs]
 
 
 def _pandas_logs(frame: Any, name: str) -> list[Log]:
+    """pandas has NaN for a blank too. It is one in text, in a sparse column, and in that column's rows."""
     frame = frame.reset_index() if any(frame.index.names) else frame
-    columns = {str(column): frame[column].tolist() for column in frame.columns}
-    notes = (_PANDAS_NOTE,) if frame.isna().any(axis=None) else ()
-    return [replace(log, notes=notes) for log in table_logs(columns_frame(Path(name), columns), name)]
+    sparse = [column for column in frame.columns if _is_sparse(frame[column].notna().to_numpy())]
+    other_rows = frame[sparse].select_dtypes("number").notna().any(axis=1)
+    columns = {}
+    for label, column in frame.items():
+        blank = column.isna() & (other_rows | (label in sparse or column.dtype.kind != "f"))
+        cells = column.astype(object).mask(column.isna(), math.nan).mask(blank, None)
+        columns[str(label)] = cells.tolist()
+    return table_logs(columns_frame(Path(name), columns), name)
+
+
+def _is_sparse(filled: Any) -> bool:
+    """Whether no more than every other row has a value, up to the last that does."""
+    rows = filled.nonzero()[0]
+    return bool(len(rows) and 2 * len(rows) <= rows[-1] + 2)
 
 
 def _items(curves: Any, name: str) -> list[Any]:

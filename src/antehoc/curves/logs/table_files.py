@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +46,16 @@ def read_table_file(path: Path, name: str) -> list[Log]:
 
 
 def columns_frame(source: Path, columns: Mapping[str, list[Any]]) -> pl.DataFrame:
-    """Lists by name, as in Keras's `history.history`. They need not be of one length."""
-    rows = zip_longest(*columns.values())
-    return from_records(source, (dict(zip(columns, row, strict=True)) for row in rows)).frame
+    """Lists by name, as in Keras's `history.history`. Only those of one length share rows."""
+    tables: dict[int, dict[str, list[Any]]] = {}
+    for name, values in columns.items():
+        tables.setdefault(len(values), {})[name] = values
+    records = (
+        dict(zip(table, row, strict=True))
+        for table in tables.values()
+        for row in zip(*table.values(), strict=True)
+    )
+    return from_records(source, records).frame
 
 
 def _read_frame(path: Path) -> tuple[pl.DataFrame, tuple[str, ...]]:
@@ -62,9 +69,16 @@ def _read_frame(path: Path) -> tuple[pl.DataFrame, tuple[str, ...]]:
     if suffix not in DELIMITED and not _CSV_HEADER.match(start):
         raise NoTableError(f"{path}: this is no log that antehoc reads; save the curve as CSV or JSON")
     if not _ends_mid_row(content := read_bytes(path)):
-        return parse_delimited(path, content).frame, ()
+        return _with_closing_blanks(parse_delimited(path, content).frame, content), ()
     whole_lines = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
     return parse_delimited(path, whole_lines).frame, ("its last line is half-written and was left out",)
+
+
+def _with_closing_blanks(frame: pl.DataFrame, content: bytes) -> pl.DataFrame:
+    """Put back the last rows of empty cells: with no step column, that is how pandas saves NaN."""
+    lines = reversed(content[-_OPENING_BYTES:].rstrip(b"\r\n").splitlines())
+    blanks = list(takewhile(re.compile(rb'""|[,;\t]+').fullmatch, lines))
+    return pl.concat([frame, frame.clear(len(blanks))])
 
 
 def _ends_mid_row(content: bytes) -> bool:
@@ -86,7 +100,7 @@ def _ends_mid_row(content: bytes) -> bool:
 def _document_frame(path: Path, document: Any) -> pl.DataFrame:
     if isinstance(document, dict):
         if isinstance(document.get("log_history"), list):
-            return from_records(path, _during_training(document["log_history"])).frame
+            return from_records(path, document["log_history"]).frame
         if (columns := dict(_lists(document))) and not _has_records(document):
             return columns_frame(path, columns)
     try:
@@ -98,19 +112,6 @@ def _document_frame(path: Path, document: Any) -> pl.DataFrame:
             f'{path}: it names no series; save records, such as {{"step": 1, "val_loss": 0.5}}'
         )
     return sheet.frame
-
-
-def _during_training(history: list[Any]) -> Iterator[Any]:
-    """Hugging Face's log, less its closing summary and whatever follows that at the same step.
-
-    A closing `evaluate()` may score the best checkpoint, and would hide how the run really ended.
-    """
-    ended = set()
-    for record in history:
-        if isinstance(record, dict) and "train_runtime" in record:
-            ended.add(str(record.get("step")))
-        if not isinstance(record, dict) or str(record.get("step")) not in ended:
-            yield record
 
 
 def _lists(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -13,6 +13,7 @@ from antehoc.curves.series import Series
 from antehoc.errors import InputError
 from antehoc.plan.gate import words
 from antehoc.sheets import why_not_numbers
+from antehoc.sheets.cells import is_value, mostly_values
 from antehoc.sheets.limits import MAX_CELLS
 from antehoc.sheets.names import names_an_id, plain
 from antehoc.stats.arrays import Floats
@@ -26,14 +27,18 @@ _RUNS = (*_CONFIGURATIONS, *_REPEATS)
 _SPLITS = ("split", "phase", "mode", "stage", "subset", "set", "dataset")
 _TAGS = ("tag", "metric", "key", "variable", "name")
 
-_TURNS_BLANK = "its last rows are blank and were left out; if pandas wrote them, they may have been NaN"
+_TURNS_BLANK = (
+    "it turns blank where a value was due, which counts as NaN because pandas saves NaN so; "
+    "if it was only measured no further, save it without those rows"
+)
+_RECENT_GAPS = 5
 
 
 def table_logs(frame: pl.DataFrame, name: str) -> list[Log]:
     """One log for each run in a table."""
     if runs := _wandb_chart_runs(frame):
         return [_log(run, f"{name}/{label}") for label, run in runs.items()]
-    frame = _widen(frame)
+    frame = _widen(_during_training(frame))
     keys = _named(frame, _RUNS)
     # A spreadsheet's merged cell, or a header record, names a run only where it starts.
     frame = frame.with_columns(frame[key].forward_fill().backward_fill() for key in keys)
@@ -52,7 +57,10 @@ def holds_results(frame: pl.DataFrame) -> bool:
     if not _clocks(frame) and any(names_an_id(name) and plain(name) not in _RUNS for name in frame.columns):
         return True
     keys = _named(frame, (*_RUNS, "name"))
-    return bool(keys) and frame.height > 1 and frame.select(keys).n_unique() == frame.height
+    if not keys:
+        return False
+    rows = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+    return rows.height > 1 and rows.select(keys).n_unique() == rows.height
 
 
 def _log(frame: pl.DataFrame, name: str) -> Log:
@@ -60,20 +68,66 @@ def _log(frame: pl.DataFrame, name: str) -> Log:
     metrics = [column.name for column in frame if column.name not in clocks]
     filled = [metric for metric in metrics if frame[metric].null_count() < frame.height]
     kind = Kind.STEPPED_TABLE if clocks else Kind.PLAIN_TABLE
-    return Log(name, kind, filled or metrics, partial(_series, frame))
+    return Log(name, kind, filled or metrics, partial(series_in, frame))
 
 
-def _series(frame: pl.DataFrame, metric: str) -> Series:
+def _during_training(frame: pl.DataFrame) -> pl.DataFrame:
+    """Hugging Face's log, less its closing summary and whatever follows that at the same step.
+
+    A closing `evaluate()` may score the best checkpoint, and would hide how the run really ended.
+    """
+    if not {"train_runtime", "step"} <= set(frame.columns) or not frame["train_runtime"].has_nulls():
+        return frame
+    return frame.filter(pl.col("train_runtime").cum_count().over(pl.col("step").rle_id()) == 0)
+
+
+def series_in(frame: pl.DataFrame, metric: str) -> Series:
+    """One column of a run's table. A blank is no value, unless the series ends in blanks too soon."""
     column = frame[metric]
     if not column.dtype.is_numeric() and column.null_count() < len(column):
         raise InputError(why_not_numbers(column))
-    logged = column.is_not_null()
-    clocks = pl.DataFrame([frame[clock].filter(logged) for clock in _clocks(frame)])
-    series = Series.logged(metric, _floats(column.filter(logged)), _positions(clocks))
-    points = int(logged.sum())
-    if clocks.width and 1 < points < len(column) and logged.head(points).all():
-        return replace(series, notes=(*series.notes, _TURNS_BLANK))
-    return series
+    rows = _rows_of(frame, metric)
+    logged = rows[metric].is_not_null()
+    if (due := _missed_row(logged)) is not None:
+        logged[due] = True
+    clocks = pl.DataFrame([rows[clock].filter(logged) for clock in _clocks(frame)])
+    for clock in clocks.select(pl.selectors.string()):
+        if mostly_values(clock) and not is_value(clock[-1] or "0"):
+            raise InputError(f'column "{clock.name}": the last row, "{clock[-1]}", is no step; delete it')
+    series = Series.logged(metric, _floats(rows[metric].filter(logged)), _positions(clocks))
+    return series if due is None else replace(series, notes=(*series.notes, _TURNS_BLANK))
+
+
+def _rows_of(frame: pl.DataFrame, metric: str) -> pl.DataFrame:
+    """The rows that could hold a series, oldest first: not those of a test, or of training steps."""
+    if not frame[metric].has_nulls():
+        return frame
+    beside = frame.filter(frame[metric].is_not_null())
+    clocks = [pl.col(clock) for clock in _clocks(frame) if beside[clock].count()]
+    # A word such as "diverged" does not make a new step another kind of row.
+    same_step = ~pl.any_horizontal(False, *(clock != clock.shift() for clock in clocks)).fill_null(False)
+    foreign = (
+        pl.col(column.name).is_not_null() & (column.dtype != pl.String or same_step)
+        for column in beside
+        if not column.count()
+    )
+    dated = pl.any_horizontal(not clocks, *(clock.is_not_null() for clock in clocks))
+    rows = frame.filter(pl.col(metric).is_not_null() | (dated & ~pl.any_horizontal(False, *foreign)))
+    steps = _positions(beside.select(clocks))
+    return rows.reverse() if steps is not None and len(steps) > 1 and (np.diff(steps) < 0).all() else rows
+
+
+def _missed_row(logged: pl.Series) -> int | None:
+    """The row after a series' last value at which another was due, by the longest of its recent gaps.
+
+    >>> _missed_row(pl.Series([True, True, False])), _missed_row(pl.Series([True, False, True, False]))
+    (2, None)
+    """
+    rows = np.flatnonzero(logged.to_numpy())
+    if len(rows) < 2:
+        return None
+    due = int(rows[-1] + np.diff(rows)[-_RECENT_GAPS:].max())
+    return due if due < len(logged) else None
 
 
 def _positions(clocks: pl.DataFrame) -> Floats | None:
@@ -102,12 +156,9 @@ def _unannounced_keys(frame: pl.DataFrame, keys: Sequence[str]) -> list[str]:
     Without them the steps would repeat, and all runs but the last would be taken for its false starts.
     """
     clocks = _clocks(frame)
-    measures = [column for column in frame if column.dtype.is_numeric() and column.name not in clocks]
-    if not clocks or not measures:
-        return []
-    rows = frame.filter(
-        max(measures, key=lambda c: ("loss" in words(c.name), c.dtype.is_float())).is_not_null()
-    )
+    if not clocks:
+        return [name for name in _settings(frame) if frame[name].n_unique() > 1]
+    rows = _measured_rows(frame)
     clock = min(clocks, key=lambda name: rows[name].null_count())
     found: list[str] = []
     distinct = rows.select(*keys, *clocks).n_unique()
@@ -179,7 +230,11 @@ def _wandb_chart_runs(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
             run, _, metric = column.name.rpartition(" - ")
             columns = runs.setdefault(run, [frame.to_series(0).alias("step")])
             columns += [] if metric == "step" else [column.alias(metric)]
-    return {run: pl.DataFrame(columns) for run, columns in runs.items()}
+    # The axis goes on past the end of a shorter run.
+    return {
+        run: pl.DataFrame(columns).filter(pl.any_horizontal(False, *(c.is_not_null() for c in columns[1:])))
+        for run, columns in runs.items()
+    }
 
 
 def _named(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
@@ -192,7 +247,27 @@ def _text_columns(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
 
 
 def _clocks(frame: pl.DataFrame) -> list[str]:
-    return _named(frame, (*_STEPS, *_EPOCHS))
+    settings = _settings(frame)
+    return [name for name in _named(frame, (*_STEPS, *_EPOCHS)) if name not in settings]
+
+
+def _settings(frame: pl.DataFrame) -> list[str]:
+    """Columns that are named like clocks, but hold a batch size or the length of a run."""
+    found = _named(frame, ("epochs",)) if _named(frame, ("epoch",)) else []
+    for name in _named(frame, ("batch", "steps", "timesteps")):
+        cells = _measured_rows(frame)[name].drop_nulls()
+        if cells.dtype.is_integer() and 2 * cells.n_unique() < len(cells):
+            held = 2 * len(cells.rle()) < len(cells)
+            if held or cells.is_in([2**power for power in range(2, 20)]).all():
+                found.append(name)
+    return found
+
+
+def _measured_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """The rows that hold the loss, or else the likeliest series."""
+    measures = frame.drop(_named(frame, (*_STEPS, *_EPOCHS))).select(pl.selectors.numeric())
+    main = max(measures, key=lambda c: ("loss" in words(c.name), c.dtype.is_float()), default=None)
+    return frame.clear() if main is None else frame.filter(main.is_not_null())
 
 
 def _floats(column: pl.Series) -> Floats:
