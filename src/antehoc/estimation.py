@@ -70,10 +70,13 @@ def estimate(
     try:
         if not table and (arrays := _numeric_arrays(data, parse(value))):
             return _from_arrays(analysis(unit=_POSITION), arrays)
+        from antehoc.results.totals import without_totals
         from antehoc.verdict.decision import decide
 
         rows, design = _as_table(data, parse(value), table)
-        return decide(analysis(**design), {LONE_TABLE: rows}).contrasts[_NAME]
+        planned = analysis(**design)
+        rows, _ = without_totals(rows, planned.results[LONE_TABLE], planned.score_columns(LONE_TABLE))
+        return decide(planned, {LONE_TABLE: rows}).contrasts[_NAME]
     except InputError as error:
         error.args = (_without_plan_keys(str(error)),)
         raise

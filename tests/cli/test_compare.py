@@ -42,6 +42,7 @@ def test_the_terminal_shows_names_as_text_and_draws_the_margin(cli, files):
     ("options", "verdict"),
     [
         ("--lower-is-better", "INFERIOR"),
+        ("--higher-is-better", "SUPERIOR"),
         ("--baseline [bold]new", "INFERIOR"),
         ("--lower-is-better --non-inferior --margin 3", "NON_INFERIOR"),
         ("--where id<9 --margin=-9,9 --level 0.99 --interval BCa --resamples 500 --seed 1", "SUPERIOR"),

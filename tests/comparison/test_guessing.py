@@ -96,11 +96,65 @@ def test_a_row_whose_system_is_nan_is_refused():
         compare(pl.concat([old, new]), arm="size")
 
 
-def test_likely_mistakes_get_a_note():
-    old, new = (frame.rename({"acc": "val_loss"}) for frame in pair(id=IDS))
-    assert "--lower-is-better" in compare(old, new).notes[0]
-    assert not compare(old, new, lower_is_better=True).notes
-    assert "same scale" in compare([0.5, 0.7, 0.9], [50, 70, 90]).notes[0]
+@pytest.mark.parametrize("name", ["val_loss", "WER", "testMAE", "latency (ms)", "brier_score", "error_free"])
+def test_a_score_named_like_a_cost_needs_its_direction(name):
+    old, new = [10, 20, 30, 40, 50], [11.0, 21.5, 30.5, 41.0, 51.2]
+    frames = [pl.DataFrame({"id": range(5), name: scores}) for scores in (old, new)]
+    with pytest.raises(InputError, match="--lower-is-better or --higher-is-better"):
+        compare(*frames)
+    assert compare(*frames, lower_is_better=True).verdict == "INFERIOR"
+    assert compare(*frames, lower_is_better=False).verdict == "SUPERIOR"
+
+
+@pytest.mark.parametrize(
+    ("results", "options"),
+    [
+        ([pl.Series("wer", [1, 2]), pl.Series("wer", [2, 4])], {}),
+        ([{"old_wer": [1, 2], "new_wer": [2, 4]}], {}),
+        ([pl.DataFrame({"id": [1, 2], "old_wer": [1, 2], "new_wer": [2, 4]})], {"baseline": "old_wer"}),
+        ([pl.DataFrame({"id": [1, 2], "metric": "wer", "value": [1, n]}) for n in (2, 4)], {}),
+    ],
+)
+def test_a_cost_is_noticed_wherever_it_is_named(results, options):
+    with pytest.raises(InputError, match='wer" looks like a loss'):
+        compare(*results, **options)
+
+
+def test_systems_named_after_their_losses_need_no_direction():
+    assert compare(dict(zip(("ce_loss", "focal_loss"), pair(id=IDS), strict=True))).value == pytest.approx(1)
+
+
+def test_shares_beside_percentages_are_refused_unless_the_scores_may_really_differ_so():
+    with pytest.raises(InputError, match='"baseline" scores from 0 to 1 and "candidate" up to 100'):
+        compare([0.5, 0.7, 0.9], [50, 70, 90], metric="accuracy")
+    assert "same scale" in compare([0.5, 0.7, 0.9], [50, 70, 90], metric="reward").notes[0]
+
+
+def test_grades_in_words_do_not_let_another_column_win():
+    rows = pl.DataFrame({"id": ["a", "b", "c"], "result": ["pass", "fail", "pass"], "length": [5, 6, 7]})
+    with pytest.raises(InputError, match='could be "result", "length"'):
+        compare(rows, rows)
+    with pytest.raises(InputError, match="write right and wrong as 1 and 0"):
+        compare(rows, rows, metric="result")
+
+
+def test_a_row_number_is_not_taken_for_the_id():
+    old = pl.DataFrame({"patient": [7, 3, 9, 5], "acc": [0.1, 0.2, 0.3, 0.4]})
+    with pytest.raises(InputError, match='"index", "patient" could each identify'):
+        compare(old.with_row_index(), old.reverse().with_row_index(), metric="acc")
+    seeds = pl.concat(old.with_columns(seed=seed) for seed in (1, 2)).rename({"patient": "item"})
+    with pytest.raises(InputError, match='"index", "item" could each identify'):
+        compare(seeds.with_row_index(), seeds.with_row_index())
+
+
+@pytest.mark.parametrize("ids", [["1.0", "2", "3.0"], [" 1", "2 ", "3"]])
+def test_ids_match_whatever_their_padding(ids):
+    result = compare({1: 0, 2: 0, 3: 0}, dict(zip(ids, [1, 2, 6], strict=True)), common=True)
+    assert (result.n, result.value) == (3, 3)
+
+
+def test_ids_that_differ_only_in_spaces_stay_apart():
+    assert compare({"a": 0, " a": 0}, {" a": 1, "a": 2}).n == 2
 
 
 def test_a_condition_may_leave_out_arms_of_a_long_table_but_not_a_whole_file():

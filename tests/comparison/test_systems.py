@@ -63,8 +63,8 @@ def test_a_shuffled_data_set_is_not_paired_by_its_ids(logs):
     files = logs / "inspect/strong.eval", logs / "inspect/shuffled.eval"
     with pytest.raises(InputError, match=r"different question.*--unit question_hash"):
         compare(*files, metric="style.length")
-    by_question = compare(*files, metric="total_tokens", unit="question_hash")
-    by_id = compare(*files, metric="total_tokens", trust_ids=True)
+    by_question = compare(*files, metric="total_tokens", unit="question_hash", lower_is_better=False)
+    by_id = compare(*files, metric="total_tokens", trust_ids=True, lower_is_better=False)
     assert (by_question.contrasts[0].estimate.not_worse, by_id.contrasts[0].estimate.not_worse) == (1, 0.5)
 
 

@@ -49,7 +49,13 @@ def compare(
     non_inferior: Annotated[
         bool, typer.Option("--non-inferior", help="Ask only whether any loss is within the margin.")
     ] = False,
-    lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="For a loss or a cost.")] = False,
+    lower_is_better: Annotated[
+        bool | None,
+        typer.Option(
+            "--lower-is-better/--higher-is-better",
+            help="Default: higher, but a score named like a loss or a cost needs one of the two.",
+        ),
+    ] = None,
     interval: Annotated[
         str, typer.Option(metavar="METHOD", help="calibrated, bca or percentile.")
     ] = "calibrated",

@@ -73,7 +73,8 @@ def in_terms_of_options(place: str) -> Iterator[None]:
 def _fix_for_repeats(columns: Sequence[str]) -> str:
     if not columns:
         return "No column tells them apart; delete the copies"
-    column = FILE if FILE in columns else columns[0]
+    # A saved pandas index differs between any two rows, and explains nothing.
+    column = min(columns, key=lambda name: (name != FILE, name in ("column_1", "Unnamed: 0")))
     return (
         f"They differ in {listed(columns)}. Add --average-over {column} if they repeat one item, "
         f"--unit ID --unit {column} if each is a training run of its own, --strata {column} if they are "

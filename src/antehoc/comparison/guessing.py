@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from antehoc.errors import InputError, listed
-from antehoc.sheets.cells import mostly_values
+from antehoc.sheets.cells import holds_grades, mostly_values
 from antehoc.sheets.names import find_column, names_an_id, plain
 from antehoc.sheets.records import LAST
 
@@ -26,7 +26,8 @@ def guess_arm(rows: pl.DataFrame, place: str) -> str:
         return found[0]
     raise InputError(
         f"{place}: there is nothing to compare this with; give a second file, or name the column that holds "
-        f"the systems with --arm ({listed(found or rows.columns, most=12)})"
+        f"the systems with --arm ({listed(found or rows.columns, most=12)}), "
+        "or, if each has a column, the baseline's with --baseline"
     )
 
 
@@ -36,7 +37,7 @@ def guess_baseline(arms: Sequence[str]) -> str:
 
 
 def score_columns(rows: pl.DataFrame, taken: Collection[str]) -> list[str]:
-    """The columns that could hold scores. One with a stray word in it counts, or another would be chosen."""
+    """The columns that could hold scores. Grades and a stray word count, or another would be chosen."""
     taken = [find_column(name, rows.columns) or name for name in taken]
     return [
         column.name
@@ -46,7 +47,7 @@ def score_columns(rows: pl.DataFrame, taken: Collection[str]) -> list[str]:
         and not column.name.endswith(LAST)
         and not any(kind.fullmatch(plain(column.name)) for kind in (_REPEATS, _COUNTERS, _ANSWERS))
         and column.count()
-        and (column.dtype != pl.String or mostly_values(column))
+        and (column.dtype != pl.String or mostly_values(column) or holds_grades(column))
     ]
 
 
@@ -69,11 +70,11 @@ def guess_unit(
     """The column that tells items apart in each arm (and each group of `within`) and recurs across arms."""
     free = [column for column in rows if column.name not in taken and _could_be_id(column)]
     named = [column.name for column in free if names_an_id(column.name)]
-    if len(free) == 1 and named:
-        return named[0]
-    unique = [c.name for c in free if _identifies(rows, c.name, arm, within)]
+    alone = len(free) == 1 and named
+    unique = alone or [c.name for c in free if _identifies(rows, c.name, arm, within)]
     best = [name for name in unique if name in named] or (named if len(named) == 1 else unique)
     rivals = [name for name in unique if best and name != best[0] and _pairs_otherwise(rows, name, best[0])]
+    rivals += _hidden_rivals(rows, best[0], arm, within, [*taken, *unique]) if best else []
     if best and not rivals:
         return best[0]
     if choices := [*best[:1], *rivals] or named:
@@ -86,6 +87,26 @@ def guess_unit(
         f"{place}: no column looks like an item's id, and rows are never paired by their order; "
         f"add one, or name it with --unit ({listed(columns, most=12)})"
     )
+
+
+def _hidden_rivals(
+    rows: pl.DataFrame, chosen: str, arm: str, within: Sequence[str], taken: Collection[str]
+) -> list[str]:
+    """What may be the real id, if `chosen` numbers the samples of each item, or only the rows."""
+    others = [column for column in rows if column.name not in (*taken, chosen)]
+    repeats = [column.name for column in others if _REPEATS.fullmatch(plain(column.name))]
+    named = [column.name for column in others if repeats and names_an_id(column.name)]
+    if sampled := [name for name in named if _identifies(rows, name, arm, [*within, *repeats])]:
+        return sampled
+    whole = [c.name for c in others if c.dtype.is_integer() and not _COUNTERS.fullmatch(plain(c.name))]
+    if not whole or not rows[chosen].dtype.is_integer():
+        return []
+    counts_rows = rows.select((pl.col(chosen).diff().over(arm) == 1).all()).item()
+    return [
+        name
+        for name in whole
+        if counts_rows and _identifies(rows, name, arm, within) and _pairs_otherwise(rows, name, chosen)
+    ]
 
 
 def _could_be_id(column: pl.Series) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from antehoc.comparison.cautions import direction_note, scale_note, tasks_note
+from antehoc.comparison.cautions import refuse_cost, scale_note, tasks_note
 from antehoc.comparison.deciding import build_analysis, contrast_name, in_terms_of_options
 from antehoc.comparison.options import Options, Where
 from antehoc.comparison.pairing import design, with_question_check
@@ -14,9 +14,10 @@ from antehoc.comparison.result import Comparison, Difference
 from antehoc.comparison.selection import choose_metric, condition, narrowed
 from antehoc.comparison.systems import gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
-from antehoc.errors import InputError
+from antehoc.errors import InputError, listed
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.results.objects import as_builtin
+from antehoc.results.totals import without_totals
 from antehoc.verdict.decision import decide
 
 
@@ -34,7 +35,7 @@ def compare(
     strata_weight: str = "size",
     margin: float | tuple[float, float] | None = None,
     non_inferior: bool = False,
-    lower_is_better: bool = False,
+    lower_is_better: bool | None = None,
     interval: str = "calibrated",
     level: float = 0.95,
     resamples: int = 10_000,
@@ -64,7 +65,7 @@ def compare(
         strata_weight: Whether strata count by their "size" or are all "equal".
         margin: The largest difference that does not matter, or `(low, high)`.
         non_inferior: Ask only whether a candidate is worse by less than `margin`.
-        lower_is_better: For a loss, an error or a cost.
+        lower_is_better: For a loss, an error or a cost. Has to be given if the score is named like one.
         interval: "calibrated", "bca" or "percentile".
         level: The confidence level at which all the candidates' intervals hold together.
         resamples: How many bootstrap resamples to draw.
@@ -119,8 +120,13 @@ def compare(
         "seed": as_builtin(seed),
     }
     analysis = build_analysis(arms, metric, pairing, verdict, inference)
-    notes += direction_note(metric, lower_is_better) + scale_note(table, metric)
-    return _decide(analysis, table, arms, options, notes)
+    with in_terms_of_options(table.place):
+        rows, totals = without_totals(table.rows, analysis.results[LONE_TABLE], [metric])
+    table = table.with_rows(rows)
+    notes += [f"Left out the rows {listed(totals)}, which sum up the others."] if totals else []
+    if lower_is_better is None:
+        refuse_cost(table, metric, results)
+    return _decide(analysis, table, arms, options, notes + scale_note(table, metric))
 
 
 def _names(given: Any) -> tuple[str, ...]:

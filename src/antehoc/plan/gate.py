@@ -10,12 +10,22 @@ from antehoc.errors import InputError
 from antehoc.plan.faults import validated
 from antehoc.plan.section import PlanError, Section
 
-_SCORE_WORDS = {
+# What the words of a metric's name say of it, for the gate and for `compare`.
+_SHARE_WORDS = {
     *("acc", "accuracy", "top1", "top5", "precision", "recall", "f1", "auc", "auroc", "auprc", "mcc", "r2"),
-    *("ap", "map", "map50", "iou", "miou", "dice", "psnr", "ssim", "ndcg", "mrr"),
-    *("bleu", "rouge", "rouge1", "rouge2", "rougel", "score", "reward", "return", "success"),
+    *("ap", "map", "map50", "iou", "miou", "dice", "ssim", "ndcg", "mrr"),
+    *("bleu", "rouge", "rouge1", "rouge2", "rougel", "success"),
 }
-_COST_WORDS = {"loss", "error", "err", "neg", "negative", "brier"}
+_SCORE_WORDS = {*_SHARE_WORDS, "psnr", "score", "reward", "return"}
+_LOSS_WORDS = {"loss", "error", "err", "brier"}
+_COST_WORDS = {
+    *_LOSS_WORDS,
+    *("errors", "wrong", "incorrect", "failed", "failure", "failures", "regret", "toxicity", "hallucination"),
+    *("mae", "mse", "rmse", "rmsle", "mape", "smape", "crps", "distance", "fid", "kid", "lpips"),
+    *("nll", "logloss", "entropy", "crossentropy", "bce", "kl", "perplexity", "ppl", "bpb", "bpc", "ece"),
+    *("wer", "cer", "ter", "der", "eer", "fpr", "fnr"),
+    *("cost", "latency", "time", "runtime", "duration", "elapsed", "seconds", "ms", "memory", "tokens"),
+}
 
 
 def words(name: str) -> set[str]:
@@ -30,7 +40,17 @@ def words(name: str) -> set[str]:
 
 def looks_like_score(metric: str) -> bool:
     """Whether the name says that higher is better, so that judging it as a loss would invert the answer."""
-    return bool(words(metric) & _SCORE_WORDS) and not words(metric) & _COST_WORDS
+    return bool(words(metric) & _SCORE_WORDS) and not words(metric) & {*_LOSS_WORDS, "neg", "negative"}
+
+
+def looks_like_cost(metric: str) -> bool:
+    """Whether lower may well be better. A name cannot settle it: "error_free" has the same word."""
+    return bool(words(metric) & _COST_WORDS)
+
+
+def looks_like_share(metric: str) -> bool:
+    """Whether some tools report it from 0 to 1, and others from 0 to 100."""
+    return bool(words(metric) & {*_SHARE_WORDS, "wer", "cer", "em", "match", "correct"})
 
 
 class Cutoffs(Section):

@@ -95,12 +95,14 @@ class Collector:
 
     def _file_rows(self, name: str) -> "tuple[list[pl.DataFrame], dict[str, str]]":
         from antehoc.results.reading import read_files
+        from antehoc.results.totals import without_totals
         from antehoc.verdict.decision import decide
 
         table, folder = self._plan.results[name], self._record.layout.folder
         rows, paths = read_files(
             table.files, folder, allow_absent=bool(table.optional_arms), **self._hints(name)
         )
+        rows, _ = without_totals(rows, table, self._plan.score_columns(name))
         rows = self._publishable(name, rows)
         # Files may still be arriving, so rows that do not pair yet must stay off the record.
         trial = self._plan.model_copy(update={"inference": Inference(resamples=100)})

@@ -14,6 +14,7 @@ from antehoc.sheets.names import literal_name, names_an_id, plain
 
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
 TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_GRADES = ["right", "wrong", "correct", "incorrect", "pass", "passed", "fail", "failed", "success", "failure"]
 _PROBE = 1000  # cells that show whether a long column is worth parsing
 
 
@@ -58,7 +59,7 @@ def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bo
         for text, typed in zip(measures, numbers, strict=True)
         if typed.dtype.is_float() and text.str.ends_with("%").any()
     )
-    changed = {c.name: c for c in (*numbers, *(_ids(column) for column in texts if column.name in labels))}
+    changed = {c.name: c for c in (*numbers, *(_ids(c, mark) for c in texts if c.name in labels))}
     return Sheet(pl.DataFrame([changed.get(column.name, column) for column in columns]), percents)
 
 
@@ -68,6 +69,12 @@ def mostly_values(column: pl.Series) -> bool:
     return 2 * _readable(cells).sum() >= max(1, len(cells))
 
 
+def holds_grades(column: pl.Series) -> bool:
+    """Whether a text column mostly says right or wrong, in words that are not read as numbers."""
+    cells = _tidied(_probe(column)).drop_nulls()
+    return cells.n_unique() > 1 and 2 * cells.is_in([*_GRADES, "c", "i", "y", "n"]).sum() > len(cells)
+
+
 def why_not_numbers(column: pl.Series) -> str:
     """The cause, and its fix, for which a column stayed text."""
     text = column.cast(pl.String)
@@ -75,6 +82,7 @@ def why_not_numbers(column: pl.Series) -> str:
     percent = cells.str.ends_with("%")
     ambiguous = "could mean a fraction or thousands; save numbers with a decimal point and no grouping"
     faults = [
+        (cells.is_in(_GRADES), "is not a number; write right and wrong as 1 and 0, or as yes and no"),
         (~_readable(cells), "is not a number; correct it, or leave the cell empty"),
         (~percent & bool(percent.any()), "has no % sign, though other cells do; write them all one way"),
         (cells.str.contains(_ID_DIGITS), "looks like an id; write a number without leading zeros"),
@@ -187,9 +195,12 @@ def _plain_integers(cells: pl.Series) -> pl.Series | None:
     return whole if is_short and whole.cast(pl.String).equals(cells) else None
 
 
-def _ids(column: pl.Series) -> pl.Series:
-    whole = _plain_integers(column)
+def _ids(column: pl.Series, mark: str | None) -> pl.Series:
+    if (whole := _plain_integers(column)) is not None:
+        return whole
+    bare = column.str.strip_chars()
+    if not bare.equals(column) and bare.n_unique() < column.n_unique():
+        return column  # the spaces tell ids apart, as they do tokens
     # pandas writes 7.0 for 7 once a column has had a gap.
-    if whole is None and column.str.ends_with(".0").all():
-        whole = _plain_integers(column.str.strip_suffix(".0"))
-    return column if whole is None else whole
+    whole = _plain_integers(bare.str.strip_suffix(".0").str.strip_suffix(",0" if mark == "," else ""))
+    return bare if whole is None else whole

@@ -14,7 +14,7 @@ from antehoc.sheets.cells import Sheet, is_value, type_cells
 OPENING_ROWS = 100  # the header is looked for among these
 
 _TOTAL_WORDS = "grand total|totals?|sum|mean|average|avg|overall|median|std|stdev|sd"
-_TOTALS = re.compile(rf"({_TOTAL_WORDS})( score| accuracy| ?\(.*\))?[.:]?", re.IGNORECASE)
+TOTALS = rf"(?i:((macro|micro|weighted)[ _-])?({_TOTAL_WORDS})( score| accuracy| ?\(.*\))?[.:]?)"
 _MOST_TOTALS = 4
 
 Row = Sequence[str]
@@ -107,7 +107,7 @@ def _closing_totals(frame: pl.DataFrame) -> int:
     count = 0
     while count < min(_MOST_TOTALS, frame.height - 2):
         column, label = _label(frame, -1 - count)
-        if not _TOTALS.fullmatch(label) or (frame[column] == label).sum() > 1:
+        if not re.fullmatch(TOTALS, label) or (frame[column] == label).sum() > 1:
             break
         count += 1
     return count
@@ -122,18 +122,18 @@ def _label(frame: pl.DataFrame, row: int) -> tuple[str, str]:
 
 
 def _adds_up(frame: pl.DataFrame, totals: int) -> bool:
-    """Whether some closing cell is the sum or the mean of its column, give or take rounding."""
+    """Whether some closing cell is the sum or the mean of its column."""
     numbers = list(frame.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64))
     # Any cell of a constant column, such as the seed, is its mean.
     telling = [column for column in numbers if column.n_unique() > 1] or numbers
+    return any(sums_up(column.tail(totals), column.head(-totals)) for column in telling)
+
+
+def sums_up(stated: pl.Series, items: pl.Series) -> bool:
+    """Whether one of the stated figures is the sum or the mean of the items, give or take rounding."""
+    total = float(items.sum())
     return any(
-        math.isclose(stated, computed, rel_tol=0.01, abs_tol=0.005)
-        for column in telling
-        for stated in column.tail(totals).drop_nulls()
-        for computed in _sum_and_mean(column.head(-totals).drop_nulls())
+        math.isclose(figure, computed, rel_tol=0.01, abs_tol=0.005)
+        for figure in stated.drop_nulls()
+        for computed in (total, total / max(1, items.count()))
     )
-
-
-def _sum_and_mean(column: pl.Series) -> tuple[float, float]:
-    total = float(column.sum())
-    return total, total / max(1, len(column))
