@@ -22,7 +22,7 @@ def test_units_agree_with_the_paired_t_test(cli, effect):
 def test_right_wrong_units_agree_with_mcnemars_test():
     z = stats.norm.ppf([0.975, 0.8])
     units = round((z[0] * np.sqrt(0.2) + z[1] * np.sqrt(0.2 - 0.1**2)) ** 2 / 0.1**2)  # Connor's formula
-    found = antehoc.power(accuracies=(0.7, 0.8), disagreement=0.2, units=units)
+    found = antehoc.power(accuracies=(0.7, 0.8), disagreement=0.2, units=np.int64(units))
     assert found.units_for(0.8) == pytest.approx(units, rel=0.15)
     assert found.planned.power == pytest.approx(0.8, abs=0.05)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from math import prod, sqrt
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from antehoc import stats
@@ -75,6 +76,8 @@ def power(
     assumed = {"effect": effect, "sd": sd, "accuracies": accuracies, "disagreement": disagreement}
     if all(value is None for value in assumed.values()):
         raise InputError("give an effect and its sd, or two accuracies and their disagreement")
+    if isinstance(units, Integral):  # as NumPy's integers are
+        units = int(units)
     verdict = {
         "preset": "non_inferiority" if non_inferior else "equivalence",
         "on": "difference",
