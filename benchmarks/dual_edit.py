@@ -35,7 +35,7 @@ from antehoc.studies.language.problems import read_problems
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LENGTHS = (170, 230, 290, 350)  # like those of MATH's productive cases
-LONGEST = 1800  # longer than any loop case from MATH
+LONGEST = 2400  # about the longest loop case that MATH gives
 TARGETS = 16
 GIB = 2**30
 

@@ -20,8 +20,9 @@ def everything(model, cases, folder):
     switch = recompose(decompose(model, saved_difference(model, load_model(str(folder), device="cpu"))))
     geometry = Geometry(model, switch, cases)
     b, squares = geometry.gradient_with_terms()
+    # Each device draws its own preconditioner, so solves that stop early differ by their tolerance.
     estimator = Estimator(
-        gammas=(0.1,), probes=2, tolerance=1e-5, solver="preconditioned", preconditioner_samples=2
+        gammas=(0.1,), probes=2, tolerance=1e-12, solver="preconditioned", preconditioner_samples=2
     )
     sums, terms = measure(geometry, b, estimator, seed=0)
     with applied(model, switch.at(6)):

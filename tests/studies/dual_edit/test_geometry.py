@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -12,6 +13,8 @@ from antehoc.studies.dual_edit.cases import CasePair
 from antehoc.studies.dual_edit.effects import LoopMeter, score
 from antehoc.studies.dual_edit.estimation import Estimator, measure, solve
 from antehoc.studies.dual_edit.geometry import Geometry, Resources
+from antehoc.studies.dual_edit.linearisation import Linearisation
+from antehoc.studies.language.cases import Case
 
 
 def assert_close(found, expected, tolerance=1e-4):
@@ -68,6 +71,16 @@ def test_products_and_gradient_match_dense_jacobians_however_batched(each_model,
     b, squares = geometry.gradient_with_terms()
     assert_close(b, dense.b)
     assert_close(squares.sort().values, dense.gradients.square().sum(1).sort().values)
+
+
+def test_the_lean_kernels_match_the_plain_ones_across_blocks_of_queries(each_model, dense):
+    text = torch.randint(400, (150,), generator=torch.Generator().manual_seed(3)).tolist()
+    cases = [Case(tuple(text), (30, 64, 65, 149)), Case.continuing(text[50:140], text[140:])]
+    lean, plain = (
+        Geometry(each_model, dense.switch, cases, Resources(kernels, batch_tokens=300))
+        for kernels in ("installed", "plain")
+    )
+    assert_close(lean.products(dense.b[None]), plain.products(dense.b[None]))
 
 
 @pytest.mark.parametrize("solver", ["cg", "preconditioned"])
@@ -143,6 +156,28 @@ def test_the_preconditioner_tends_to_the_metric_when_only_the_last_layer_is_edit
     model = tiny_model("llama")
     geometry = Geometry(model, plant(model, layers=(3,)), cases)
     assert_close(geometry.approximation(samples=200, seed=0), geometry.gram(torch.eye(8)), 0.15)
+
+
+def test_the_preconditioner_has_the_metrics_scale_and_misses_no_direction(dense):
+    approximation = dense.geometry.approximation(samples=256, seed=0)
+    damping = 1e-3 * dense.G.trace() / 16 * torch.eye(16)
+    spectrum = torch.linalg.eigvals(torch.linalg.solve(approximation + damping, dense.G + damping)).real
+    assert spectrum.max() < 3
+    assert spectrum.median() == pytest.approx(1, abs=0.2)
+
+
+def test_a_pass_holds_one_batch_at_a_time(tiny_model, plant, cases, monkeypatch):
+    model, alive, others = tiny_model("llama"), weakref.WeakSet(), []
+
+    class Counted(Linearisation):
+        def __init__(self, *arguments):
+            others.append(len(alive))
+            alive.add(self)
+            super().__init__(*arguments)
+
+    monkeypatch.setattr("antehoc.studies.dual_edit.geometry.Linearisation", Counted)
+    Geometry(model, plant(model), cases, Resources(keep_bytes=0, batch_tokens=1)).products(torch.ones(1, 16))
+    assert others == [0, 0, 0]
 
 
 def test_what_is_kept_stays_within_its_allowance_for_any_number_of_cases(tiny_model, plant, cases):

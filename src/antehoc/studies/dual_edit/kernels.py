@@ -10,7 +10,7 @@ from unittest.mock import patch
 import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention, silu
 
 from antehoc.studies.language.model import LanguageModel
 
@@ -26,8 +26,8 @@ def differentiable(model: LanguageModel, kernels: Kernels) -> Iterator[None]:
     """Fused attention has no second derivative, so it is never used. "plain" is PyTorch's own code alone."""
     with sdpa_kernel(SDPBackend.MATH), ExitStack() as undo:
         if kernels == "installed":
-            undo.enter_context(patch("torch.nn.functional.scaled_dot_product_attention", _attention))
-            undo.enter_context(patch("torch.nn.functional.conv1d", _conv1d))
+            leaner = {"scaled_dot_product_attention": _attention, "conv1d": _conv1d, "silu": _silu}
+            undo.enter_context(patch.multiple("torch.nn.functional", **leaner))
         else:
             architecture = sys.modules[type(model.network).__module__]
             for name in _FUSED:
@@ -51,6 +51,14 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, *rest: Any, **options:
         scores = (block.flatten(2, 3) @ key[:, :, :end].mT).unflatten(2, shape) + mask[start:end, :end]
         outputs.append((scores.softmax(-1).flatten(2, 3) @ value[:, :, :end]).unflatten(2, shape))
     return torch.cat(outputs, dim=3).flatten(1, 2)
+
+
+def _silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """The value and the slope alone. PyTorch's second derivative holds five tensors of this size."""
+    x = input.detach()
+    if not input.requires_grad:
+        return silu(x)
+    return torch.addcmul(silu(x), torch.ops.aten.silu_backward(x.new_ones(()), x), input - x)
 
 
 def _conv1d(input: Tensor, weight: Tensor, bias: Tensor | None = None, *rest: Any, **options: Any) -> Tensor:
