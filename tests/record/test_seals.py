@@ -102,11 +102,14 @@ def test_key_cannot_be_sealed_with_itself(tmp_path, monkeypatch, name):
     assert key.exists()
 
 
-def test_missing_key_is_named(sealed, monkeypatch, tmp_path):
+def test_missing_key_is_named_and_opens_nothing(sealed, monkeypatch, tmp_path, edit):
+    edit(sealed.layout.plan, '["test", "made"]', '["made", "test"]')
     sealed.freeze()
     monkeypatch.setenv("ANTEHOC_KEYS", str(tmp_path / "other"))
     with pytest.raises(RefusedError, match=r"test\.csv\.age: cannot be opened"):
         sealed.run()
+    assert not (sealed.layout.clear / "sighted").exists()
+    assert sealed.status().openings == {"test": 0, "made": 0}
 
 
 @pytest.mark.parametrize("name", ["rooms/a/b.txt", "rooms.tar"])

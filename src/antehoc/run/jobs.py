@@ -37,10 +37,8 @@ class Jobs:
     def prepare(self) -> None:
         """Open the stage's seals, on the record, and write down what its cells may ask for."""
         self._layout.clear.mkdir(mode=0o700, exist_ok=True)
-        for name, clear in self._opened.items():
-            if not self._record.history.running:  # else a job on the cluster has it open already
-                self._record.append(events.Opened(seal=name, stage=self._stage.name))
-                seals.decrypt(self._sealed(name), clear.parent)
+        if not self._record.history.running:  # else a job on the cluster has them open already
+            self._open_seals()
         for folder in self._sealing.values():
             folder.mkdir(parents=True, exist_ok=True)
         history, work = self._record.history, self._layout.work
@@ -89,6 +87,17 @@ class Jobs:
             gpu_memory=size(budget.gpu_memory) if budget.gpu_memory else None,
             seconds=seconds,
         )
+
+    def _open_seals(self) -> None:
+        """Open all or none, so that a missing key does not count as having seen the data."""
+        try:
+            for name, clear in self._opened.items():
+                seals.decrypt(self._sealed(name), clear.parent)
+        except BaseException:
+            self.close()
+            raise
+        for name in self._opened:
+            self._record.append(events.Opened(seal=name, stage=self._stage.name))
 
     def _write_call(self, cell: Cell, folder: Path) -> Path:
         work = self._layout.work
