@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from antehoc import templates
-from antehoc.errors import InputError, RefusedError
+from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
@@ -82,7 +82,10 @@ class Study:
 
     def rows(self, table: str = "results") -> "pl.DataFrame":
         """A result table, from the record."""
-        found = evidence.tables(self.record(), [table])
+        record = self.record()
+        if table not in (names := record.history.plan.results):
+            raise InputError(f'the plan has no table "{table}"; {suggest(table, names)}')
+        found = evidence.tables(record, [table])
         if table not in found:
             raise InputError(f'the record has no rows for a table "{table}"')
         return found[table]

@@ -66,6 +66,10 @@ def test_what_is_copied_what_is_hashed_and_what_is_left_out(study, tmp_path, rep
         "id_ed25519": "k",
         "sub/secrets.toml": 'password = "short"',
         "env/pyvenv.cfg": "",
+        ".plan.toml.swp": "ann@host",
+        "score.py~": "",
+        ".idea/workspace.xml": "",
+        "nohup.out": "",
     }
     made = study(
         'ignore = ["*.md"]\nfreeze = ["../lib"]\n[params]\ndata = "data/named.txt"\nfar = "../outside.txt"',
@@ -159,6 +163,7 @@ def test_study_audits_after_being_zipped_or_cloned_with_autocrlf(study, tmp_path
     head = made.run().head
     shutil.unpack_archive(shutil.make_archive(tmp_path / "z", "zip", made.folder), tmp_path / "un zipped é")
     git(made.folder, "init")
+    (made.folder / ".gitignore").write_text("*.jsonl\n*.csv\nenvironments/\n")
     git(made.folder, "add", ".")
     git(made.folder, "commit", "-m", "Study")
     git(tmp_path, "-c", "core.autocrlf=true", "clone", "study", "clone")
@@ -180,3 +185,19 @@ def test_ignore_frees_a_named_file_only_by_its_exact_name(study):
     checked = study(plan + '\n[[stage]]\nname = "x"\nrun = "ls sub"', files=files).check()
     assert (checked.copied, checked.hashed) == (("plan.toml", "score.py"), ("data/test.csv",))
     assert any('the folder "sub", which is not frozen' in note for note in checked.notes)
+
+
+def test_check_names_the_code_that_git_keeps_from_being_frozen(study):
+    files = dict.fromkeys(("lib/model.py", "local.py", "old/a.py", "data/x.csv"), "")
+    files[".gitignore"] = "lib/\nlocal.py\nold/\ndata/\nscore.py"
+    notes = study('ignore = ["old/"]', files=files).check().notes
+    assert [note for note in notes if "git" in note] == [
+        'Not frozen, as git ignores it: "lib/model.py", "local.py". If a stage uses it, see `freeze`.'
+    ]
+
+
+@pytest.mark.parametrize(("env", "noted"), [("", True), ('env = { SEED = "{seed}" }', False)])
+def test_check_notices_a_matrix_value_that_the_command_never_gets(study, edit, env, noted):
+    made = study(after=env)
+    edit(made.layout.plan, '["a", "b"]', '["a", "b"], seed = [1, 2]')
+    assert any('does not pass "seed"' in note for note in made.check().notes) == noted

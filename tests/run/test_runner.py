@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import statistics
 import sys
 
@@ -245,7 +246,9 @@ def test_replication_runs_afresh_and_compares(study, cli, tmp_path, edit):
         original.digest,
         original.contrasts,
     )
-    assert cli("audit", tmp_path / "again").code == 0
+    audited = cli("audit", tmp_path / "again")
+    assert (audited.code, "This is a replica" in audited.out) == (0, True)
+    assert "--replicate" in cli("run", tmp_path / "again").err
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GAIN", "-1")
         answer = cli("run", made.folder, "--replicate", tmp_path / "other")
@@ -265,7 +268,9 @@ def test_plan_with_no_stages_waits_for_its_files_and_keeps_their_text_out(study,
             made.run()
         rows = "".join(f"{item},{item + shift + item % 2 * shift},secret\n" for item in range(10))
         (made.folder / f"runs/{arm}.csv").write_text("item,score,answer\n" + rows)
+    assert made.check().notes == ()
     assert made.run().contrasts["gain"].value == 1.5
+    assert made.check().notes == ()
     assert "answer" not in made.rows().columns
     edit(made.layout.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
     made.amend("Wider")
@@ -340,3 +345,40 @@ def test_checkpoint_may_be_deleted_unless_its_folder_was_hashed_whole(study, fil
     assert made.audit().ok
     (made.layout.work / "train/ck/1").unlink()
     assert made.audit().ok == ok
+
+
+def test_replaced_result_file_is_not_answered_with_the_old_verdict(study, edit):
+    made = study(scoring="")
+    edit(made.layout.plan, 'from = "score"', 'files = "{arm}.csv"')
+    made.freeze()
+    for arm, score in (("a", 2), ("b", 3)):
+        (made.folder / f"{arm}.csv").write_text(f"item,score\nx,{score}\ny,{score}\n")
+    assert made.run().contrasts["gain"].value == 1
+    edit(made.folder / "b.csv", "3", "0")
+    with pytest.raises(RefusedError, match=r"b\.csv was changed after its rows were recorded"):
+        made.run()
+    assert made.amend("That file was stale").amendments[0].changes == ("b.csv: changed",)
+    assert made.run().contrasts["gain"].value == -2
+    with pytest.raises(InputError, match='did you mean "results"'):
+        made.rows("result")
+
+
+def test_outputs_lost_in_the_middle_of_a_stage_are_noticed_before_it_goes_on(study, monkeypatch):
+    command = "sh -c 'touch $0/model; test $1 != \"$CRASH\"' {out} {seed}"
+    made = study(stage("train", command, "matrix = { seed = [1, 2] }"), after="needs = []")
+    made.freeze()
+    monkeypatch.setenv("CRASH", "2")
+    with pytest.raises(RefusedError, match="seed=2 failed"):
+        made.run()
+    monkeypatch.delenv("CRASH")
+    shutil.rmtree(made.layout.work)
+    with pytest.raises(RefusedError, match="seed=1/model was removed after its cell finished; put it back"):
+        made.run()
+    assert made.amend("Scratch was purged").amendments[0].rerun == ("train/seed=1",)
+    assert (made.run().state, made.audit().problems) == ("decided", ())
+
+
+def test_opening_an_output_in_an_editor_does_not_stop_the_study(study):
+    look = "sh -c 'cd $0; mkdir .ipynb_checkpoints; touch .ipynb_checkpoints/a .model.swp' {train}"
+    made = study(stage("train", "touch {out}/model") + stage("look", look))
+    assert finished(made).state == "decided"

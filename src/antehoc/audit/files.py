@@ -57,9 +57,8 @@ def _check_wording(content: bytes, frozen: Plan, name: str, findings: Findings) 
 def check_folder(record: Record, findings: Findings) -> None:
     """A reader will look at the study's own files, so those that are there must be the recorded ones."""
     history, home, hasher = record.history, record.layout.home.resolve(), Hasher()
-    sources = {name: digest for table in history.tables.values() for name, digest in table.sources.items()}
     absent = []
-    for name, digest in (sources | history.version.snapshot.files).items():
+    for name, digest in (history.sources | history.version.snapshot.files).items():
         if is_inside(name) and _is_here(home / name) and (home / name).is_file():
             if hasher.file(home / name) != digest:
                 findings.problem(f"{name}: differs from the file that the record was made with")

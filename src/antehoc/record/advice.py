@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 from antehoc.errors import listed
-from antehoc.record.amending import stale_cells
+from antehoc.record.amending import changes, stale_cells
 from antehoc.record.history import History
 from antehoc.record.ignoring import git
 from antehoc.record.interpreter import describe, python_for
@@ -18,11 +18,14 @@ from antehoc.record.survey import Survey
 
 def advice(layout: Layout, found: Survey, history: History) -> Iterator[str]:
     plan = found.snapshot.plan
-    if found.results:
+    has_changed = bool(history.versions) and _has_changed(found, history)
+    if found.results and (has_changed or not history.versions):
         yield f"Results exist already ({listed(found.results, most=2)}), and the record will say so."
     if plan.stages:
         yield from _unfrozen_installs(layout, found)
-    yield from _ignored_record(layout, found)
+        yield from _ignored_code(layout, found)
+    if git(layout.folder, "check-ignore", "record/"):
+        yield "git would ignore record/, so a clone could not be audited."
     for name in plan.seal_names:
         if not any(name in stage.opens for stage in plan.stages):
             yield f'No stage opens the seal "{name}", so it will stay shut.'
@@ -32,12 +35,14 @@ def advice(layout: Layout, found: Survey, history: History) -> Iterator[str]:
             is_folder = below != "./" and os.path.isdir(layout.folder / word)  # noqa: PTH112 (a word can be no path)
             if is_folder and not any(name.startswith(below) for name in found.snapshot.files):
                 yield f'Stage "{stage.name}" names the folder "{word}", which is not frozen; see `freeze`.'
+        if stage.run and (unused := [key for key in stage.matrix if key not in stage.fields]):
+            yield f'Stage "{stage.name}" does not pass {listed(unused)} to its command; is that meant?'
         script = next(
             (word for word in stage.arguments[1:2] if re.fullmatch(r"[\w./-]+\.(py|sh|R|jl)", word)), None
         )
         if script and not (layout.folder / script).exists():
             yield f'Stage "{stage.name}" names "{script}", which does not exist.'
-    if history.versions and history.version.frozen.digest != found.snapshot.digest:
+    if has_changed:
         yield "This is not what was frozen; `antehoc amend` puts the change on the record."
         if stale := stale_cells(history, found.snapshot):
             yield f"Unless their stages are kept, these cells would run again: {listed(stale)}."
@@ -59,11 +64,15 @@ def _unfrozen_installs(layout: Layout, found: Survey) -> Iterator[str]:
             )
 
 
-def _ignored_record(layout: Layout, found: Survey) -> Iterator[str]:
-    usual = ["ledger.jsonl", "v1/frozen.json", "v1/tables/results.csv", "v1/outcome.json"]
-    names = [f"record/{name}" for name in (*usual, *(f"v1/files/{name}" for name in [*found.copies][:500]))]
-    if ignored := git(layout.folder, "check-ignore", "--", *names):
-        yield (
-            f"git would ignore {listed(ignored.splitlines(), most=2)}, and a clone would fail its audit; "
-            'add "!record/**" to the study\'s .gitignore, unless the whole folder is meant to be ignored.'
-        )
+def _ignored_code(layout: Layout, found: Survey) -> Iterator[str]:
+    folders = (layout.folder / name for name in found.ignored if name.endswith("/"))
+    below = (name_of(str(path), layout.folder) for folder in folders for path in folder.glob("*.py"))
+    names = {*found.ignored, *below} - found.snapshot.files.keys()
+    if code := sorted(name for name in names if name.endswith(".py")):
+        yield f"Not frozen, as git ignores it: {listed(code, most=3)}. If a stage uses it, see `freeze`."
+
+
+def _has_changed(found: Survey, history: History) -> bool:
+    """Result files that are still awaited are no change."""
+    awaited = () if history.version.concluded else found.results
+    return bool(set(changes(history, found)) - {f"{name}: added" for name in awaited})

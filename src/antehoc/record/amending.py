@@ -11,10 +11,12 @@ from antehoc.record.ignoring import matcher
 from antehoc.record.layout import PLAN
 from antehoc.record.secrets import is_answer_column
 from antehoc.record.snapshot import PACKAGE, Snapshot, name_of, words_of_command, words_of_params
+from antehoc.record.survey import Survey
 
 
-def changes(old: Snapshot, new: Snapshot) -> list[str]:
-    """Each key of the plan, and each file, that differs."""
+def changes(history: History, found: Survey) -> list[str]:
+    """Each key of the plan, and each file, that differs from what was frozen or read."""
+    old, new = history.version.snapshot, found.snapshot
     before, after = (dict(_keys(each.plan.model_dump(mode="json"))) for each in (old, new))
     changed = differences(before, after)
     # A preset's rules follow from its other keys, which say the same more briefly.
@@ -25,7 +27,7 @@ def changes(old: Snapshot, new: Snapshot) -> list[str]:
         for key, change in changed.items()
         if key.partition(".rules.")[0] not in explained
     ]
-    files = differences(old.files, new.files)
+    files = differences((history.sources if found.results else {}) | old.files, new.files)
     return keys + [f"{name}: {change}" for name, change in files.items() if name != PLAN or not keys]
 
 

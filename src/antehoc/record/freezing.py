@@ -25,6 +25,8 @@ TIMESTAMP = "timestamp.tsr"
 REHEARSAL = "rehearsal.json"
 _GIT_ATTRIBUTES = ".gitattributes"
 _EXACT_BYTES = b"* -text\n"
+# A repository that ignores *.jsonl or *.csv would otherwise publish a record without its ledger or rows.
+_FOR_GIT = {_GIT_ATTRIBUTES: _EXACT_BYTES, ".gitignore": b"!*\n.DS_Store\n"}
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def draft_amendment(
     amendment = {
         "reason": reason,
         "seen": "outputs" if found.results else "nothing",
-        "changes": tuple(amending.changes(history.version.snapshot, new)),
+        "changes": tuple(amending.changes(history, found)),
         "kept": tuple(sorted(kept)),
         "rerun": rerun,
         "resumable": tuple(sorted(history.resumable - stale)),
@@ -114,7 +116,7 @@ def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
     files = {f"v{event.version}/{name}": content for name, content in files.items()}
     seen = max(event.seen, record.history.seen(), key=SIGHTS.index)
     _keep_line_endings(record.layout.home)
-    record.append(event.model_copy(update={"seen": seen}), files | {_GIT_ATTRIBUTES: _EXACT_BYTES})
+    record.append(event.model_copy(update={"seen": seen}), files | _FOR_GIT)
 
 
 def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection[str]) -> None:
@@ -155,14 +157,14 @@ def _stale_and_standing(record: Record, new: Snapshot, kept: Collection[str]) ->
 def _stages_to_read(
     history: History, plan: Plan, standing: Collection[str], tables: Collection[str]
 ) -> set[str]:
-    due = (
+    due = [
         stage
         for stage in plan.stages
         if stage.name not in history.skipped
         and any(cell.name not in standing for cell in plan.cells[stage.name])
-    )
+    ]
     sources = (table.stages for name, table in plan.results.items() if name not in tables)
-    return set[str]().union(*map(plan.upstream, due), *sources)
+    return {stage.name for stage in due}.union(*map(plan.upstream, due), *sources)
 
 
 def _signer(record: Record, files: dict[str, bytes], message: bytes) -> str | None:

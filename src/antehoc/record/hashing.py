@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from antehoc.errors import InputError
+from antehoc.record.ignoring import is_left_by_editor
 
 # A file written twice within one tick of its file system's clock looks unchanged, so young files are reread.
 _YOUNG_NS = 2 * 10**9
@@ -63,6 +64,8 @@ class Hasher:
         hashes = {}
         for entry in _entries(folder):
             name = prefix + entry.name
+            if is_left_by_editor(entry.name) and not any(each.startswith(name) for each in recorded or ()):
+                continue
             if not entry.is_dir(follow_symlinks=False):
                 hashes[name] = self._entry(entry)
             elif _is_crowded(entry) if recorded is None else f"{name}/" in recorded:

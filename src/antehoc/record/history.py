@@ -65,6 +65,11 @@ class History:
     def plan(self) -> Plan:
         return self.version.snapshot.plan
 
+    @property
+    def sources(self) -> dict[str, str]:
+        """The result files from elsewhere that the tables were read from, with their hashes."""
+        return {name: digest for table in self.tables.values() for name, digest in table.sources.items()}
+
     def is_settled(self, stage: str) -> bool:
         return stage in self.skipped or not self._left[stage]
 

@@ -1,6 +1,7 @@
 """Which files of a folder belong to a study, and which git would leave out."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Iterator
@@ -12,8 +13,21 @@ from pathspec import GitIgnoreSpec
 from antehoc.errors import InputError
 
 MAX_FILES = 1_000_000
-_LITTER = {".git", ".gitignore", ".gitattributes", "__pycache__", ".ipynb_checkpoints", ".DS_Store"}
+_LITTER = {".git", ".gitignore", ".gitattributes", "__pycache__", ".DS_Store", "nohup.out"}
+_LEFT_BY_EDITORS = re.compile(
+    r"\.ipynb_checkpoints|\.idea|\.vscode|Thumbs\.db|desktop\.ini"
+    r"|\..+\.sw[m-p]|.+~|#.+#|(\.#|\.~lock\.|~\$|\._).+"  # Vim, Emacs, office suites, macOS
+)
 _MARKS_OF_TOOLS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+
+
+def is_left_by_editor(name: str) -> bool:
+    """Whether an entry of a folder comes and goes as people merely open the files beside it.
+
+    >>> [is_left_by_editor(name) for name in (".plan.toml.swp", "~$rows.xlsx", "plan.toml")]
+    [True, True, False]
+    """
+    return bool(_LEFT_BY_EDITORS.fullmatch(name))
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
@@ -52,7 +66,7 @@ def walk(folder: Path, skip: Callable[[str], bool] = lambda _: False) -> Iterato
         wanted = [
             name
             for name in sorted(folders)
-            if name not in _LITTER
+            if not _is_litter(name)
             and not skip(f"{prefix}{name}/")
             and not (Path(root, name).is_symlink() and skip(prefix + name))
             and not any(Path(root, name, mark).exists() for mark in _MARKS_OF_TOOLS)
@@ -61,7 +75,7 @@ def walk(folder: Path, skip: Callable[[str], bool] = lambda _: False) -> Iterato
         if (count := count + len(files)) > MAX_FILES:
             raise InputError(f"{folder}: holds over {MAX_FILES:,} files; list its data under `ignore`")
         for name in sorted(files):
-            if name not in _LITTER and not skip(prefix + name) and Path(root, name).is_file():
+            if not _is_litter(name) and not skip(prefix + name) and Path(root, name).is_file():
                 yield prefix + name
 
 
@@ -71,6 +85,10 @@ def git(folder: Path, *arguments: str) -> str | None:
         return None
     done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
     return None if done.returncode else os.fsdecode(done.stdout)
+
+
+def _is_litter(name: str) -> bool:
+    return name in _LITTER or is_left_by_editor(name)
 
 
 def _leads_back(path: Path, visited: set[Path]) -> bool:

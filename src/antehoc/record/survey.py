@@ -28,14 +28,16 @@ class Survey:
     """The small files, which go into the record."""
     results: tuple[str, ...]
     """Result files that exist already."""
+    ignored: tuple[str, ...]
+    """The files and folders that were passed over only because git ignores them."""
 
 
 def survey(layout: Layout) -> Survey:
     """Read the plan and hash its files, refusing whatever must not be frozen."""
     folder = layout.folder
     plan = read_plan(layout.plan)
-    excluded, ignored = _exclusions(plan, folder), git_ignored(folder)
-    own = {name: folder / name for name in walk(folder, lambda name: excluded(name, False) or ignored(name))}
+    excluded = _exclusions(plan, folder)
+    own, ignored = _own_files(folder, lambda name: excluded(name, False))
     own[PLAN] = layout.plan
     results = _existing_results(plan, folder)
     # A pattern under `ignore` does not free a file that the plan names outright; only its exact name does.
@@ -57,7 +59,19 @@ def survey(layout: Layout) -> Survey:
     }
     _refuse_leaks(plan, folder, copies, hashes)
     _check_uses(plan, hashes)
-    return Survey(Snapshot.of(plan, hashes), copies, tuple(results))
+    return Survey(Snapshot.of(plan, hashes), copies, tuple(results), tuple(ignored))
+
+
+def _own_files(folder: Path, excluded: Callable[[str], bool]) -> tuple[dict[str, Path], list[str]]:
+    """The files that are frozen for being in the folder, and the names that git ruled out."""
+    is_ignored, ignored = git_ignored(folder), list[str]()
+
+    def skip(name: str) -> bool:
+        if not excluded(name) and is_ignored(name):
+            ignored.append(name)
+        return excluded(name) or is_ignored(name)
+
+    return {name: folder / name for name in walk(folder, skip)}, ignored
 
 
 def _exclusions(plan: Plan, folder: Path) -> Callable[[str, bool], bool]:

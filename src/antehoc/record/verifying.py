@@ -42,6 +42,16 @@ class Verifier:
             if self.hasher.file(path) != frozen:
                 raise FrozenFileError(name, "changed", self._diff(name, path))
 
+    def require_sources(self) -> None:
+        """Result files may be taken away once they are read, but those that stay must give the verdict."""
+        for name, read in self._record.history.sources.items():
+            path = self._record.layout.folder / name
+            if path.is_file() and self.hasher.file(path) != read:
+                raise RefusedError(
+                    f"{name} was changed after its rows were recorded; "
+                    "put it back, or have it read again with `antehoc amend`"
+                )
+
     def altered_outputs(self, cells: Iterable[Finished]) -> Iterator[tuple[str, str, str]]:
         """Each cell whose folder differs from the ledger, with the entry and what became of it."""
         for finished in cells:

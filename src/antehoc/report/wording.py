@@ -71,6 +71,11 @@ def earlier_heading(earlier: "Earlier") -> str:
 
 def departures(status: "Status") -> Iterator[str]:
     """Where the run left its straight course, and what became of its seals."""
+    if status.replicates:
+        yield (
+            "This is a replica. The plan was run before, in the study whose ledger ends with "
+            f"{status.replicates[:12]}, which holds any amendments."
+        )
     if status.shrunk:
         yield f"Shrunk to fit the budget: {'; '.join(status.shrunk)}."
     for stage in status.stages:

@@ -34,6 +34,9 @@ class _TamperingError(Exception):
 def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], None]) -> None:
     """Run what is left and record the outcome. The caller holds the study's lock."""
     history, layout, verifier = record.history, record.layout, Verifier(record)
+    if history.version.frozen.replicates and not layout.plan.exists():
+        raise InputError(f"this is a replica, so write `antehoc run STUDY --replicate {layout.home}`")
+    verifier.require_sources()
     if ended := history.version.concluded:
         if ended.state == "superseded":
             raise RefusedError("an amendment was cut short; repeat `antehoc amend`")
@@ -114,7 +117,8 @@ def _settle(session: Session, stage: Stage) -> str:
     if history.is_settled(stage.name):
         return ""
     read = history.plan.upstream(stage)
-    _require_outputs(session, read)
+    # Cells on a cluster must be followed to their end before an amendment can replace lost ones.
+    _require_outputs(session, read if history.running else [*read, stage.name])
     session.say(f"{stage.name}: {_describe(record, stage)}")
     if stage.gate:
         pass_gate(record, stage, stage.gate, session.clock.spent)

@@ -82,6 +82,8 @@ class Status:
     """How often each seal was opened."""
     results_existed: tuple[str, ...] = ()
     """Result files that were there when the plan was first frozen."""
+    replicates: str = ""
+    """For a replica, the head of the original's ledger."""
 
     @property
     def contrasts(self) -> dict[str, Estimate]:
@@ -146,6 +148,7 @@ def status_of(record: Record, running: bool = False) -> Status:
         spent=history.spent,
         openings=dict.fromkeys(plan.seal_names, 0) | opened,
         results_existed=history.versions[0].frozen.results_existed,
+        replicates=history.versions[0].frozen.replicates,
     )
 
 
