@@ -150,3 +150,17 @@ def test_corrected_forecast_undoes_the_shrinking(study):
     made.amend("The forecast was in the wrong unit")
     assert (made.run().shrunk, (made.layout.work / "solve/64").exists()) == ((), True)
     assert made.audit().problems == ()
+
+
+@pytest.mark.parametrize("problems", [48, 32])
+def test_stage_that_ran_before_the_shrink_runs_again_if_its_own_value_is_amended(study, edit, problems):
+    first = '[[stage]]\nname = "draw"\nrun = "touch {out}/{problems}"\nuses = []\n[[stage]]\nname = "pilot"'
+    plan = PILOT.format(wall="800s").replace('[[stage]]\nname = "pilot"', first)
+    made = study(plan, files={"forecasts.json": FORECASTS})
+    made.freeze()
+    assert made.run().shrunk == ("skip extra", "set problems = 32")
+    edit(made.layout.plan, "problems = 64", f"problems = {problems}")
+    made.amend("Fewer problems")
+    made.run()
+    assert [path.name for path in made.layout.work.glob("draw/*")] == [str(problems)]
+    assert made.audit().problems == ()

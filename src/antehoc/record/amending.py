@@ -50,7 +50,11 @@ def _stale(
     for stage in plan.stages:
         cells = [cell.name for cell in plan.cells[stage.name]]
         existed = stage.name in old.plan.cells
-        differs = not existed or _inputs(old, stage.name, history.shrunk) != _inputs(new, stage.name, shrunk)
+        # A stage that ran before a shrink step read the value that the step now hides.
+        differs = not existed or any(
+            _inputs(old, stage.name, steps) != _inputs(new, stage.name, min(steps, shrunk))
+            for steps in {history.shrunk, history.shrunk_for.get(stage.name, history.shrunk)}
+        )
         if stage.name not in kept:
             affected = differs or not moving.isdisjoint(plan.upstream(stage))
             stale += [cell for cell in cells if cell in begun and (affected or cell in damaged)]

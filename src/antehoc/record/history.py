@@ -50,6 +50,8 @@ class History:
         self.skipped: dict[str, str] = {}
         self.tables: dict[str, events.Collected] = {}
         self.shrunk = 0
+        self.shrunk_for: dict[str, int] = {}
+        """For each stage, the shrink steps that had been taken when it last started a cell."""
         self.spent = 0.0
         self.seals_intact = True
         self._cells: dict[str, Cell] = {}
@@ -191,6 +193,7 @@ class History:
         if stage.name in self._before_an_opening and not stage.gate:
             self.seals_intact = False
         self.attempts[event.cell] += 1
+        self.shrunk_for[stage.name] = self.shrunk
         self.running[event.cell] = ""
         self.dropped.pop(event.cell, None)
 
