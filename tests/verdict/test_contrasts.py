@@ -169,3 +169,9 @@ def test_a_margin_that_covers_every_result_is_refused(outcome, long, preset):
     with pytest.raises(InputError, match=r"verdict.primary.margin: .* are 0.02"):
         outcome(rows, primary=primary)
     assert outcome(rows, "100 * (mean(new.x) - mean(old.x))", primary=primary).contrasts["gain"].value == 50
+
+
+def test_an_arm_less_itself_is_named_as_the_fault(plan, long):
+    analysis = plan("mean(new.x) - mean(new.x)", primary={"null": None, "margin": 0.02})
+    with pytest.raises(InputError, match="is 0 whatever the scores; is an arm named twice"):
+        decide(analysis, {"results": long(new=[0, 1, 1, 0], old=[1, 1, 0, 0])}, {})

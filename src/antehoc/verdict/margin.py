@@ -34,6 +34,10 @@ def check_margins(analysis: Analysis, formulas: Mapping[str, Node], sample: Samp
 def _check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) -> None:
     if verdict.bounds is None or (possible := _range_on_shares(formula, sample)) is None:
         return
+    if possible[0] == possible[1]:
+        raise InputError(
+            f"contrast.{verdict.on}.value: is {possible[0]:g} whatever the scores; is an arm named twice?"
+        )
     low, high = verdict.bounds
     covered = {"higher": low <= possible[0], "lower": high >= possible[1]}
     if covered[str(verdict.better)] if verdict.preset == "non_inferiority" else all(covered.values()):
