@@ -24,9 +24,10 @@ import antehoc
 from antehoc.studies.dual_edit.cases import CasePair, CaseShape, case_pair, gives_cases
 from antehoc.studies.dual_edit.diagnostics import cross_fit
 from antehoc.studies.dual_edit.effects import LoopMeter, score
-from antehoc.studies.dual_edit.estimation import Estimator, halves, measure, solve, solve_least_damped
+from antehoc.studies.dual_edit.estimation import Estimator, Sums, halves, measure, solve, solve_least_damped
 from antehoc.studies.dual_edit.geometry import Geometry, Resources
 from antehoc.studies.dual_edit.preflight import preflight
+from antehoc.studies.dual_edit.solvers import Solution
 from antehoc.studies.dual_edit.switch import Recipe, derive
 from antehoc.studies.language.cases import Case
 from antehoc.studies.language.edits import RankOne
@@ -182,8 +183,8 @@ def gpu_memory(model: LanguageModel, switch: RankOne, quick: bool) -> None:
         print_row(count, *peaks(random_cases((*torch.randint(100, 600, (count - 1,)).tolist(), LONGEST))))
 
 
-def study_inputs(model: LanguageModel, params: dict, path: Path) -> tuple[RankOne, list[list[CasePair]]]:
-    """The derived switch and the halves of the estimation set, drawn as the study draws them."""
+def study_inputs(model: LanguageModel, params: dict, path: Path) -> tuple[RankOne, list[CasePair]]:
+    """The derived switch and the estimation set, drawn as the study draws them."""
     problems, shape = read_problems(path), CaseShape(**params["cases"])
     sets = antehoc.split(
         [problem.text for problem in problems],
@@ -195,62 +196,73 @@ def study_inputs(model: LanguageModel, params: dict, path: Path) -> tuple[RankOn
         [case_pair(model, problems[row], shape) for row in sets[name].rows]
         for name in ("contrast", "estimation")
     )
-    split = [[pairs[place] for place in half] for half in halves(len(pairs), params["seed"])]
-    return derive(model, contrast, Recipe(**params["recipe"])), split
+    return derive(model, contrast, Recipe(**params["recipe"])), pairs
+
+
+def plain_estimation(
+    model: LanguageModel, plain: LanguageModel, switch: RankOne, cases: list[Case], estimator: Estimator
+) -> float:
+    """Its seconds, extrapolated by tokens from one product on every eighth case in order of length."""
+    sample, v = sorted(cases, key=lambda case: len(case.tokens))[3::8], torch.randn_like(switch.write)
+    switched = Switched(plain, switch)
+    seconds, expected = timed(lambda: plain_product(switched, sample, v), repeats=2)
+    ours = Geometry(model, switch, sample, Resources(keep_bytes=0)).products(v.flatten()[None])
+    # The probes, multi-shift CG and the true residuals, on the whole set and then on its two halves.
+    products = 2 * (estimator.probes + estimator.iterations + len(estimator.gammas))
+    seconds *= products * tokens_in(cases) / tokens_in(sample)
+    check = f"a product differs by {difference(ours, expected)}"
+    print_row(f"plain: {products} products, extrapolated", f"{seconds:,.0f} s", "1.0×", check)
+    return seconds
+
+
+def tokens_in(cases: list[Case]) -> int:
+    return sum(len(case.tokens) for case in cases)
+
+
+def print_solves(name: str, seconds: float, solutions: list[Solution]) -> None:
+    iterations = ", ".join(str(solution.iterations) for solution in solutions)
+    worst = max(solution.residual for solution in solutions)
+    print_row(name, f"{seconds:,.0f} s", "", f"{iterations} iterations; true residuals within {worst:.1e}")
+    assert all(solution.converged for solution in solutions), "a solve did not converge"
 
 
 def whole_estimation(path: Path, quick: bool) -> None:
     """What the `estimate` and `cross_fit` stages do with `G`. Neither side's time includes `b`."""
     params = template_params("dual-edit-quick" if quick else "dual-edit-small")
-    estimator, keep_bytes = Estimator(**params["estimator"]), kept_bytes(params)
+    estimator, seed = Estimator(**params["estimator"]), params["seed"]
     model, plain = small_models()
-    switch, split = study_inputs(model, params, path)
-    productive = [[pair.productive for pair in half] for half in split]
+    switch, pairs = study_inputs(model, params, path)
+    cases = [pair.productive for pair in pairs]
+    title = f"Whole estimation, {len(cases)} problems, {tokens_in(cases):,} tokens"
+    print_header(title, "Time", "Speed-up", "Check")
+    baseline = plain_estimation(model, plain, switch, cases, estimator)
 
-    def geometry(cases: list[Case], share: float = 0) -> Geometry:
-        return Geometry(model, switch, cases, Resources(keep_bytes=int(share * keep_bytes)))
+    def geometry(half: list[Case], share: float = 0) -> Geometry:
+        return Geometry(model, switch, half, Resources(keep_bytes=int(share * kept_bytes(params))))
 
-    def estimate():
-        first, second = (geometry(cases, share=0.5) for cases in productive)
-        sums = [
-            measure(*half, estimator, params["seed"])[0] for half in zip((first, second), bs, strict=True)
+    productive = halves(cases, seed)
+    bs = [geometry(half).gradient() for half in halves([pair.loop for pair in pairs], seed)]
+
+    def estimate() -> tuple[list[Sums], list[Solution]]:
+        first, second = (geometry(half, share=0.5) for half in productive)
+        sums = [measure(first, bs[0], estimator, seed)[0], measure(second, bs[1], estimator, seed)[0]]
+        solutions = solve(lambda v: first.products(v) + second.products(v), sums[0] + sums[1], estimator)
+        return sums, list(solutions.values())
+
+    def fit_halves(sums: list[Sums]) -> list[Solution]:
+        fits = [
+            solve_least_damped(geometry(half, share=1).products, one, estimator)[min(estimator.gammas)]
+            for half, one in zip(productive, sums, strict=True)
         ]
-        return sums, solve(lambda v: first.products(v) + second.products(v), sums[0] + sums[1], estimator)
-
-    def fit_halves():
-        pairs = zip(productive, sums, strict=True)
-        found = [
-            solve_least_damped(geometry(cases, share=1).products, one, estimator) for cases, one in pairs
-        ]
-        fits = [solutions[min(estimator.gammas)] for solutions in found]
-        cross_fit([geometry(cases) for cases in productive], bs, [fit.x for fit in fits], switch.write)
+        cross_fit([geometry(half) for half in productive], bs, [fit.x for fit in fits], switch.write)
         return fits
 
-    def report(name: str, seconds: float, solutions: list) -> None:
-        assert all(solution.converged for solution in solutions), "a solve did not converge"
-        iterations = ", ".join(str(solution.iterations) for solution in solutions)
-        worst = max(solution.residual for solution in solutions)
-        print_row(name, f"{seconds:,.0f} s", "", f"{iterations} iterations; residual {worst:.1e} at most")
-
-    cases = sorted(productive[0] + productive[1], key=lambda case: len(case.tokens))
-    sample, v = cases[3::8], torch.randn_like(switch.write)
-    tokens, sampled = (sum(len(case.tokens) for case in some) for some in (cases, sample))
-    switched = Switched(plain, switch)
-    seconds, expected = timed(lambda: plain_product(switched, sample, v), repeats=2)
-    apart = difference(geometry(sample).products(v.flatten()[None]), expected)
-    # The probes, multi-shift CG and the true residuals, on the whole set and then on its two halves.
-    products = 2 * (estimator.probes + estimator.iterations + len(estimator.gammas))
-    slow = products * seconds * tokens / sampled
-    print_header(f"Whole estimation, {len(cases)} problems, {tokens:,} tokens", "Time", "Speed-up", "Check")
-    name = f"plain: {products} products, extrapolated from one on {len(sample)} problems"
-    print_row(name, f"{slow:,.0f} s", "1.0×", f"that product differs by {apart}")
-
-    bs = [geometry([pair.loop for pair in half]).gradient() for half in split]
     estimating, (sums, solutions) = timed(estimate, repeats=1)
-    report("antehoc: trace, preconditioner and dampings", estimating, list(solutions.values()))
-    fitting, fits = timed(fit_halves, repeats=1)
-    report("antehoc: cross-fit", fitting, fits)
-    print_row("antehoc: both", f"{estimating + fitting:,.0f} s", f"{slow / (estimating + fitting):.1f}×", "")
+    print_solves("antehoc: trace, preconditioner and dampings", estimating, solutions)
+    fitting, fits = timed(lambda: fit_halves(sums), repeats=1)
+    print_solves("antehoc: cross-fit", fitting, fits)
+    seconds = estimating + fitting
+    print_row("antehoc: both", f"{seconds:,.0f} s", f"{baseline / seconds:.1f}×", "")
 
 
 def main() -> None:

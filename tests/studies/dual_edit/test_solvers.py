@@ -88,6 +88,6 @@ def test_equal_allocation_is_flipped_if_it_opposes_b_but_u_never_is():
 
 @given(st.integers(2, 100))
 def test_halves_partition_the_set(count):
-    first, second = halves(count, seed=3)
+    first, second = halves(range(count), seed=3)
     assert sorted(first + second) == list(range(count))
     assert len(second) - len(first) == count % 2

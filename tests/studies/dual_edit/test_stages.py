@@ -175,5 +175,5 @@ def test_a_bad_parameter_is_named(change, message):
 def test_whitespace_truncation_needs_the_limit_and_a_blank_tail(tiny_model, blanks, finished, expected):
     model = tiny_model("llama")
     completion = Completion(model.encode(r"\boxed{2}") + model.encode("\n") * blanks, finished)
-    answer = grade(model, completion, Problem("1 + 1?", gold="2"))
+    answer = grade(model, completion, Problem("1 + 1?", gold="2"), blank_tail=64)
     assert (answer.correct, answer.truncated, answer.whitespace_truncated) == (True, not finished, expected)

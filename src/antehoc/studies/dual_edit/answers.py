@@ -19,7 +19,7 @@ class Answer:
 
 
 def answer(
-    model: LanguageModel, problems: Sequence[Problem], decoding: Decoding, blank_tail: int = 64
+    model: LanguageModel, problems: Sequence[Problem], decoding: Decoding, blank_tail: int
 ) -> list[Answer]:
     """One answer to each problem. List a problem twice for two samples."""
     prompts = [model.prompt(problem.text + INSTRUCTION) for problem in problems]
@@ -29,7 +29,7 @@ def answer(
     ]
 
 
-def grade(model: LanguageModel, completion: Completion, problem: Problem, blank_tail: int = 64) -> Answer:
+def grade(model: LanguageModel, completion: Completion, problem: Problem, blank_tail: int) -> Answer:
     decode, tail = model.tokenizer.decode, completion.tokens[-blank_tail:]
     blank = len(tail) == blank_tail and not any(decode([token]).strip() for token in tail)
     return Answer(

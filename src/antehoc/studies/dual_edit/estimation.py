@@ -1,8 +1,8 @@
 """Estimate `b` and `G` on a set of problems, and solve for the direction that is cheapest in `G`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 import torch
@@ -11,6 +11,8 @@ from torch import Tensor
 from antehoc import InputError
 from antehoc.studies.dual_edit.geometry import Geometry
 from antehoc.studies.dual_edit.solvers import Product, Solution, multishift_cg, preconditioned
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,9 @@ class Sums:
         return Sums(self.b + other.b, self.trace + other.trace, both)
 
 
-def halves(count: int, seed: int) -> tuple[list[int], list[int]]:
-    order = np.random.default_rng(seed).permutation(count).tolist()
-    return order[: count // 2], order[count // 2 :]
+def halves(items: Sequence[T], seed: int) -> tuple[list[T], list[T]]:
+    shuffled = [items[place] for place in np.random.default_rng(seed).permutation(len(items))]
+    return shuffled[: len(items) // 2], shuffled[len(items) // 2 :]
 
 
 def measure(productive: Geometry, b: Tensor, estimator: Estimator, seed: int) -> tuple[Sums, Tensor]:
@@ -55,14 +57,9 @@ def measure(productive: Geometry, b: Tensor, estimator: Estimator, seed: int) ->
 
 def solve(product: Product, sums: Sums, estimator: Estimator) -> dict[float, Solution]:
     """`(G + λI)⁻¹ b` with `λ = γ · tr(G) / n`, for each γ, smallest first."""
-    return _solve(product, sums, estimator, sorted(estimator.gammas))
-
-
-def _solve(
-    product: Product, sums: Sums, estimator: Estimator, gammas: Sequence[float]
-) -> dict[float, Solution]:
     if not (sums.trace > 0 and sums.b.norm() > 0):
         raise InputError("the edit's switch has no finite effect on these problems; check the edit")
+    gammas = sorted(estimator.gammas)
     dampings = [gamma * sums.trace / len(sums.b) for gamma in gammas]
     limits = estimator.iterations, estimator.tolerance
     if sums.approximation is None:
@@ -83,7 +80,7 @@ def solve_least_damped(product: Product, sums: Sums, estimator: Estimator) -> di
         return solve(product, sums, estimator)
     solutions: dict[float, Solution] = {}
     for gamma in sorted(estimator.gammas):
-        solutions |= _solve(product, sums, estimator, [gamma])
+        solutions |= solve(product, sums, replace(estimator, gammas=(gamma,)))
         if solutions[gamma].converged:
             break
     return solutions

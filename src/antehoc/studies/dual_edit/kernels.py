@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention, silu
+from torch.nn.grad import conv1d_input
 
 from antehoc.studies.language.model import LanguageModel
 
@@ -27,7 +28,8 @@ def differentiable(model: LanguageModel, kernels: Kernels) -> Iterator[None]:
     with sdpa_kernel(SDPBackend.MATH), ExitStack() as undo:
         if kernels == "installed":
             leaner = {"scaled_dot_product_attention": _attention, "conv1d": _conv1d, "silu": _silu}
-            undo.enter_context(patch.multiple("torch.nn.functional", **leaner))
+            for name, kernel in leaner.items():
+                undo.enter_context(patch(f"torch.nn.functional.{name}", kernel))
         else:
             architecture = sys.modules[type(model.network).__module__]
             for name in _FUSED:
@@ -67,7 +69,7 @@ def _conv1d(input: Tensor, weight: Tensor, bias: Tensor | None = None, *rest: An
     output = _LinearMap.apply(
         input,
         lambda x: torch.conv1d(x, weight, None, *rest, **options),
-        lambda y: torch.nn.grad.conv1d_input(shape, weight, y, *rest, **options),
+        lambda y: conv1d_input(shape, weight, y, *rest, **options),
     )
     return output if bias is None else output + bias[:, None]
 

@@ -36,9 +36,8 @@ def draw_sets(
     sets = _walk(train, in_order, seed, taken, usable)
     if extra is not None:
         taken |= {antehoc.text_hash(drawn.problem.text) for members in sets.values() for drawn in members}
-        sets["generation"] += _walk(extra, {"generation": sizes.generation}, seed, taken, usable)[
-            "generation"
-        ]
+        more = _walk(extra, {"generation": sizes.generation}, seed, taken, usable)
+        sets["generation"] += more["generation"]
     return sets | {"evaluation": _evaluation(held_out, sizes, seed, usable)}
 
 

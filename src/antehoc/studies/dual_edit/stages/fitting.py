@@ -24,8 +24,8 @@ def loops(context: Context) -> None:
         work.facts(**{f"gain_A_at_{point}": gain, f"effect_A_at_{point}": meter.effect(work.switch.at(gain))})
     _count(context, meter)
 
-    halves = [[pair.loop for pair in half] for half in work.estimation_halves()]
-    by_half, squares = zip(*(work.geometry(cases).gradient_with_terms() for cases in halves), strict=True)
+    measured = (work.geometry(cases).gradient_with_terms() for cases in work.estimation_halves("loop"))
+    by_half, squares = zip(*measured, strict=True)
     b, u = by_half[0] + by_half[1], work.switch.write.flatten().double()
     b_matching = work.geometry([pair.loop for pair in work.pairs("matching")]).gradient()
     work.save("gradients", {"halves": torch.stack(by_half), "matching": b_matching})
@@ -41,7 +41,7 @@ def estimate(context: Context) -> Rows:
     """`G` is measured on two halves and added up, so that the cross-fit need not measure it again."""
     work = Workspace(context)
     settings, gradients = work.settings, work.load("loops", "gradients")
-    halves = [[pair.productive for pair in half] for half in work.estimation_halves()]
+    halves = work.estimation_halves("productive")
     productive = [work.geometry(cases, share=0.5) for cases in halves]
     measured = [
         measure(geometry, b, settings.estimator, settings.seed)
@@ -137,7 +137,7 @@ def _count(context: Context, meter: LoopMeter) -> None:
 
 def cross_fit(context: Context) -> Rows:
     work = Workspace(context)
-    halves = [[pair.productive for pair in half] for half in work.estimation_halves()]
+    halves = work.estimation_halves("productive")
     sums, fits = [work.sums(0), work.sums(1)], []
     for number, cases in enumerate(halves):
         solutions = solve_least_damped(

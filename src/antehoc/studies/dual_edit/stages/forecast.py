@@ -55,14 +55,13 @@ def time_operations(
     meter = LoopMeter(model, loops, min(switch.layers), resources)
     prompts = [loops[0].tokens[:1]] * _PILOT_ROWS
     brief = replace(settings.generation.decoding, max_new_tokens=_PILOT_TOKENS)
+    generated = _PILOT_ROWS * _PILOT_TOKENS
     clock = time.process_time if settings.forecast_clock == "cpu" else time.perf_counter
     return Timings(
         whole=scale * _seconds(clock, lambda: LoopMeter(model, loops, min(switch.layers), resources)),
         upper=scale * _seconds(clock, lambda: meter.effect(switch.at(1))),
         product=scale * _seconds(clock, lambda: geometry.products(vector)),
-        token=_seconds(clock, lambda: generate(model.network, prompts, brief, stop=()))
-        / _PILOT_ROWS
-        / _PILOT_TOKENS,
+        token=_seconds(clock, lambda: generate(model.network, prompts, brief, stop=())) / generated,
     )
 
 
@@ -82,11 +81,8 @@ def forecast(timings: Timings, settings: Settings, answers: int) -> dict[str, Fo
     """By stage. `answers` is how many are generated for one arm."""
     estimator, sizes, gammas = settings.estimator, settings.sets, len(settings.estimator.gammas)
     if estimator.solver == "preconditioned":
-        passes, width, samples = (
-            min(estimator.iterations, _PRECONDITIONED_ITERATIONS),
-            gammas,
-            estimator.preconditioner_samples,
-        )
+        passes = min(estimator.iterations, _PRECONDITIONED_ITERATIONS)
+        width, samples = gammas, estimator.preconditioner_samples
     else:
         passes, width, samples = estimator.iterations, 1, 0
     gradient = timings.whole + timings.upper * settings.cases.targets

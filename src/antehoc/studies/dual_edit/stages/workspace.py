@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -50,9 +50,8 @@ class Workspace:
     def pairs(self, name: str) -> list[CasePair]:
         return [case_pair(self.model, member.problem, self.settings.cases) for member in self.members(name)]
 
-    def estimation_halves(self) -> list[list[CasePair]]:
-        pairs = self.pairs("estimation")
-        return [[pairs[place] for place in half] for half in halves(len(pairs), self.settings.seed)]
+    def estimation_halves(self, kind: Literal["productive", "loop"]) -> tuple[list[Case], list[Case]]:
+        return halves([getattr(pair, kind) for pair in self.pairs("estimation")], self.settings.seed)
 
     def save(self, name: str, tensors: Mapping[str, Tensor]) -> None:
         owned = {key: tensor.cpu().contiguous().clone() for key, tensor in tensors.items()}
