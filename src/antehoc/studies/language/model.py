@@ -91,7 +91,5 @@ def load_model(
     if missing := sorted(loading["missing_keys"]):
         raise InputError(f"{source}: the checkpoint lacks {missing[0]}, so it is not a whole causal model")
     network.to(device).eval().requires_grad_(False)
-    if (network.device.type, network.dtype) == ("cuda", torch.float32):
-        torch.backends.cudnn.allow_tf32 = False  # by default, convolutions keep only ten bits
     accelerate(network)
     return LanguageModel(network, tokenizer, source, revision)
