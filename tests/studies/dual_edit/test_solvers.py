@@ -91,3 +91,18 @@ def test_halves_partition_the_set(count):
     first, second = halves(range(count), seed=3)
     assert sorted(first + second) == list(range(count))
     assert len(second) - len(first) == count % 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_solving_dampings_together_takes_no_more_iterations_than_the_hardest_alone(seed):
+    torch.manual_seed(seed)
+    n = 300
+    turn, blur = torch.linalg.qr(torch.randn(2, n, n, dtype=torch.float64)).Q
+    root = turn / torch.arange(1, n + 1)
+    metric, b = root @ root.T, root @ torch.randn(n, dtype=torch.float64)
+    likeness = root @ (blur * torch.randn(n).exp()) @ blur.T @ root.T
+    dampings = [gamma * float(metric.trace()) / n for gamma in (1e-4, 1e-3, 1e-2, 1e-1)]
+    together, [alone] = (
+        preconditioned(lambda v: v @ metric, b, d, likeness) for d in (dampings, dampings[:1])
+    )
+    assert all(each.converged and each.iterations <= alone.iterations for each in together)

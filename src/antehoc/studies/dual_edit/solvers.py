@@ -74,23 +74,29 @@ def preconditioned(
 
     For one damping this is right-preconditioned GMRES. With several, each gains from the others' products,
     and an iteration's products share one pass. A poor `approximation` of `G` costs only time.
+
+    The subspace grows by the residuals of conjugate gradients, which are orthogonal to it. The least residual
+    can stand still for a step, and would then propose what the subspace holds already.
     """
     values, vectors = torch.linalg.eigh(approximation)
     shifts = b.new_tensor(dampings)[:, None]
     basis = images = b.new_zeros(0, len(b))  # orthonormal rows, and G times each
-    xs, residuals = b.new_zeros(len(dampings), len(b)), b.repeat(len(dampings), 1)
+    bs = b.repeat(len(dampings), 1)
+    xs, residuals, orthogonal = torch.zeros_like(bs), bs, bs
     taken = torch.zeros(len(dampings), dtype=torch.int64)
     for _ in track(range(iterations), "preconditioned solve"):
         active = residuals.norm(dim=1) > _AIM * tolerance * b.norm()
-        proposals = (residuals @ vectors / (values.clamp(min=0) + shifts)) @ vectors.T
+        proposals = (orthogonal @ vectors / (values.clamp(min=0) + shifts)) @ vectors.T
         fresh = _orthonormal_additions(basis, proposals[active])
         if not len(fresh):
             break
         basis, images = torch.cat([basis, fresh]), torch.cat([images, product(fresh)])
         damped = images + shifts[..., None] * basis  # (dampings, subspace, n)
-        weights = torch.linalg.lstsq(damped.mT, b.expand_as(xs), driver="gels").solution
+        weights = torch.linalg.lstsq(damped.mT, bs, driver="gels").solution
         xs = weights @ basis
         residuals = b - weights @ images - shifts * xs
+        galerkin = torch.linalg.solve(damped @ basis.T, (bs @ basis.T)[:, None], left=False)
+        orthogonal = b - (galerkin @ damped)[:, 0]
         taken += active
     return _verified(product, b, dampings, xs, taken, tolerance)
 
