@@ -67,9 +67,11 @@ def _own_files(folder: Path, excluded: Callable[[str], bool]) -> tuple[dict[str,
     is_ignored, ignored = git_ignored(folder), list[str]()
 
     def skip(name: str) -> bool:
-        if not excluded(name) and is_ignored(name):
+        if excluded(name):
+            return True
+        if by_git := is_ignored(name):
             ignored.append(name)
-        return excluded(name) or is_ignored(name)
+        return by_git
 
     return {name: folder / name for name in walk(folder, skip)}, ignored
 
