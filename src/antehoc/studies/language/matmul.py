@@ -13,15 +13,16 @@ class _FrozenProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor) -> Tensor:
         ctx.weight = weight
-        return _onednn(x, weight)
+        return onednn(x, weight)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         return _FrozenProduct.apply(grad, ctx.weight.T), None
 
 
-def _onednn(x: Tensor, weight: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, None, "none", [], "")
+def onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The bare product, with no gradient. `weight` may be packed."""
+    return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, bias, "none", [], "")
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -29,7 +30,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     suited = weight.is_cpu and x.dtype == weight.dtype == torch.float32 and not weight.requires_grad
     if not (suited and x.numel() and torch.backends.mkldnn.is_available()):
         return nn.functional.linear(x, weight, bias)
-    product = _FrozenProduct.apply(x, weight) if x.requires_grad else _onednn(x, weight)
+    product = _FrozenProduct.apply(x, weight) if x.requires_grad else onednn(x, weight)
     return product if bias is None else product + bias
 
 

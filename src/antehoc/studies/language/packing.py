@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from antehoc.studies.language.cases import replaced_forward
-from antehoc.studies.language.matmul import FastConv1D, FastLinear
+from antehoc.studies.language.matmul import FastConv1D, FastLinear, onednn
 
 _MOST_BYTES = 2**30
 
@@ -25,13 +25,9 @@ def packed_weights(network: nn.Module) -> Iterator[None]:
             if weight.is_cpu and weight.dtype == torch.bfloat16 and weight.nbytes <= room:
                 room -= weight.nbytes
                 packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
-                undo.enter_context(replaced_forward(layer, partial(_product, packed, layer.bias)))
+                undo.enter_context(replaced_forward(layer, partial(onednn, weight=packed, bias=layer.bias)))
         yield
 
 
 def _supported() -> bool:
     return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-
-
-def _product(packed: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x.contiguous(), packed, bias, "none", [], "")
