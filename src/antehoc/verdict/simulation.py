@@ -41,7 +41,9 @@ class World(Protocol):
 class Simulator:
     def __init__(self, analysis: Analysis, rehearsal: Rehearsal, pilot: "pl.DataFrame | None") -> None:
         self.analysis, self.facts = analysis, {SEALS_INTACT: True, **rehearsal.facts}
-        self.contrast = _main_contrast(analysis, rehearsal)
+        if (contrast := analysis.rehearsed()) is None:
+            raise InputError("rehearsal: there is no verdict on a contrast to rehearse")
+        self.contrast = contrast
         self.table = analysis.results[analysis.table_name(self.contrast)]
         if self.table.exact:
             raise InputError("rehearsal: an exact table has no sampling error to rehearse")
@@ -105,9 +107,3 @@ class Simulator:
         if unknown := sorted(needs.contrasts - set(self.world.expected)):
             return f"it reads {listed(unknown)}, which only a pilot with those scores can simulate"
         return None if needs.contrasts else "it reads no contrast"
-
-
-def _main_contrast(analysis: Analysis, rehearsal: Rehearsal) -> str:
-    if not analysis.confirmatory():
-        raise InputError("rehearsal: there is no verdict on a contrast to rehearse")
-    return rehearsal.on or analysis.confirmatory()[0]
