@@ -82,13 +82,13 @@ def default_intervals(population: Population, batch: Batch, seed: int):
 def gains(batch: Batch):
     """(experiments, blocks): each unit's or cluster's mean difference."""
     rows = batch.scores[:, 0] - batch.scores[:, 1:].sum(axis=1)
-    sizes = batch.design.layout.block_rows
+    sizes = batch.design.blocking.block_rows
     return np.add.reduceat(rows, np.cumsum(sizes) - sizes, axis=1) / sizes
 
 
 def scipy_intervals(population: Population, batch: Batch, seed: int):
     """Strata go in as separate samples. SciPy knows no clusters or seeds, so it gets their means."""
-    layout = batch.design.layout
+    layout = batch.design.blocking
     if population.contrast is MEAN:
         samples = np.split(gains(batch), layout.starts[1:], axis=1)
 
@@ -110,12 +110,12 @@ def reference_width(kind: str | None, batch: Batch) -> float:
         return np.nan
     if kind == "Tango":
         # Unequal weights make n rows worth fewer: Kish's effective number.
-        weights = batch.design.layout.row_weights
+        weights = batch.design.blocking.row_weights
         n = weights.sum() ** 2 / (weights**2).sum()
         wins, losses = ((side * gains(batch) > 0) @ weights * n / weights.sum() for side in (1, -1))
         return np.mean([-tango_low(b, c, n) - tango_low(c, b, n) for b, c in zip(wins, losses, strict=True)])
     # Student's t on the units' or clusters' means; Welch's where there are strata.
-    strata = np.split(gains(batch), batch.design.layout.starts[1:], axis=1)
+    strata = np.split(gains(batch), batch.design.blocking.starts[1:], axis=1)
     sizes = np.array([[stratum.shape[1]] for stratum in strata])
     variances = np.array([stratum.var(axis=1, ddof=1) for stratum in strata]) / sizes / len(strata) ** 2
     df = variances.sum(axis=0) ** 2 / (variances**2 / (sizes - 1)).sum(axis=0)

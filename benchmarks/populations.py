@@ -153,7 +153,7 @@ def abilities(layout, thresholded, summary=lambda accuracy: accuracy):
             scores = (
                 scores + np.sqrt(share) * generator.normal(size=(experiments, 2, codes.max() + 1))[..., codes]
             )
-        stratum = design.layout.stratum
+        stratum = design.blocking.stratum
         # (arms, strata)
         levels = stats.norm.ppf([[0.6 if differ else 0.45], [0.45]]) + 0.4 * np.arange(stratum.max() + 1)
         scores += levels[:, stratum]

@@ -27,7 +27,7 @@ from timing import (
 )
 
 INPUTS = Path(tempfile.gettempdir()) / "antehoc-readers-benchmark"
-TEMPLATE = Path(__file__).resolve().parents[1] / "tests/results/fixtures/inspect/strong.json"
+TEMPLATE = Path(__file__).resolve().parents[1] / "tests/inputs/fixtures/inspect/strong.json"
 
 # Inspect itself writes the log: copies of a real sample, with its messages and events.
 WRITE_LOG = """

@@ -22,7 +22,7 @@ plt.rcParams |= {
 
 def exact():
     study = Study(EXAMPLES / "shortcut")
-    figure, (accuracy, risk, features) = plt.subplots(1, 3, figsize=(10, 3), layout="constrained")
+    figure, (accuracy, risk, features) = plt.subplots(1, 3, figsize=(10, 3), paths="constrained")
     for model, colour in COLOURS.items():
         scores = study.rows("scores").filter(model=model)
         accuracy.plot(scores["environment"], scores["accuracy"], "o-", color=colour, label=model)
@@ -49,7 +49,7 @@ def exact():
 
 def digits():
     study = Study(EXAMPLES / "shortcut-digits")
-    figure, (worst, risk, units) = plt.subplots(1, 3, figsize=(10, 3), layout="constrained")
+    figure, (worst, risk, units) = plt.subplots(1, 3, figsize=(10, 3), paths="constrained")
     for arm, colour in COLOURS.items():
         scores = study.rows("scores").filter(arm=arm, environment="same")
         worst.plot(scores["seed"], scores["worst_group"], "o", color=colour, label=arm)

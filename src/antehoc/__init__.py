@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from antehoc.comparison import compare as compare
-    from antehoc.curves import calibrate as calibrate
-    from antehoc.curves import gate as gate
     from antehoc.errors import AntehocError as AntehocError
     from antehoc.errors import InputError as InputError
     from antehoc.errors import RefusedError as RefusedError
@@ -14,16 +12,18 @@ if TYPE_CHECKING:
     from antehoc.errors import require_extra as require_extra
     from antehoc.errors import suggest as suggest
     from antehoc.estimation import estimate as estimate
+    from antehoc.gating import calibrate as calibrate
+    from antehoc.gating import gate as gate
+    from antehoc.inputs.reading import read_rows as read_rows
+    from antehoc.inputs.tables import read_sheet as read_sheet
     from antehoc.progress import track as track
     from antehoc.record.splits import split as split
     from antehoc.record.splits import text_hash as text_hash
-    from antehoc.results.reading import read_rows as read_rows
+    from antehoc.record.status import Status as Status
+    from antehoc.rehearsal.power import power as power
     from antehoc.run.context import Context as Context
-    from antehoc.run.status import Status as Status
     from antehoc.sealing import seal as seal
-    from antehoc.sheets import read_sheet as read_sheet
     from antehoc.study import Study as Study
-    from antehoc.verdict.power import power as power
 
 # Names load on first use, so that `--help` and each cell's process pay only for what they touch.
 _HOMES = {
@@ -31,16 +31,16 @@ _HOMES = {
     "Context": "run.context",
     "InputError": "errors",
     "RefusedError": "errors",
-    "Status": "run.status",
+    "Status": "record.status",
     "Study": "study",
-    "calibrate": "curves",
+    "calibrate": "gating",
     "compare": "comparison",
     "estimate": "estimation",
-    "gate": "curves",
+    "gate": "gating",
     "listed": "errors",
-    "power": "verdict.power",
-    "read_rows": "results.reading",
-    "read_sheet": "sheets",
+    "power": "rehearsal.power",
+    "read_rows": "inputs.reading",
+    "read_sheet": "inputs.tables",
     "require_extra": "errors",
     "seal": "sealing",
     "split": "record.splits",

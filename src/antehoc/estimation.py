@@ -25,7 +25,7 @@ from antehoc.verdict.sample import Sample
 if TYPE_CHECKING:
     import polars as pl
 
-    from antehoc.results.source import Source
+    from antehoc.inputs.source import Source
 
 _NAME = "estimate"
 # Columns of our own, under names that no one else would use.
@@ -70,7 +70,7 @@ def estimate(
     try:
         if not table and (arrays := _numeric_arrays(data, parse(value))):
             return _from_arrays(analysis(unit=_POSITION), arrays)
-        from antehoc.results.totals import without_totals
+        from antehoc.pairing.totals import without_totals
         from antehoc.verdict.decision import decide
 
         rows, design = _as_table(data, parse(value), table)
@@ -126,7 +126,7 @@ def _as_table(data: Any, formula: Node, table: dict[str, Any]) -> tuple["pl.Data
     """The rows, and what their form implies about arm and unit."""
     import polars as pl
 
-    from antehoc.results.reading import joined
+    from antehoc.inputs.reading import joined
 
     by_arm = bool(arms(formula))
     keys = (table.get(key, ()) for key in ("arm", "unit", "average_over", "cluster", "strata"))
@@ -153,8 +153,8 @@ def _as_table(data: Any, formula: Node, table: dict[str, Any]) -> tuple["pl.Data
 
 
 def _sources(name: str, given: Any, ids: Sequence[str] = ()) -> "list[Source]":
-    from antehoc.results.objects import object_source
-    from antehoc.results.reading import read_sources
+    from antehoc.inputs.objects import object_source
+    from antehoc.inputs.reading import read_sources
 
     if isinstance(given, str | PathLike):
         return read_sources(Path(given), ids)
@@ -173,7 +173,7 @@ def _scores(name: str, given: Any) -> "pl.DataFrame":
 def _joined_by_id(data: Mapping[Any, Any]) -> "pl.DataFrame":
     import polars as pl
 
-    from antehoc.results.ids import as_text
+    from antehoc.inputs.ids import as_text
 
     frames = []
     for name, given in data.items():

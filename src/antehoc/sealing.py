@@ -28,7 +28,7 @@ def seal(
 
 
 def _text_hashes(path: Path, column: str) -> str:
-    from antehoc.sheets import read_sheet
+    from antehoc.inputs.tables import read_sheet
 
     rows = read_sheet(path, ids=[column])
     if column not in rows.columns:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,46 +12,23 @@ from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
-from antehoc.record import events, freezing, signatures
+from antehoc.record import events, evidence, freezing, signatures
 from antehoc.record.advice import advice
-from antehoc.record.layout import APPROVAL, PLAN, Layout, write_durably
+from antehoc.record.check import Check
+from antehoc.record.paths import APPROVAL, PLAN, StudyPaths, write_durably
+from antehoc.record.status import Status, status_of
 from antehoc.record.store import Record
 from antehoc.record.survey import Survey, survey
-from antehoc.run import evidence, replication, runner
+from antehoc.run import replication, runner
 from antehoc.run.recovery import is_running, writing
-from antehoc.run.status import Status, status_of
 
 if TYPE_CHECKING:
     import polars as pl
 
     from antehoc.audit import Audit
-    from antehoc.verdict.rehearsal import Rehearsed
+    from antehoc.rehearsal.scenarios import Rehearsed
 
 Place = str | PathLike[str]
-
-
-@dataclass(frozen=True)
-class Check:
-    """What freezing the study now would fix."""
-
-    plan: Plan
-    digest: str
-    copied: tuple[str, ...]
-    hashed: tuple[str, ...]
-    """Files that are frozen by their hash alone."""
-    notes: tuple[str, ...]
-    rehearsal: "Rehearsed | None"
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "title": self.plan.title,
-            "digest": self.digest,
-            "cells": {name: len(cells) for name, cells in self.plan.cells.items()},
-            "copied": self.copied,
-            "hashed": self.hashed,
-            "notes": self.notes,
-            "rehearsal": self.rehearsal and self.rehearsal.to_json(),
-        }
 
 
 class Study:
@@ -61,7 +37,7 @@ class Study:
     def __init__(self, folder: Place = ".") -> None:
         path = Path(folder).expanduser()
         self.folder = (path.parent if path.name == PLAN else path).resolve()
-        self.layout = Layout(self.folder, self.folder)
+        self.paths = StudyPaths(self.folder, self.folder)
 
     @classmethod
     def create(cls, folder: Place, template: str = "blank") -> Self:
@@ -72,11 +48,11 @@ class Study:
     @property
     def plan(self) -> Plan:
         """The plan as the folder has it now, frozen or not."""
-        return read_plan(self.layout.plan)
+        return read_plan(self.paths.plan)
 
     def record(self) -> Record:
         """The record, read and verified up to its last whole event."""
-        record = Record.open(self.layout)
+        record = Record.open(self.paths)
         record.require_frozen()
         return record
 
@@ -92,7 +68,7 @@ class Study:
 
     def pilot_rows(self) -> "pl.DataFrame | None":
         """The rows of the file that `[rehearsal] pilot` names."""
-        from antehoc.results.reading import read_files
+        from antehoc.inputs.reading import read_files
 
         plan = self.plan
         if not (plan.rehearsal and plan.rehearsal.pilot and (contrast := plan.rehearsed())):
@@ -102,18 +78,18 @@ class Study:
 
     def check(self) -> Check:
         """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""
-        is_running(self.layout)  # clears away any seal that a killed run left open
-        found = survey(self.layout)
+        is_running(self.paths)  # clears away any seal that a killed run left open
+        found = survey(self.paths)
         plan, files = found.snapshot.plan, found.snapshot.files
-        notes = tuple(advice(self.layout, found, Record.open(self.layout).history))
+        notes = tuple(advice(self.paths, found, Record.open(self.paths).history))
         hashed = tuple(name for name in files if name not in found.copies)
         return Check(plan, found.snapshot.digest, tuple(found.copies), hashed, notes, self._rehearse(plan))
 
     def approve(self, key: Place, *, digest: str | None = None, keep: Collection[str] = ()) -> str:
         """Sign the next version of the plan with an SSH key, and give its digest."""
-        actual = survey(self.layout).snapshot.digest
+        actual = survey(self.paths).snapshot.digest
         freezing.require_digest(digest, actual)
-        message = freezing.to_sign(Record.open(self.layout).history, actual, _names(keep))
+        message = freezing.to_sign(Record.open(self.paths).history, actual, _names(keep))
         write_durably(self.folder / APPROVAL, signatures.sign(message, Path(key).expanduser()))
         return actual
 
@@ -126,11 +102,11 @@ class Study:
         timestamp: str | None = None,
     ) -> Status:
         """Fix the plan and its files. With `digest`, only if they still give that one."""
-        self._require_unfrozen(Record.open(self.layout))
-        found = survey(self.layout)
-        drafted = freezing.draft(Record(self.layout), found, freezing.Assent(by, note, digest, timestamp))
+        self._require_unfrozen(Record.open(self.paths))
+        found = survey(self.paths)
+        drafted = freezing.draft(Record(self.paths), found, freezing.Assent(by, note, digest, timestamp))
         rehearsal = self._rehearsal_document(found)
-        with writing(self.layout) as record:
+        with writing(self.paths) as record:
             self._require_unfrozen(record)
             freezing.commit(record, drafted, rehearsal)
             return status_of(record)
@@ -147,8 +123,8 @@ class Study:
     ) -> Status:
         """Freeze a new version, keeping the old one and every cell that the change leaves standing."""
         self.record()
-        with writing(self.layout) as record:
-            found, assent = survey(self.layout), freezing.Assent(by, note, digest, timestamp)
+        with writing(self.paths) as record:
+            found, assent = survey(self.paths), freezing.Assent(by, note, digest, timestamp)
             drafted = freezing.draft_amendment(record, found, assent, reason, _names(keep))
             rehearsal = self._rehearsal_document(found)
             runner.supersede(record)
@@ -165,7 +141,7 @@ class Study:
     ) -> Status:
         """Run or resume the stages and decide. A stopped study is a result; a failed cell raises."""
         self.record()
-        return _run(self.layout, jobs, executor, timestamp, quiet)
+        return _run(self.paths, jobs, executor, timestamp, quiet)
 
     def replicate(
         self,
@@ -178,11 +154,11 @@ class Study:
     ) -> replication.Replication:
         """Run the same frozen plan afresh, with its record and work in another folder, and compare."""
         original = self.record()
-        layout = replication.prepare(original, Path(into).expanduser().resolve())
-        return replication.Replication(status_of(original), _run(layout, jobs, executor, timestamp, quiet))
+        paths = replication.prepare(original, Path(into).expanduser().resolve())
+        return replication.Replication(status_of(original), _run(paths, jobs, executor, timestamp, quiet))
 
     def status(self) -> Status:
-        running, record = is_running(self.layout), Record.open(self.layout)
+        running, record = is_running(self.paths), Record.open(self.paths)
         return status_of(record, running) if record.history.versions else Status("draft", self.plan)
 
     def audit(
@@ -196,31 +172,29 @@ class Study:
         """Check the record and recompute every verdict, running none of the study's code."""
         from antehoc.audit import Anchors, audit
 
-        if is_running(self.layout):
+        if is_running(self.paths):
             raise RefusedError("the study is running, so its record is still changing; audit it afterwards")
-        paths = (None if path is None else Path(path).expanduser() for path in (signers, authority))
-        return audit(self.layout, Anchors(digest, head, *paths))
+        files = (None if path is None else Path(path).expanduser() for path in (signers, authority))
+        return audit(self.paths, Anchors(digest, head, *files))
 
     def report(
         self, path: Place | None = None, format: str | None = None, figures: Place | None = None
     ) -> Path:
         """Write one self-contained HTML page, or Markdown (`format="md"`, or a .md path), and say where."""
         from antehoc.audit import Anchors
-        from antehoc.report.written.study import report_study
+        from antehoc.report.document.study import report_study
 
         target, folder = (None if each is None else Path(each) for each in (path, figures))
-        return report_study(self.layout, target, format, folder, Anchors()).path
+        return report_study(self.paths, target, format, folder, Anchors()).path
 
     def _require_unfrozen(self, record: Record) -> None:
         if record.history.versions:
-            raise RefusedError(
-                f"{self.layout.plan}: is frozen already; `antehoc amend --reason …` changes it"
-            )
+            raise RefusedError(f"{self.paths.plan}: is frozen already; `antehoc amend --reason …` changes it")
 
     def _rehearse(self, plan: Plan) -> "Rehearsed | None":
         if plan.rehearsal is None:
             return None
-        from antehoc.verdict.rehearsal import rehearse
+        from antehoc.rehearsal.scenarios import rehearse
 
         pilot = self.pilot_rows()
         with in_file(PLAN):
@@ -231,12 +205,12 @@ class Study:
         return rehearsed.to_json() if rehearsed else None
 
 
-def _run(layout: Layout, jobs: int | None, executor: str, timestamp: str | None, quiet: bool) -> Status:
+def _run(paths: StudyPaths, jobs: int | None, executor: str, timestamp: str | None, quiet: bool) -> Status:
     from antehoc.record import timestamps
 
     if timestamp:
         timestamps.check_authority(timestamp)
-    with writing(layout) as record:
+    with writing(paths) as record:
         runner.run(record, jobs, executor, say=(lambda _: None) if quiet else partial(print, file=sys.stderr))
         if timestamp:
             name = f"timestamps/{len(record.hashes)}.tsr"

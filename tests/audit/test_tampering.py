@@ -34,7 +34,7 @@ def original(write_study, tmp_path_factory, edit):
     )
     made.freeze()
     made.run()
-    edit(made.layout.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
+    edit(made.paths.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
     made.amend("A wider margin")
     made.run()
     assert made.audit().problems == ()
@@ -54,9 +54,9 @@ def problems(study, **anchors):
 
 def forge(study, change=lambda event: event):
     """Rebuild the ledger with fresh hashes, as its owner could."""
-    path, lines, previous = study.layout.record / "ledger.jsonl", [], ""
+    path, lines, previous = study.paths.record / "ledger.jsonl", [], ""
     for event, _ in read_lines(path.read_bytes()):
-        files = {name: hash_bytes((study.layout.record / name).read_bytes()) for name in event.files}
+        files = {name: hash_bytes((study.paths.record / name).read_bytes()) for name in event.files}
         if event := change(event.model_copy(update={"files": files})):
             line, previous = write_line(event, previous)
             lines.append(line)
@@ -64,7 +64,7 @@ def forge(study, change=lambda event: event):
 
 
 def test_each_file_changed_or_deleted_is_named(copy):
-    files = [path for path in copy.layout.record.rglob("*") if path.is_file()]
+    files = [path for path in copy.paths.record.rglob("*") if path.is_file()]
     assert len(files) > 12
     for path in files:
         content, name = path.read_bytes(), path.relative_to(copy.folder).as_posix()
@@ -77,14 +77,14 @@ def test_each_file_changed_or_deleted_is_named(copy):
 
 
 def test_file_added_anywhere_is_named(copy):
-    for folder in [copy.layout.record, *(path for path in copy.layout.record.rglob("*") if path.is_dir())]:
+    for folder in [copy.paths.record, *(path for path in copy.paths.record.rglob("*") if path.is_dir())]:
         (folder / "added.txt").touch()
         assert f"{folder.relative_to(copy.folder)}/added.txt: no event vouches" in problems(copy)
         (folder / "added.txt").unlink()
 
 
 def test_each_event_changed_deleted_moved_or_doubled_is_named(copy):
-    path = copy.layout.record / "ledger.jsonl"
+    path = copy.paths.record / "ledger.jsonl"
     lines = path.read_bytes().splitlines(keepends=True)
     for at, line in enumerate(lines):
         before, after = lines[:at], lines[at + 1 :]
@@ -100,9 +100,9 @@ def test_each_event_changed_deleted_moved_or_doubled_is_named(copy):
 
 
 def test_tail_cut_with_its_files_shows_only_against_the_head(copy, original):
-    path = copy.layout.record / "ledger.jsonl"
+    path = copy.paths.record / "ledger.jsonl"
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
-    (copy.layout.record / "v2/outcome.json").unlink()
+    (copy.paths.record / "v2/outcome.json").unlink()
     assert copy.audit().state != "decided"
     assert "ends with" in problems(copy, head=original.status().head)
 
@@ -125,7 +125,7 @@ def test_tail_cut_with_its_files_shows_only_against_the_head(copy, original):
     ],
 )
 def test_forgery_with_fresh_hashes_does_not_recompute(copy, edit, name, old, new, message):
-    edit(copy.layout.record / name, old, new)
+    edit(copy.paths.record / name, old, new)
     forge(copy)
     assert message in problems(copy)
 
@@ -148,7 +148,7 @@ def test_forged_history_is_out_of_order(copy, kind, update, message):
 
 def with_second_file(study, edit, name, old, new):
     """Have the event that vouches for a file vouch, first, for an altered copy of it."""
-    record = study.layout.record
+    record = study.paths.record
     edit(shutil.copy(record / name, record / "second"), old, new)
     second = {"second": hash_bytes((record / "second").read_bytes())}
     forge(
@@ -200,20 +200,20 @@ def test_changed_file_beside_the_record_is_named(copy, name):
 
 
 def test_link_out_of_the_record_is_not_followed(copy, tmp_path):
-    table = copy.layout.record / "v1/tables"
+    table = copy.paths.record / "v1/tables"
     table.symlink_to(shutil.move(table, tmp_path / "elsewhere"))
     assert "results.csv: is a link, or leads out of the record" in problems(copy)
 
 
 def test_changed_verdict_is_never_shown(copy, edit):
-    edit(copy.layout.record / "v2/outcome.json", "SUPERIOR", "INFERIOR")
+    edit(copy.paths.record / "v2/outcome.json", "SUPERIOR", "INFERIOR")
     for show in (copy.run, copy.status):
         with pytest.raises(RefusedError, match=r"outcome\.json: was changed"):
             show()
 
 
 def test_newer_format_is_refused(copy, cli):
-    (copy.layout.record / "ledger.jsonl").write_text(
+    (copy.paths.record / "ledger.jsonl").write_text(
         json.dumps({"event": "frozen", "format": 2, "hash": ""}) + "\n"
     )
     answer = cli("audit", copy.folder)
@@ -232,7 +232,7 @@ def test_plan_that_people_read_must_be_the_one_that_was_frozen(
     write_study, tmp_path, monkeypatch, old, new, key
 ):
     study = write_study(tmp_path, PLAN, files={"curve.csv": CURVE, "facts.json": '{"size": 3}'})
-    other = parse_plan(study.layout.plan.read_text().replace(old, new).encode(), "plan.toml")
+    other = parse_plan(study.paths.plan.read_text().replace(old, new).encode(), "plan.toml")
     monkeypatch.setattr("antehoc.record.survey.read_plan", lambda _: other)
     study.freeze()
     found = problems(study)

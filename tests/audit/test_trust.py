@@ -106,7 +106,7 @@ def test_only_a_listed_signer_can_approve(guarded, keys):
 def test_operator_cannot_change_the_rules(guarded, keys, edit):
     guarded.approve(keys / "approver")
     guarded.freeze()
-    edit(guarded.layout.plan, '[approval]\nsigners = "signers"', "")
+    edit(guarded.paths.plan, '[approval]\nsigners = "signers"', "")
     shutil.copy(keys / "operator.signers", guarded.folder / "signers")
     for key in (None, "operator"):
         key and guarded.approve(keys / key)

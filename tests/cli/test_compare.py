@@ -133,7 +133,7 @@ def assert_a_frozen_plan_agrees(cli, folder, results, compared):
 
 
 def test_a_frozen_plan_on_inspect_logs_agrees(cli, tmp_path):
-    fixtures = Path(__file__).parents[1] / "results/fixtures/inspect"
+    fixtures = Path(__file__).parents[1] / "inputs/fixtures/inspect"
     logs = [shutil.copy(fixtures / name, tmp_path) for name in ("weak.eval", "strong.eval")]
     results = 'files = "*.eval"\narm = "model"\nunit = "id"\naverage_over = "epoch"'
     assert_a_frozen_plan_agrees(

@@ -14,7 +14,7 @@ from antehoc.plan.stage import Cell
 
 @pytest.fixture
 def plan_file(tmp_path):
-    return Study.create(tmp_path, "digits").layout.plan
+    return Study.create(tmp_path, "digits").paths.plan
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,6 @@ def test_different_cells_get_different_folders_below_their_stage(values):
 @pytest.mark.parametrize("template", templates.titles())
 def test_schema_accepts_each_template_and_refuses_a_typo(tmp_path, cli, template):
     validator = pytest.importorskip("jsonschema").Draft202012Validator(cli("schema").json)
-    plan = tomllib.loads(Study.create(tmp_path, template).layout.plan.read_text())
+    plan = tomllib.loads(Study.create(tmp_path, template).paths.plan.read_text())
     validator.validate(plan)
     assert not validator.is_valid(plan | {"titel": "?"})

@@ -43,8 +43,8 @@ def test_widened_margin_is_post_hoc_beside_the_original_verdict(study, edit, cli
     made = study()
     made.freeze()
     made.run()
-    shutil.rmtree(made.layout.work)  # as in a clone: the rows are in the record
-    edit(made.layout.plan, "[-0.1, 0.1]", "[-1, 1]")
+    shutil.rmtree(made.paths.work)  # as in a clone: the rows are in the record
+    edit(made.paths.plan, "[-0.1, 0.1]", "[-1, 1]")
     assert made.amend("A wider margin").amendments[0].rerun == ()
     for command in ("run", "status", "audit"):
         document = cli(command, made.folder, "--json").json
@@ -59,7 +59,7 @@ def test_widened_margin_is_post_hoc_beside_the_original_verdict(study, edit, cli
 def test_amendment_before_anything_ran_is_not_post_hoc(study, edit):
     made = study()
     made.freeze()
-    edit(made.layout.plan, "[-0.1, 0.1]", "[-1, 1]")
+    edit(made.paths.plan, "[-0.1, 0.1]", "[-1, 1]")
     made.amend("A wider margin")
     status = made.run()
     assert (status.post_hoc, status.earlier) == (False, ())
@@ -73,8 +73,8 @@ def test_original_rules_are_shown_even_if_the_first_run_never_finished(study, ed
     made.freeze()
     with pytest.raises(RefusedError):
         made.run()
-    edit(made.layout.plan, '"false"', '"true"')
-    edit(made.layout.plan, 'better = "higher"', 'better = "lower"')
+    edit(made.paths.plan, '"false"', '"true"')
+    edit(made.paths.plan, 'better = "higher"', 'better = "lower"')
     made.amend("Fix, and turn the claim round")
     status = made.run()
     assert status.verdicts["primary"].label == "INFERIOR"
@@ -102,7 +102,7 @@ def test_changed_input_reruns_its_cells_and_all_that_follows(study, edit, file, 
     made.amend("Change")
     status = made.run()
     assert attempts(status) == {"train": trained, "score": 4}
-    assert len(list((made.layout.work / "train").iterdir())) == status.stages[0].cells
+    assert len(list((made.paths.work / "train").iterdir())) == status.stages[0].cells
     assert made.audit().problems == ()
 
 
@@ -122,7 +122,7 @@ def test_stage_that_an_amendment_switches_on_or_off_reruns_what_came_after(study
     made.freeze()
     made.run()
     for old, new, expected in (("> 5", "> 1", 4), ("> 1", "> 9", 6), ("> 9", "> 8", 6)):
-        edit(made.layout.plan, old, new)
+        edit(made.paths.plan, old, new)
         made.amend("Another threshold")
         assert attempts(made.run())["score"] == expected
     assert made.audit().problems == ()
@@ -135,7 +135,7 @@ def test_nothing_to_amend_or_unknown_names_are_refused(study, edit):
         made.amend("No reason")
     with pytest.raises(InputError, match='did you mean "score"'):
         made.amend("Typo", keep=["scor"])
-    edit(made.layout.plan, "matrix =", 'uses = ["scor.py"]\nmatrix =')
+    edit(made.paths.plan, "matrix =", 'uses = ["scor.py"]\nmatrix =')
     with pytest.raises(InputError, match="matches no frozen file"):
         made.amend("Typo")
 
@@ -156,12 +156,12 @@ def test_deleted_checkpoints_are_not_remade_unless_they_are_needed(study, edit):
     made = study(TRAINING, files=FILES)
     made.freeze()
     made.run()
-    shutil.rmtree(made.layout.work / "train")
-    edit(made.layout.plan, 'unit = "item"', 'unit = "item"\nkeep = ["answer"]')
+    shutil.rmtree(made.paths.work / "train")
+    edit(made.paths.plan, 'unit = "item"', 'unit = "item"\nkeep = ["answer"]')
     made.amend("Publish the answers")
     assert attempts(made.run()) == {"train": 9, "score": 2}
     assert "answer" in made.rows().columns
-    edit(made.layout.plan, '["a", "b"]', '["a", "b", "c"]')
+    edit(made.paths.plan, '["a", "b"]', '["a", "b", "c"]')
     made.amend("Another arm")
     assert attempts(made.run())["train"] == 18
 
@@ -170,8 +170,8 @@ def test_original_rules_are_shown_beside_an_original_stop(study, edit):
     made = study(after='stop = [{ when = "gain.value > 0", reason = "early" }]')
     made.freeze()
     made.run()
-    edit(made.layout.plan, "> 0", "> 9")
-    edit(made.layout.plan, 'better = "higher"', 'better = "lower"')
+    edit(made.paths.plan, "> 0", "> 9")
+    edit(made.paths.plan, 'better = "higher"', 'better = "lower"')
     made.amend("Go on, and turn the claim round")
     reapplied, stopped = made.run().earlier
     assert (reapplied.outcome.verdicts["primary"].label, stopped.state) == ("SUPERIOR", "stopped")
@@ -192,13 +192,13 @@ def test_cell_resumes_only_work_that_the_present_plan_would_have_done(study, edi
     if cause == "meddling":
         with pytest.raises(RefusedError, match="changed after freezing"):
             made.run()
-        shutil.copy(made.layout.record / "v1/files/score.py", made.folder)
+        shutil.copy(made.paths.record / "v1/files/score.py", made.folder)
     else:
         assert made.run().state == "stopped"
-        edit(made.layout.plan, '"1s"', '"1h"')
+        edit(made.paths.plan, '"1s"', '"1h"')
         edit(made.folder / "train.sh", "99", "98" if cause == "script" else "99")
         made.amend("More time")
     (made.folder.parent / "go").touch()
     assert made.run().state == "decided"
-    assert (made.layout.work / "train/half").exists() == resumes
+    assert (made.paths.work / "train/half").exists() == resumes
     assert made.audit().problems == ()

@@ -17,14 +17,14 @@ def git(folder, *arguments):
 
 
 def recorded(study):
-    return b"".join(path.read_bytes() for path in study.layout.record.rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in study.paths.record.rglob("*") if path.is_file())
 
 
 def test_digest_is_the_hash_of_the_stored_plan_and_check_predicts_it(study):
     made = study()
     digest = made.check().digest
     assert made.freeze(digest=digest, by="lab").digest == digest == made.check().digest
-    assert hashlib.sha256((made.layout.record / "v1/frozen.json").read_bytes()).hexdigest() == digest
+    assert hashlib.sha256((made.paths.record / "v1/frozen.json").read_bytes()).hexdigest() == digest
 
 
 def test_freezing_is_refused_if_the_files_no_longer_give_the_approved_digest(study, edit):
@@ -33,7 +33,7 @@ def test_freezing_is_refused_if_the_files_no_longer_give_the_approved_digest(stu
     edit(made.folder / "score.py", "0.5", "0.6")
     with pytest.raises(RefusedError, match="not the approved"):
         made.freeze(digest=digest)
-    assert not made.layout.record.exists()
+    assert not made.paths.record.exists()
 
 
 def test_pilot_is_read_as_the_real_table_will_be(study):
@@ -99,7 +99,7 @@ def test_file_with_a_token_is_refused(study, line):
     made = study(files={"settings.txt": f"first\n{line}\n"})
     with pytest.raises(RefusedError, match=r"settings\.txt, line 2: holds an access token"):
         made.freeze()
-    assert not made.layout.record.exists()
+    assert not made.paths.record.exists()
 
 
 def test_ordinary_code_is_not_taken_for_a_token(study):
@@ -119,7 +119,7 @@ def test_record_holds_no_secret_answer_or_absolute_path(study, monkeypatch):
 
 def test_results_beside_the_study_are_recorded_by_their_relative_path(study, edit):
     made = study(scoring="", files={"../runs/a.csv": "item,score"})
-    edit(made.layout.plan, 'from = "score"', 'files = "../runs/{arm}.csv"')
+    edit(made.paths.plan, 'from = "score"', 'files = "../runs/{arm}.csv"')
     assert made.freeze().results_existed == ("../runs/a.csv",)
     assert str(made.folder.parent).encode() not in recorded(made)
 
@@ -130,7 +130,7 @@ def test_file_name_that_is_not_utf8_still_audits(study):
     made = study('[[stage]]\nname = "copy"\nrun = "sh -c \'cp *.txt $0\' {out}"', files={name: "x"})
     made.freeze()
     made.run()
-    assert (made.audit().problems, (made.layout.work / "copy" / name).exists()) == ((), True)
+    assert (made.audit().problems, (made.paths.work / "copy" / name).exists()) == ((), True)
 
 
 def test_only_the_pools_own_files_are_left_unfrozen(study):
@@ -154,7 +154,7 @@ def test_someone_elses_work_folder_is_left_alone(study):
     made = study(files={"work/thesis.tex": "mine"})
     with pytest.raises(InputError, match="move it away"):
         made.freeze()
-    assert [path.name for path in made.layout.work.iterdir()] == ["thesis.tex"]
+    assert [path.name for path in made.paths.work.iterdir()] == ["thesis.tex"]
 
 
 def test_study_audits_after_being_zipped_or_cloned_with_autocrlf(study, tmp_path):
@@ -199,5 +199,5 @@ def test_check_names_the_code_that_git_keeps_from_being_frozen(study):
 @pytest.mark.parametrize(("env", "noted"), [("", True), ('env = { SEED = "{seed}" }', False)])
 def test_check_notices_a_matrix_value_that_the_command_never_gets(study, edit, env, noted):
     made = study(after=env)
-    edit(made.layout.plan, '["a", "b"]', '["a", "b"], seed = [1, 2]')
+    edit(made.paths.plan, '["a", "b"]', '["a", "b"], seed = [1, 2]')
     assert any('does not pass "seed"' in note for note in made.check().notes) == noted

@@ -53,7 +53,7 @@ def test_only_the_stage_that_opens_a_seal_gets_its_data(sealed):
 
 
 def test_stage_without_opens_is_refused_the_data(sealed, edit):
-    edit(sealed.layout.plan, "stages:blind", "stages:nosy")
+    edit(sealed.paths.plan, "stages:blind", "stages:nosy")
     sealed.freeze()
     with pytest.raises(RefusedError, match="`opens` does not list"):
         sealed.run()
@@ -103,12 +103,12 @@ def test_key_cannot_be_sealed_with_itself(tmp_path, monkeypatch, name):
 
 
 def test_missing_key_is_named_and_opens_nothing(sealed, monkeypatch, tmp_path, edit):
-    edit(sealed.layout.plan, '["test", "made"]', '["made", "test"]')
+    edit(sealed.paths.plan, '["test", "made"]', '["made", "test"]')
     sealed.freeze()
     monkeypatch.setenv("ANTEHOC_KEYS", str(tmp_path / "other"))
     with pytest.raises(RefusedError, match=r"test\.csv\.age: cannot be opened"):
         sealed.run()
-    assert not (sealed.layout.clear / "sighted").exists()
+    assert not (sealed.paths.clear / "sighted").exists()
     assert sealed.status().openings == {"test": 0, "made": 0}
 
 

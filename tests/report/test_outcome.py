@@ -4,10 +4,10 @@ import polars as pl
 from rich.console import Console
 
 from antehoc.plan.analysis import Analysis
-from antehoc.report.outcome import render_outcome
-from antehoc.report.rehearsal import render_rehearsal
+from antehoc.rehearsal.scenarios import rehearse
+from antehoc.report.terminal.outcome import render_outcome
+from antehoc.report.terminal.rehearsal import render_rehearsal
 from antehoc.verdict.decision import decide
-from antehoc.verdict.rehearsal import rehearse
 
 ANALYSIS = {
     "results": {"arm": "arm", "unit": "item", "missing": "drop", "optional_arms": "gone"},

@@ -39,7 +39,7 @@ def test_forecast_over_budget_shrinks_in_order_then_stops(study, wall, steps, so
     made.freeze()
     status = made.run()
     assert (status.state, status.shrunk) == (state, ("skip extra", "set problems = 32")[:steps])
-    assert "".join(path.name for path in made.layout.work.glob("solve/*")) == solved
+    assert "".join(path.name for path in made.paths.work.glob("solve/*")) == solved
     assert status.stages[2].attempts == (steps == 0)
     assert made.audit().problems == ()
 
@@ -136,10 +136,10 @@ def test_nothing_shrinks_once_a_later_stage_has_begun(study, edit):
     with pytest.raises(RefusedError):
         made.run()
     (made.folder.parent / "go").touch()
-    edit(made.layout.plan, "[params]", 'title = "Now with a title"\n[params]')
+    edit(made.paths.plan, "[params]", 'title = "Now with a title"\n[params]')
     made.amend("A title")
     assert made.run().shrunk == ()
-    assert [path.name for path in made.layout.work.glob("solve/*/*")] == ["64", "64"]
+    assert [path.name for path in made.paths.work.glob("solve/*/*")] == ["64", "64"]
 
 
 def test_corrected_forecast_undoes_the_shrinking(study):
@@ -148,7 +148,7 @@ def test_corrected_forecast_undoes_the_shrinking(study):
     assert made.run().state == "stopped"
     (made.folder / "forecasts.json").write_text('{"solve": {"seconds": 5}}')
     made.amend("The forecast was in the wrong unit")
-    assert (made.run().shrunk, (made.layout.work / "solve/64").exists()) == ((), True)
+    assert (made.run().shrunk, (made.paths.work / "solve/64").exists()) == ((), True)
     assert made.audit().problems == ()
 
 
@@ -159,8 +159,8 @@ def test_stage_that_ran_before_the_shrink_runs_again_if_its_own_value_is_amended
     made = study(plan, files={"forecasts.json": FORECASTS})
     made.freeze()
     assert made.run().shrunk == ("skip extra", "set problems = 32")
-    edit(made.layout.plan, "problems = 64", f"problems = {problems}")
+    edit(made.paths.plan, "problems = 64", f"problems = {problems}")
     made.amend("Fewer problems")
     made.run()
-    assert [path.name for path in made.layout.work.glob("draw/*")] == [str(problems)]
+    assert [path.name for path in made.paths.work.glob("draw/*")] == [str(problems)]
     assert made.audit().problems == ()

@@ -60,7 +60,7 @@ def fresh(frozen, tmp_path):
 
 
 def ledger(study):
-    return (study.layout.record / "ledger.jsonl").read_bytes()
+    return (study.paths.record / "ledger.jsonl").read_bytes()
 
 
 def processes_in(folder):
@@ -84,7 +84,7 @@ def assert_recovers(study, undisturbed):
     )
     assert len(starts) == 3
     assert all(count <= history.attempts[cell] for cell, count in starts.items())
-    assert not list(study.layout.work.rglob("test.txt"))
+    assert not list(study.paths.work.rglob("test.txt"))
     assert not processes_in(study.folder)
     assert study.audit().problems == ()
 
@@ -96,11 +96,11 @@ def test_killed_run_resumes_to_the_same_verdict(frozen, fresh, start_run, wait_f
     luck = random.Random(seed)
     lines, delay = luck.randint(1, frozen[2] - 1), luck.expovariate(30)
     with start_run(fresh, "--jobs", luck.choice([1, 2])) as run:
-        wait_for(lambda: (fresh.layout.private / "mark").exists() or run.poll() is not None)
+        wait_for(lambda: (fresh.paths.private / "mark").exists() or run.poll() is not None)
         wait_for(lambda: ledger(fresh).count(b"\n") >= lines)
         time.sleep(delay)
         run.send_signal(signal.SIGINT if seed % 2 else signal.SIGKILL)
-    wait_for(lambda: not processes_in(fresh.folder) and not list(fresh.layout.clear.rglob("test.txt")))
+    wait_for(lambda: not processes_in(fresh.folder) and not list(fresh.paths.clear.rglob("test.txt")))
     assert_recovers(fresh, frozen[1])
 
 
@@ -108,7 +108,7 @@ def test_killed_run_resumes_to_the_same_verdict(frozen, fresh, start_run, wait_f
 def test_time_used_by_a_killed_cell_stays_on_the_clock(study, start_run, wait_for, signal_number):
     made = study('[[stage]]\nname = "wait"\nrun = "sh -c \'[ -e ../go ] || sleep 500\'"')
     made.freeze()
-    clock = made.layout.private / "clock.json"
+    clock = made.paths.private / "clock.json"
     with start_run(made) as run:
         wait_for(lambda: clock.exists() and float(clock.read_text().strip("[").split(",")[0]) > 0.5)
         run.send_signal(signal_number)
@@ -122,9 +122,9 @@ def test_amendment_after_an_interrupted_cell_wrote_something_is_post_hoc(study, 
     made = study('[[stage]]\nname = "peek"\nrun = "sh -c \'touch $0/accuracy; sleep 500\' {out}"')
     made.freeze()
     with start_run(made) as run:
-        wait_for((made.layout.work / "peek/accuracy").exists)
+        wait_for((made.paths.work / "peek/accuracy").exists)
         run.send_signal(signal.SIGINT)
-    edit(made.layout.plan, '"higher"', '"lower"')
+    edit(made.paths.plan, '"higher"', '"lower"')
     assert made.amend("Turn the claim round").post_hoc
 
 
@@ -150,7 +150,7 @@ def test_full_disk_loses_nothing(frozen, fresh, monkeypatch, cli, write):
 @pytest.mark.parametrize("cut", [1, 2, 150])
 def test_torn_last_line_is_named_by_audit_and_mended_by_run(frozen, fresh, cut):
     fresh.run()
-    (fresh.layout.record / "ledger.jsonl").write_bytes(ledger(fresh)[:-cut])
+    (fresh.paths.record / "ledger.jsonl").write_bytes(ledger(fresh)[:-cut])
     assert "its last line is incomplete" in fresh.audit().problems[0]
     assert_recovers(fresh, frozen[1])
 

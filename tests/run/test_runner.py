@@ -31,7 +31,7 @@ def test_verdict_rests_on_the_rows_that_the_cells_wrote(study):
     gain = finished(made).contrasts["gain"]
     a, b = (
         [float(row["score"]) for row in csv.DictReader(path.read_text().splitlines())]
-        for path in sorted(made.layout.work.glob("score/*/results.csv"))
+        for path in sorted(made.paths.work.glob("score/*/results.csv"))
     )
     assert (gain.n, gain.value) == (30, pytest.approx(statistics.mean(b) - statistics.mean(a)))
     assert (gain.low, gain.high) == pytest.approx(stats.ttest_rel(b, a).confidence_interval(), rel=0.02)
@@ -69,7 +69,7 @@ def test_stage_that_alters_an_earlier_output_stops_the_study(study, edit):
     status = made.run()
     assert (status.state, status.verdicts) == ("stopped", {})
     assert status.reason.startswith("work/train/model was changed")
-    (made.layout.work / "train/model").write_bytes((made.folder / "score.py").read_bytes())
+    (made.paths.work / "train/model").write_bytes((made.folder / "score.py").read_bytes())
     assert made.amend("Put it back").amendments[0].rerun == ("meddle",)
 
 
@@ -81,7 +81,7 @@ def test_matrix_values_arrive_as_single_arguments(study):
         files={"echo.py": script},
     )
     finished(made)
-    got = {path.read_text() for path in made.layout.work.glob("echo/*/got")}
+    got = {path.read_text() for path in made.paths.work.glob("echo/*/got")}
     assert got == {repr([value, f"--v={value}"]) for value in values}
     assert not (made.folder / "x").exists()
 
@@ -97,7 +97,7 @@ def test_failed_cell_ends_the_run_and_starts_again_only_when_asked(study, cli, r
     (made.folder.parent / "ready").touch()
     flaky = made.run().stages[0]
     assert (flaky.attempts, flaky.failed) == (2, 1)
-    assert sorted(path.name for path in (made.layout.work / "flaky").iterdir()) == left
+    assert sorted(path.name for path in (made.paths.work / "flaky").iterdir()) == left
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_bad_output_fails_its_cell(study, body, message):
     made.freeze()
     with pytest.raises(RefusedError, match=message):
         made.run()
-    assert "Paris" not in (made.layout.record / "ledger.jsonl").read_text()
+    assert "Paris" not in (made.paths.record / "ledger.jsonl").read_text()
 
 
 def test_context_gives_a_call_all_that_came_before(study):
@@ -147,10 +147,10 @@ def test_context_gives_a_call_all_that_came_before(study):
     assert status.facts == {"model1": 10, "model2": 20, "total": 30, "undefined": None}
     assert status.stages[0].counters == {"steps": 10}
     assert status.stages[0].usage["cpu"] > 0
-    kept = made.layout.record / "v1/cells/train/seed=1"
+    kept = made.paths.record / "v1/cells/train/seed=1"
     assert (kept / "curves.jsonl").read_text() == '{"step": 0, "val_loss": 1.0}\n'
     assert (kept / "note.json").read_text() == "[1]"
-    (environment,) = (made.layout.record / "environments").iterdir()
+    (environment,) = (made.paths.record / "environments").iterdir()
     assert json.loads(environment.read_text())["python"] == sys.version.split()[0]
 
 
@@ -213,7 +213,7 @@ def test_gate_that_holds_runs_no_later_stage_until_amended(study, cli, edit):
     status = finished(made)
     assert (status.state, status.stages[-1].attempts) == ("stopped", 0)
     assert "FAIL" in cli("status", made.folder).out
-    edit(made.layout.plan, '"train" }', '"train", cutoffs = { pass = 0, warning = -0.5 } }')
+    edit(made.paths.plan, '"train" }', '"train", cutoffs = { pass = 0, warning = -0.5 } }')
     made.amend("Allow it")
     status = made.run()
     assert (status.state, status.stages[0].attempts, status.earlier[-1].state) == ("decided", 2, "stopped")
@@ -223,7 +223,7 @@ def test_gate_that_holds_runs_no_later_stage_until_amended(study, cli, edit):
 def test_second_run_is_refused(study):
     made = study()
     made.freeze()
-    with lock(made.layout):
+    with lock(made.paths):
         assert made.status().state == "running"
         with pytest.raises(RefusedError, match="another antehoc"):
             made.run()
@@ -260,7 +260,7 @@ def test_replication_runs_afresh_and_compares(study, cli, tmp_path, edit):
 
 def test_plan_with_no_stages_waits_for_its_files_and_keeps_their_text_out(study, edit):
     made = study(scoring="")
-    edit(made.layout.plan, 'from = "score"', 'files = "**/{arm}.csv"')
+    edit(made.paths.plan, 'from = "score"', 'files = "**/{arm}.csv"')
     assert made.freeze().results_existed == ()
     (made.folder / "runs").mkdir()
     for arm, shift in (("a", 0), ("b", 1)):
@@ -272,7 +272,7 @@ def test_plan_with_no_stages_waits_for_its_files_and_keeps_their_text_out(study,
     assert made.run().contrasts["gain"].value == 1.5
     assert made.check().notes == ()
     assert "answer" not in made.rows().columns
-    edit(made.layout.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
+    edit(made.paths.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
     made.amend("Wider")
     assert made.run().contrasts["gain"].value == 1.5
     edit(made.folder / "runs/b.csv", "0,1,", "0,2,")
@@ -314,7 +314,7 @@ def test_seed_that_gave_no_rows_is_refused(study, edit):
     made = study(
         scoring=call("score", 'matrix = { arm = ["a", "b"], seed = [1, 2, 3] }'), files={"stages.py": code}
     )
-    edit(made.layout.plan, 'unit = "item"', 'unit = ["item", "seed"]')
+    edit(made.paths.plan, 'unit = "item"', 'unit = ["item", "seed"]')
     made.freeze()
     with pytest.raises(InputError, match='seed=3" gave no rows'):
         made.run()
@@ -332,7 +332,7 @@ def test_awkward_columns_reach_the_record_as_the_plan_means_them(study, edit):
         (context.out / "results.png").touch()
     """
     made = study(scoring=call("score", "matrix = { arm = [0.0, 1e-5] }"), files={"stages.py": code})
-    edit(made.layout.plan, "mean(b.score) - mean(a.score)", "mean(`1e-05`.score) - mean(`0.0`.score)")
+    edit(made.paths.plan, "mean(b.score) - mean(a.score)", "mean(`1e-05`.score) - mean(`0.0`.score)")
     assert finished(made).contrasts["gain"].value == pytest.approx(1 / 3)
     assert made.rows().columns == ["item", "score", "hashed", "arm"]
 
@@ -341,15 +341,15 @@ def test_awkward_columns_reach_the_record_as_the_plan_means_them(study, edit):
 def test_checkpoint_may_be_deleted_unless_its_folder_was_hashed_whole(study, files, ok):
     made = study(stage("train", f"sh -c 'mkdir $0/ck; cd $0/ck; touch $(seq {files})' {{out}}"))
     finished(made)
-    (made.layout.work / "train/ck/.DS_Store").touch()
+    (made.paths.work / "train/ck/.DS_Store").touch()
     assert made.audit().ok
-    (made.layout.work / "train/ck/1").unlink()
+    (made.paths.work / "train/ck/1").unlink()
     assert made.audit().ok == ok
 
 
 def test_replaced_result_file_is_not_answered_with_the_old_verdict(study, edit):
     made = study(scoring="")
-    edit(made.layout.plan, 'from = "score"', 'files = "{arm}.csv"')
+    edit(made.paths.plan, 'from = "score"', 'files = "{arm}.csv"')
     made.freeze()
     for arm, score in (("a", 2), ("b", 3)):
         (made.folder / f"{arm}.csv").write_text(f"item,score\nx,{score}\ny,{score}\n")
@@ -371,7 +371,7 @@ def test_outputs_lost_in_the_middle_of_a_stage_are_noticed_before_it_goes_on(stu
     with pytest.raises(RefusedError, match="seed=2 failed"):
         made.run()
     monkeypatch.delenv("CRASH")
-    shutil.rmtree(made.layout.work)
+    shutil.rmtree(made.paths.work)
     with pytest.raises(RefusedError, match="seed=1/model was removed after its cell finished; put it back"):
         made.run()
     assert made.amend("Scratch was purged").amendments[0].rerun == ("train/seed=1",)

@@ -91,7 +91,7 @@ def test_numpy_draws_are_those_of_one_call_and_are_hashed(size):
 def test_strata_and_seeds_of_one_size_get_different_draws(draws):
     row = np.arange(32)
     design = Design(32, item=row // 4, seed=row % 4, stratum=row // 16)
-    resamples = Resamples.of(design.layout, Resampling(50, draws=draws))
+    resamples = Resamples.of(design.blocking, Resampling(50, draws=draws))
     assert len({next(stream.indices(50)).tobytes() for stream in (*resamples.strata, resamples.seeds)}) == 3
 
 

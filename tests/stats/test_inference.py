@@ -185,7 +185,7 @@ def test_any_data_give_a_finite_interval_with_width_or_a_cause(interval, data):
         lambda: Quantile(NEW, 50),
         lambda: Design(2, weight=np.ones(2)),
         lambda: Design(2, exact=True, weight=np.array([1.0, -1])),
-        lambda: Design(2, item=np.zeros(2, int), seed=np.arange(2), cluster=np.arange(2)).layout,
+        lambda: Design(2, item=np.zeros(2, int), seed=np.arange(2), cluster=np.arange(2)).blocking,
     ],
 )
 def test_impossible_requests_are_refused(build):

@@ -47,22 +47,22 @@ STRATIFIED = {
 
 def written_out(design, resamples):
     """The rows of each resample, repeated as often as they are drawn."""
-    layout = design.layout
+    blocking = design.blocking
     counts = np.hstack([np.concatenate(list(stream.counts(7))) for stream in resamples.strata])[
-        :, layout.block
+        :, blocking.block
     ]
     if resamples.seeds:
-        counts = counts * np.concatenate(list(resamples.seeds.counts(7)))[:, layout.seed]
+        counts = counts * np.concatenate(list(resamples.seeds.counts(7)))[:, blocking.seed]
     return [np.repeat(ROW, times.astype(int)) for times in counts]
 
 
 def check(aggregate, direct, design):
-    layout = design.layout
-    resamples = Resamples.of(layout, Resampling(resamples=20))
+    blocking = design.blocking
+    resamples = Resamples.of(blocking, Resampling(resamples=20))
     with np.errstate(all="ignore"):
         sample = Sample(Statistic.of(aggregate), design)
         found = [[sample.estimate], sample.without_blocks(), sample.resampled(resamples)]
-        subsets = [ROW, *(ROW[layout.block != block] for block in range(layout.blocks))]
+        subsets = [ROW, *(ROW[blocking.block != block] for block in range(blocking.blocks))]
         subsets += written_out(design, resamples)
         if design.seed is not None:
             found.append(sample.without_seeds())

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antehoc.errors import InputError
-from antehoc.results.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
+from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
 from antehoc.verdict.decision import unit_differences
 
 OLD, NEW = [10, 20, 30, 40, 50], [11, 21.5, 30.5, 41, 51.2]

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import antehoc
-from antehoc.verdict.power import plan_power, reassumed
+from antehoc.rehearsal.power import plan_power, reassumed
 
 
 def paired_t_units(effect, power):

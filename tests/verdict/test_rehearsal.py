@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from antehoc.errors import InputError
+from antehoc.rehearsal.scenarios import Rehearsed, rehearse
+from antehoc.rehearsal.simulation import Simulator
 from antehoc.verdict.decision import decide
-from antehoc.verdict.rehearsal import Rehearsed, rehearse
-from antehoc.verdict.simulation import Simulator
 
 QUICK = {"simulations": 40}
 

@@ -12,10 +12,10 @@ from antehoc.audit.findings import Findings
 from antehoc.audit.replay import Replay
 from antehoc.audit.trust import Anchors, check_anchors
 from antehoc.errors import InputError
-from antehoc.record.layout import Layout
 from antehoc.record.ledger import LEDGER, DamagedRecordError
+from antehoc.record.paths import StudyPaths
+from antehoc.record.status import Status, status_of
 from antehoc.record.store import Record
-from antehoc.run.status import Status, status_of
 
 __all__ = ["Anchors", "Audit", "audit"]
 
@@ -40,10 +40,10 @@ class Audit(Status):
         return {name: getattr(self, name) for name in own} | super().to_json()
 
 
-def audit(layout: Layout, anchors: Anchors) -> Audit:
-    if not layout.record.is_dir():
-        raise InputError(f"{layout.home}: has no record to audit; a study gets one from `antehoc freeze`")
-    record, findings = Record(layout), Findings()
+def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
+    if not paths.record.is_dir():
+        raise InputError(f"{paths.home}: has no record to audit; a study gets one from `antehoc freeze`")
+    record, findings = Record(paths), Findings()
     try:
         record.replay(Replay(record, findings).inspect)
         if not record.history.versions:

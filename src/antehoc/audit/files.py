@@ -8,8 +8,8 @@ from antehoc.errors import InputError, listed
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import parse_plan
 from antehoc.record.hashing import Hasher, differences
-from antehoc.record.layout import PLAN
 from antehoc.record.ledger import LEDGER
+from antehoc.record.paths import PLAN
 from antehoc.record.snapshot import is_inside
 from antehoc.record.store import Record
 
@@ -56,7 +56,7 @@ def _check_wording(content: bytes, frozen: Plan, name: str, findings: Findings) 
 
 def check_folder(record: Record, findings: Findings) -> None:
     """A reader will look at the study's own files, so those that are there must be the recorded ones."""
-    history, home, hasher = record.history, record.layout.home.resolve(), Hasher()
+    history, home, hasher = record.history, record.paths.home.resolve(), Hasher()
     absent = []
     for name, digest in (history.sources | history.version.snapshot.files).items():
         if is_inside(name) and _is_here(home / name) and (home / name).is_file():
@@ -69,7 +69,7 @@ def check_folder(record: Record, findings: Findings) -> None:
 
     gone = []
     for cell, finished in history.complete.items():
-        folder = home / record.layout.work.name / cell
+        folder = home / record.paths.work.name / cell
         found = hasher.outputs(folder, finished.outputs) if _is_here(folder) else {}
         for name, change in differences(finished.outputs, found).items():
             if change == "removed":

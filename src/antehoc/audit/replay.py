@@ -4,12 +4,11 @@ import json
 
 from antehoc.audit.findings import Findings, disagreements
 from antehoc.plan.stage import stage_of
-from antehoc.record import amending, events
+from antehoc.record import amending, events, evidence, gates
+from antehoc.record.evidence import table_place
 from antehoc.record.ledger import LEDGER
 from antehoc.record.snapshot import Snapshot
 from antehoc.record.store import OUTCOME, SNAPSHOT, Record
-from antehoc.run import evidence, gating
-from antehoc.run.collecting import table_place
 
 
 class Replay:
@@ -47,11 +46,11 @@ class Replay:
         new = Snapshot.load(self._record.read(f"v{event.version}/{SNAPSHOT}", event))
         if events.SIGHTS.index(event.seen) < events.SIGHTS.index(seen := self._history.seen()):
             self._problem(f"the amendment claims to have seen {event.seen}, but {seen} existed")
-        claimed = {*self._history.standing(event.kept), *event.resumable} - set(event.rerun)
+        claimed = {*self._history.surviving(event.kept), *event.resumable} - set(event.rerun)
         if stale := claimed.intersection(amending.stale_cells(self._history, new, event.kept)):
             self._problem(f"the amendment keeps {min(stale)}, whose inputs it changes")
         if tables := set(event.kept_tables) - set(
-            amending.standing_tables(self._history, new.plan, event.rerun)
+            amending.surviving_tables(self._history, new.plan, event.rerun)
         ):
             self._problem(f'the amendment keeps the table "{min(tables)}", whose source it changes')
 
@@ -82,7 +81,7 @@ class Replay:
         recorded = json.loads(self._record.read(name, event))
         if recorded["curves"].keys() != {each.cell for each in self._history.done(gate.curves)}:
             self._problem("the gate did not judge every cell")
-        result = gating.judge(plan, gate, recorded["curves"])
+        result = gates.judge(plan, gate, recorded["curves"])
         for difference in disagreements(recorded["judgement"], result and result.to_json(), "judgement"):
             self._findings.problem(f"record/{name}: {difference}")
         held = result is not None and result.decision == "HOLD"

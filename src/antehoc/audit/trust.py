@@ -10,8 +10,8 @@ from antehoc.record import events, signatures
 from antehoc.record.freezing import SIGNERS, TIMESTAMP
 from antehoc.record.hashing import matches
 from antehoc.record.history import Version
-from antehoc.record.layout import APPROVAL
 from antehoc.record.ledger import LEDGER
+from antehoc.record.paths import APPROVAL
 from antehoc.record.store import Record
 
 

@@ -113,13 +113,13 @@ def compare(
     )
     expected = _labels(_split(expect), result.rules.labels)
     if place:
-        from antehoc.report.written.comparison import comparison_document
+        from antehoc.report.document.comparison import comparison_document
 
         write_report(comparison_document(result), place)
     if as_json:
         print_json(result.to_json())
     else:
-        from antehoc.report.comparison import render_comparison
+        from antehoc.report.terminal.comparison import render_comparison
 
         show(render_comparison(result))
     if unexpected := [each for each in result if expected and each.verdict not in expected]:

@@ -87,8 +87,8 @@ def amend(
     as_json: JsonFlag = False,
 ) -> None:
     """Change a frozen plan or its files, on the record."""
-    from antehoc.report.spacing import spaced
-    from antehoc.report.status import render_amendment
+    from antehoc.report.terminal.spacing import spaced
+    from antehoc.report.terminal.status import render_amendment
     from antehoc.study import Study
 
     status = Study(folder).amend(

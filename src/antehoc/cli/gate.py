@@ -47,11 +47,11 @@ def gate(
     as_json: JsonFlag = False,
 ) -> None:
     """Judge training curves: GO (exit 0) or HOLD (exit 1)."""
-    from antehoc import curves
-    from antehoc.report.gate import render_gate
+    from antehoc import gating
+    from antehoc.report.terminal.gate import render_gate
 
     place = destination(report)
-    result = curves.gate(
+    result = gating.gate(
         sources,
         metric=metric,
         block=block,
@@ -64,7 +64,7 @@ def gate(
         name=name,
     )
     if place:
-        from antehoc.report.written.gate import gate_document
+        from antehoc.report.document.gate import gate_document
 
         write_report(gate_document(result), place)
     answer(as_json, result.to_json(), lambda: render_gate(result))
@@ -90,11 +90,11 @@ def calibrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Derive the gate's cut-offs from past runs that you accepted."""
-    from antehoc import curves
-    from antehoc.curves.cutoff_files import write_calibration
-    from antehoc.report.gate import render_calibration
+    from antehoc import gating
+    from antehoc.gating.cutoff_files import write_calibration
+    from antehoc.report.terminal.gate import render_calibration
 
-    calibration = curves.calibrate(
+    calibration = gating.calibrate(
         sources,
         metric=metric,
         block=block,

@@ -36,7 +36,7 @@ def init(
 
 def check(folder: StudyFolder = Path(), as_json: JsonFlag = False) -> None:
     """Validate a plan, print its digest and rehearse its verdicts."""
-    from antehoc.report.status import render_check
+    from antehoc.report.terminal.status import render_check
     from antehoc.study import Study
 
     checked = Study(folder).check()

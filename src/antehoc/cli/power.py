@@ -9,7 +9,7 @@ from antehoc.cli.output import JsonFlag, answer
 from antehoc.errors import InputError
 
 if TYPE_CHECKING:
-    from antehoc.verdict.power import Power
+    from antehoc.rehearsal.power import Power
 
 
 def power(
@@ -43,8 +43,8 @@ def power(
 
     Give --effect and --sd, or --accuracies and --disagreement, or a study whose plan has a [rehearsal].
     """
-    from antehoc.report.rehearsal import render_power
-    from antehoc.verdict.power import power as without_plan
+    from antehoc.rehearsal.power import power as without_plan
+    from antehoc.report.terminal.rehearsal import render_power
 
     assumed = _given(effect=effect, sd=sd, accuracies=accuracies, disagreement=disagreement)
     design = _given(margin=margin, interval=interval, level=level, seed=seed)
@@ -72,8 +72,8 @@ def _given(**options: Any) -> dict[str, Any]:
 
 def _for_study(folder: Path, assumed: dict[str, Any], units: int | None, verdict: str | None) -> "Power":
     from antehoc.plan.faults import in_file
+    from antehoc.rehearsal.power import plan_power, reassumed
     from antehoc.study import Study
-    from antehoc.verdict.power import plan_power, reassumed
 
     study = Study(folder)
     plan = study.plan

@@ -9,8 +9,8 @@ from antehoc.cli.output import JsonFlag, StudyFolder, print_json, remark
 from antehoc.errors import counted
 
 if TYPE_CHECKING:
-    from antehoc.report.written.document import Document
-    from antehoc.report.written.saving import Destination
+    from antehoc.report.document.blocks import Document
+    from antehoc.report.document.saving import Destination
 
 ReportFile = Annotated[
     Path | None, typer.Option("--report", metavar="FILE", help="Also write a report, to a .html or .md file.")
@@ -21,13 +21,13 @@ def destination(path: Path | None) -> "Destination | None":
     """Where `--report` points. A name that will not do is refused before any work is done."""
     if path is None:
         return None
-    from antehoc.report.written.saving import Destination
+    from antehoc.report.document.saving import Destination
 
     return Destination.of(path)
 
 
 def write_report(document: "Document", place: "Destination") -> None:
-    from antehoc.report.written.saving import save
+    from antehoc.report.document.saving import save
 
     save(document, place)
     remark(f"Wrote {place.path}")
@@ -56,11 +56,11 @@ def report(
     If the audit fails, the report says so and shows no verdict, and the exit code is 1.
     """
     from antehoc.audit import Anchors
-    from antehoc.report.written.study import report_study
+    from antehoc.report.document.study import report_study
     from antehoc.study import Study
 
     written = report_study(
-        Study(folder).layout, out, format, figures, Anchors(digest, head, signers, authority)
+        Study(folder).paths, out, format, figures, Anchors(digest, head, signers, authority)
     )
     found = written.audit
     document = {

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from antehoc.plan.plan import Plan
-    from antehoc.run.status import Status
+    from antehoc.record.status import Status
     from antehoc.study import Study
 
 Expect = Annotated[
@@ -34,7 +34,7 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Verify the frozen files, run or resume the stages, and decide."""
-    from antehoc.report.status import render_replication
+    from antehoc.report.terminal.status import render_replication
     from antehoc.study import Study
 
     study = Study(folder)
@@ -74,7 +74,7 @@ def audit(
     as_json: JsonFlag = False,
 ) -> None:
     """Check a record and recompute its verdicts, running none of its code."""
-    from antehoc.report.status import render_audit
+    from antehoc.report.terminal.status import render_audit
     from antehoc.study import Study
 
     found = Study(folder).audit(digest=digest, head=head, signers=signers, authority=authority)
@@ -84,12 +84,12 @@ def audit(
 
 
 def _render(study: "Study", found: "Status", stages: bool = False) -> "RenderableType":
-    from antehoc.report.status import render_status
+    from antehoc.report.terminal.status import render_status
 
     held = []
     if found.state == "stopped":
-        from antehoc.report.gate import render_gate
-        from antehoc.run.gating import judgements
+        from antehoc.record.gates import judgements
+        from antehoc.report.terminal.gate import render_gate
 
         held = [render_gate(each) for each in judgements(study.record()).values() if each.decision == "HOLD"]
     return render_status(found, *held, stages=stages)

@@ -8,9 +8,9 @@ import polars as pl
 
 from antehoc.comparison.table import LongTable
 from antehoc.errors import InputError, listed
+from antehoc.inputs.source import TASK
+from antehoc.inputs.tables.names import find_column, plain
 from antehoc.plan.gate import looks_like_cost, looks_like_share
-from antehoc.results.source import TASK
-from antehoc.sheets.names import find_column, plain
 
 
 def refuse_cost(table: LongTable, metric: str, results: Sequence[Any]) -> None:

@@ -9,10 +9,10 @@ from antehoc.comparison.pairing import TRUST
 from antehoc.comparison.table import FILE
 from antehoc.errors import InputError, listed
 from antehoc.expression.parser import quote
+from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.faults import InvalidError, validated
 from antehoc.plan.table import QUESTION_HASH
-from antehoc.results.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
 from antehoc.verdict.margin import MarginError
 
 

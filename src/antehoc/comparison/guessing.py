@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from antehoc.errors import InputError, listed
-from antehoc.sheets.cells import holds_grades, mostly_values
-from antehoc.sheets.names import find_column, names_an_id, plain
-from antehoc.sheets.records import LAST
+from antehoc.inputs.tables.names import find_column, names_an_id, plain
+from antehoc.inputs.tables.records import LAST
+from antehoc.inputs.tables.values import holds_grades, mostly_values
 
 _ARMS = re.compile(r"arm|(model|system|method)(_name|_id)?|variant|condition|treatment|sheet")
 _BASELINES = re.compile(r"base(line)?|control|old|before|reference|original")

@@ -9,9 +9,9 @@ from antehoc.comparison.guessing import guess_unit
 from antehoc.comparison.options import Options
 from antehoc.comparison.table import FILE, LongTable
 from antehoc.errors import InputError, listed, suggest
+from antehoc.inputs.source import EPOCH, FILTER, TASK, Source
+from antehoc.inputs.tables.names import find_column, plain
 from antehoc.plan.table import QUESTION_HASH
-from antehoc.results.source import EPOCH, FILTER, TASK, Source
-from antehoc.sheets.names import find_column, plain
 
 _SUBJECTS = (TASK, FILTER, "dataset", "benchmark", "subset", "split")  # what a whole run was about
 TRUST = "If the ids do mean the same items, add --trust-ids"

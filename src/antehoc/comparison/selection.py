@@ -13,10 +13,10 @@ from antehoc.errors import InputError, listed
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.parser import literal, quote
 from antehoc.expression.tree import names
-from antehoc.results.objects import as_builtin
-from antehoc.results.rowwise import select, with_facts
-from antehoc.results.source import FILTER, TASK, require_numbers
-from antehoc.sheets import find_column
+from antehoc.inputs.objects import as_builtin
+from antehoc.inputs.source import FILTER, TASK, require_numbers
+from antehoc.inputs.tables import find_column
+from antehoc.pairing.rowwise import select, with_facts
 
 _SHORTHAND = re.compile(r"\s*([^=!<>'\"`()]+?)\s*=\s*([^=]*?)\s*")  # column=value
 

@@ -15,9 +15,9 @@ from antehoc.comparison.selection import choose_metric, condition, narrowed
 from antehoc.comparison.systems import gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError, listed
+from antehoc.inputs.objects import as_builtin
+from antehoc.pairing.totals import without_totals
 from antehoc.plan.analysis import LONE_TABLE, Analysis
-from antehoc.results.objects import as_builtin
-from antehoc.results.totals import without_totals
 from antehoc.verdict.decision import decide
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from antehoc.errors import InputError
+from antehoc.inputs.objects import has_own_index, object_source
+from antehoc.inputs.patterns import result_files
+from antehoc.inputs.reading import read_source
+from antehoc.inputs.source import NotResultsError, Source
+from antehoc.inputs.tables.names import names_an_id
+from antehoc.inputs.tables.records import is_collection
 from antehoc.progress import track
-from antehoc.results.objects import has_own_index, object_source
-from antehoc.results.patterns import result_files
-from antehoc.results.reading import read_source
-from antehoc.results.source import NotResultsError, Source
-from antehoc.sheets.names import names_an_id
-from antehoc.sheets.records import is_collection
 
 
 @dataclass(frozen=True)

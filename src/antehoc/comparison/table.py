@@ -11,11 +11,11 @@ from antehoc.comparison.guessing import guess_arm, guess_baseline, score_columns
 from antehoc.comparison.options import Options
 from antehoc.comparison.systems import System, without_suffix
 from antehoc.errors import InputError, listed, suggest
-from antehoc.results.ids import as_text
-from antehoc.results.source import EPOCH, Source, require_numbers, spelled_alike, stack
-from antehoc.sheets import find_column
-from antehoc.sheets.names import literal_name
-from antehoc.sheets.records import POSITION
+from antehoc.inputs.ids import as_text
+from antehoc.inputs.source import EPOCH, Source, require_numbers, spelled_alike, stack
+from antehoc.inputs.tables import find_column
+from antehoc.inputs.tables.names import literal_name
+from antehoc.inputs.tables.records import POSITION
 
 FILE = "file"  # tells apart the files of a system that has several
 

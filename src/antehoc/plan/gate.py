@@ -1,5 +1,6 @@
 """The `gate` key of a stage, and the settings of the convergence rule."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any, Self
@@ -136,13 +137,14 @@ class Gate(_Settings):
 
 def read_cutoffs(path: Path, block: int) -> Cutoffs:
     """Read what `calibrate` wrote, for use with blocks of `block` points."""
-    from antehoc.sheets import read_json
-
     if path.is_dir():
         path /= "cutoffs.json"
     if not path.is_file():
         raise InputError(f"{path}: there is no such cut-offs file; `antehoc calibrate` writes one")
-    document = read_json(path)
+    try:
+        document = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not JSON ({error}); run `antehoc calibrate`") from None
     if not isinstance(document, dict) or not {"pass", "warning"} <= document.keys():
         raise InputError(f'{path}: cut-offs need the keys "pass" and "warning"; run `antehoc calibrate`')
     if str(document.get("block", block)) != str(block):

@@ -11,28 +11,28 @@ from antehoc.record.amending import changes, stale_cells
 from antehoc.record.history import History
 from antehoc.record.ignoring import git
 from antehoc.record.interpreter import describe, python_for
-from antehoc.record.layout import Layout
+from antehoc.record.paths import StudyPaths
 from antehoc.record.snapshot import PACKAGE, name_of, words_of_command
 from antehoc.record.survey import Survey
 
 
-def advice(layout: Layout, found: Survey, history: History) -> Iterator[str]:
+def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
     plan = found.snapshot.plan
     has_changed = bool(history.versions) and _has_changed(found, history)
     if found.results and (has_changed or not history.versions):
         yield f"Results exist already ({listed(found.results, most=2)}), and the record will say so."
     if plan.stages:
-        yield from _unfrozen_installs(layout, found)
-        yield from _ignored_code(layout, found)
-    if git(layout.folder, "check-ignore", "record/"):
+        yield from _unfrozen_installs(paths, found)
+        yield from _ignored_code(paths, found)
+    if git(paths.folder, "check-ignore", "record/"):
         yield "git would ignore record/, so a clone could not be audited."
     for name in plan.seal_names:
         if not any(name in stage.opens for stage in plan.stages):
             yield f'No stage opens the seal "{name}", so it will stay shut.'
     for stage in plan.stages:
         for word in sorted(words_of_command(plan, stage)):
-            below = f"{name_of(word, layout.folder)}/"
-            is_folder = below != "./" and os.path.isdir(layout.folder / word)  # noqa: PTH112 (a word can be no path)
+            below = f"{name_of(word, paths.folder)}/"
+            is_folder = below != "./" and os.path.isdir(paths.folder / word)  # noqa: PTH112 (a word can be no path)
             if is_folder and not any(name.startswith(below) for name in found.snapshot.files):
                 yield f'Stage "{stage.name}" names the folder "{word}", which is not frozen; see `freeze`.'
         if stage.run and (unused := [key for key in stage.matrix if key not in stage.fields]):
@@ -40,7 +40,7 @@ def advice(layout: Layout, found: Survey, history: History) -> Iterator[str]:
         script = next(
             (word for word in stage.arguments[1:2] if re.fullmatch(r"[\w./-]+\.(py|sh|R|jl)", word)), None
         )
-        if script and not (layout.folder / script).exists():
+        if script and not (paths.folder / script).exists():
             yield f'Stage "{stage.name}" names "{script}", which does not exist.'
     if has_changed:
         yield "This is not what was frozen; `antehoc amend` puts the change on the record."
@@ -48,10 +48,10 @@ def advice(layout: Layout, found: Survey, history: History) -> Iterator[str]:
             yield f"Unless their stages are kept, these cells would run again: {listed(stale)}."
 
 
-def _unfrozen_installs(layout: Layout, found: Survey) -> Iterator[str]:
+def _unfrozen_installs(paths: StudyPaths, found: Survey) -> Iterator[str]:
     names = found.snapshot.files
     packages = {name.removeprefix(PACKAGE).partition("/")[0] for name in names if name.startswith(PACKAGE)}
-    sources = [(layout.folder / name).resolve() for name in names if name.endswith(".py")]
+    sources = [(paths.folder / name).resolve() for name in names if name.endswith(".py")]
     for package, url in describe(python_for()).editable.items():
         root = Path(unquote(urlparse(url).path))
         is_frozen = package in packages or any(
@@ -64,9 +64,9 @@ def _unfrozen_installs(layout: Layout, found: Survey) -> Iterator[str]:
             )
 
 
-def _ignored_code(layout: Layout, found: Survey) -> Iterator[str]:
-    folders = (layout.folder / name for name in found.ignored if name.endswith("/"))
-    below = (name_of(str(path), layout.folder) for folder in folders for path in folder.glob("*.py"))
+def _ignored_code(paths: StudyPaths, found: Survey) -> Iterator[str]:
+    folders = (paths.folder / name for name in found.ignored if name.endswith("/"))
+    below = (name_of(str(path), paths.folder) for folder in folders for path in folder.glob("*.py"))
     names = {*found.ignored, *below} - found.snapshot.files.keys()
     if code := sorted(name for name in names if name.endswith(".py")):
         yield f"Not frozen, as git ignores it: {listed(code, most=3)}. If a stage uses it, see `freeze`."

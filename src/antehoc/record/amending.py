@@ -8,7 +8,7 @@ from antehoc.plan.stage import Stage
 from antehoc.record.hashing import differences
 from antehoc.record.history import History
 from antehoc.record.ignoring import matcher
-from antehoc.record.layout import PLAN
+from antehoc.record.paths import PLAN
 from antehoc.record.secrets import is_answer_column
 from antehoc.record.snapshot import PACKAGE, Snapshot, name_of, words_of_command, words_of_params
 from antehoc.record.survey import Survey
@@ -43,7 +43,7 @@ def stale_cells(
 def _stale(
     history: History, new: Snapshot, kept: Collection[str], damaged: Collection[str], shrunk: int
 ) -> list[str]:
-    old, plan, complete = history.version.snapshot, new.plan, history.standing(kept).keys()
+    old, plan, complete = history.version.snapshot, new.plan, history.surviving(kept).keys()
     begun = complete | history.resumable
     stale: list[str] = []
     moving: set[str] = set()  # stages whose outputs will not be what they were
@@ -64,7 +64,7 @@ def _stale(
     return stale
 
 
-def standing_tables(history: History, plan: Plan, stale: Collection[str]) -> list[str]:
+def surviving_tables(history: History, plan: Plan, stale: Collection[str]) -> list[str]:
     """The recorded tables that the new plan would collect again unchanged, from cells that stand."""
     old, stale = history.plan, set(stale)
 

@@ -14,7 +14,7 @@ from antehoc.record.events import FORMAT, SIGHTS, Frozen
 from antehoc.record.hashing import matches, readable
 from antehoc.record.history import History
 from antehoc.record.ignoring import git
-from antehoc.record.layout import APPROVAL
+from antehoc.record.paths import APPROVAL
 from antehoc.record.snapshot import Snapshot
 from antehoc.record.store import SNAPSHOT, Record
 from antehoc.record.survey import Survey
@@ -64,7 +64,7 @@ def new_version(number: int, **fields: Any) -> Frozen:
 
 def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] = ()) -> Draft:
     """Check the approval of a version, and gather its files."""
-    snapshot, folder = found.snapshot, record.layout.folder
+    snapshot, folder = found.snapshot, record.paths.folder
     require_digest(assent.digest, snapshot.digest)
     files = {SNAPSHOT: snapshot.stored} | {f"files/{name}": content for name, content in found.copies.items()}
     if snapshot.plan.approval:
@@ -88,10 +88,10 @@ def draft_amendment(
     """A draft whose event also says what changed, and which finished work stands."""
     history, new = record.history, found.snapshot
     _check_amendment(history, new.plan, reason, kept)
-    standing, ended = history.standing(kept), history.version.concluded
-    stale, tables = _stale_and_standing(record, new, kept)
-    rerun = tuple(cell for cell in standing if cell in stale)
-    is_same = new.digest == history.version.frozen.digest and standing == history.complete and not rerun
+    surviving, ended = history.surviving(kept), history.version.concluded
+    stale, tables = _stale_and_surviving(record, new, kept)
+    rerun = tuple(cell for cell in surviving if cell in stale)
+    is_same = new.digest == history.version.frozen.digest and surviving == history.complete and not rerun
     if is_same and (not ended or ended.state == "decided"):
         raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
     if found.results:  # files from elsewhere are read afresh while they are there
@@ -115,7 +115,7 @@ def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
     files = drafted.files | ({REHEARSAL: readable(rehearsal)} if rehearsal else {})
     files = {f"v{event.version}/{name}": content for name, content in files.items()}
     seen = max(event.seen, record.history.seen(), key=SIGHTS.index)
-    _keep_line_endings(record.layout.home)
+    _keep_line_endings(record.paths.home)
     record.append(event.model_copy(update={"seen": seen}), files | _FOR_GIT)
 
 
@@ -137,31 +137,31 @@ def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection
             )
 
 
-def _stale_and_standing(record: Record, new: Snapshot, kept: Collection[str]) -> tuple[set[str], list[str]]:
+def _stale_and_surviving(record: Record, new: Snapshot, kept: Collection[str]) -> tuple[set[str], list[str]]:
     """The cells that must run again, and the tables that need not be collected again."""
     history = record.history
-    standing, ended = history.standing(kept), history.version.concluded
+    surviving, ended = history.surviving(kept), history.version.concluded
     damaged = {cell.name for cell in history.plan.cells[ended.tainted]} if ended and ended.tainted else set()
     verifier, checked = Verifier(record), set[str]()
     while True:  # lost or altered outputs matter only if they are to be read again
         stale = set(amending.stale_cells(history, new, kept, damaged))
-        tables = amending.standing_tables(history, new.plan, stale)
-        read = _stages_to_read(history, new.plan, standing.keys() - stale, tables) - checked
+        tables = amending.surviving_tables(history, new.plan, stale)
+        read = _stages_to_read(history, new.plan, surviving.keys() - stale, tables) - checked
         if not read:
             return stale, tables
-        cells = (each for cell, each in standing.items() if stage_of(cell) in read and cell not in stale)
+        cells = (each for cell, each in surviving.items() if stage_of(cell) in read and cell not in stale)
         damaged |= {cell for cell, _, _ in verifier.altered_outputs(cells)}
         checked |= read
 
 
 def _stages_to_read(
-    history: History, plan: Plan, standing: Collection[str], tables: Collection[str]
+    history: History, plan: Plan, surviving: Collection[str], tables: Collection[str]
 ) -> set[str]:
     due = [
         stage
         for stage in plan.stages
         if stage.name not in history.skipped
-        and any(cell.name not in standing for cell in plan.cells[stage.name])
+        and any(cell.name not in surviving for cell in plan.cells[stage.name])
     ]
     sources = (table.stages for name, table in plan.results.items() if name not in tables)
     return {stage.name for stage in due}.union(*map(plan.upstream, due), *sources)
@@ -169,7 +169,7 @@ def _stages_to_read(
 
 def _signer(record: Record, files: dict[str, bytes], message: bytes) -> str | None:
     """Who signed, adding the signature to `files`. An amendment answers to the version before it."""
-    path = record.layout.folder / APPROVAL
+    path = record.paths.folder / APPROVAL
     signature = path.read_bytes() if path.exists() else b""
     earlier = record.place(SIGNERS)
     signers = record.read(earlier) if earlier in record.history.files else files.get(SIGNERS)

@@ -104,7 +104,7 @@ class History:
             cell in self.complete or cell in self.resumable for cell in cells
         )
 
-    def standing(self, kept: Collection[str]) -> dict[str, events.Finished]:
+    def surviving(self, kept: Collection[str]) -> dict[str, events.Finished]:
         """The cells that an amendment starts from."""
         return self.complete | {cell: each for cell, each in self.dropped.items() if stage_of(cell) in kept}
 
@@ -172,7 +172,7 @@ class History:
         _require(not self.running, "cells were running")
         if self.versions:
             self.shrunk = self.shrunk_under(snapshot.plan, event.rerun)
-        self.complete = self.standing(event.kept)
+        self.complete = self.surviving(event.kept)
         self.dropped |= {cell: self.complete[cell] for cell in event.rerun if cell in self.complete}
         self.resumable &= set(event.resumable)
         self.versions.append(Version(event, snapshot))

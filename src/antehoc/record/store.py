@@ -9,8 +9,8 @@ from antehoc.errors import InputError
 from antehoc.record import events
 from antehoc.record.hashing import hash_bytes
 from antehoc.record.history import History, OrderError
-from antehoc.record.layout import Layout, write_durably
 from antehoc.record.ledger import LEDGER, DamagedRecordError, read_lines, split_torn, write_line
+from antehoc.record.paths import StudyPaths, write_durably
 from antehoc.record.snapshot import Snapshot, is_inside
 
 SNAPSHOT = "frozen.json"
@@ -18,8 +18,8 @@ OUTCOME = "outcome.json"
 
 
 class Record:
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, paths: StudyPaths) -> None:
+        self.paths = paths
         self.history = History()
         self.hashes: list[str] = []
         """Of each event."""
@@ -31,14 +31,14 @@ class Record:
         return self.hashes[-1] if self.hashes else ""
 
     @classmethod
-    def open(cls, layout: Layout) -> "Record":
-        record = cls(layout)
+    def open(cls, paths: StudyPaths) -> "Record":
+        record = cls(paths)
         record.replay()
         return record
 
     def replay(self, inspect: Callable[[events.Event], None] = lambda _: None) -> None:
         """Read the ledger. `inspect` sees each event while `history` is still as it was before it."""
-        if not os.path.lexists(self.layout.record / LEDGER):
+        if not os.path.lexists(self.paths.record / LEDGER):
             return
         whole, self.torn = split_torn(self._path(LEDGER).read_bytes())
         for number, (event, own) in enumerate(read_lines(whole), start=1):
@@ -53,7 +53,7 @@ class Record:
 
     def require_frozen(self) -> None:
         if not self.history.versions:
-            raise InputError(f"{self.layout.plan}: is not frozen yet; run `antehoc freeze` first")
+            raise InputError(f"{self.paths.plan}: is not frozen yet; run `antehoc freeze` first")
 
     def read(self, name: str, event: events.Event | None = None) -> bytes:
         """A file that the ledger, or this event, vouches for."""
@@ -64,12 +64,12 @@ class Record:
 
     def append(self, event: events.Event, files: Mapping[str, bytes] = {}) -> None:
         for name, content in files.items():
-            write_durably(self.layout.record / name, content)
+            write_durably(self.paths.record / name, content)
         hashes = {name: hash_bytes(content) for name, content in files.items()}
         event = event.model_copy(update={"time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "files": hashes})
         line, own = write_line(event, self.head)
         self._apply(event)
-        with (self.layout.record / LEDGER).open("ab") as ledger:
+        with (self.paths.record / LEDGER).open("ab") as ledger:
             ledger.write(line)
             ledger.flush()
             if not isinstance(event, events.Started):  # a start claims nothing, and the next event syncs it
@@ -93,7 +93,7 @@ class Record:
 
     def strays(self) -> list[str]:
         """Files in `record/` that no event vouches for."""
-        root = self.layout.record
+        root = self.paths.record
         names = (
             path.relative_to(root).as_posix()
             for path in root.rglob("*")
@@ -107,18 +107,18 @@ class Record:
 
     def repair(self) -> "Record":
         """Undo what a crash left half done. Only for the holder of the study's lock."""
-        ledger = self.layout.record / LEDGER
+        ledger = self.paths.record / LEDGER
         if self.torn:
             whole = ledger.read_bytes().removesuffix(self.torn)
             if _is_whole_ledger(whole + self.torn):
                 write_durably(ledger, whole + self.torn + b"\n")
-                return Record.open(self.layout).repair()
+                return Record.open(self.paths).repair()
             os.truncate(ledger, len(whole))
             if self.history.versions:
                 self.append(events.Repaired(dropped_bytes=len(self.torn)))
             self.torn = b""
         for name in self.strays():
-            self.layout.set_aside(self.layout.record / name)
+            self.paths.set_aside(self.paths.record / name)
         return self
 
     def _apply(self, event: events.Event) -> None:
@@ -132,7 +132,7 @@ class Record:
         self.history.apply(event, snapshot)
 
     def _path(self, name: str) -> Path:
-        root = self.layout.home.resolve() / self.layout.record.name
+        root = self.paths.home.resolve() / self.paths.record.name
         path = root / name
         if "\0" in name or not is_inside(name) or os.path.realpath(path) != str(path):
             raise DamagedRecordError(name, "is a link, or leads out of the record")

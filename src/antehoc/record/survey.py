@@ -13,7 +13,7 @@ from antehoc.record import seals
 from antehoc.record.hashing import Hasher, hash_bytes
 from antehoc.record.ignoring import git_ignored, matcher, walk
 from antehoc.record.interpreter import locate, package_of
-from antehoc.record.layout import APPROVAL, PLAN, Layout
+from antehoc.record.paths import APPROVAL, PLAN, StudyPaths
 from antehoc.record.secrets import is_secret_file, token_line
 from antehoc.record.snapshot import PACKAGE, Snapshot, is_inside, name_of, words_of_command, words_of_params
 
@@ -32,13 +32,13 @@ class Survey:
     """The files and folders that were passed over only because git ignores them."""
 
 
-def survey(layout: Layout) -> Survey:
+def survey(study_paths: StudyPaths) -> Survey:
     """Read the plan and hash its files, refusing whatever must not be frozen."""
-    folder = layout.folder
-    plan = read_plan(layout.plan)
+    folder = study_paths.folder
+    plan = read_plan(study_paths.plan)
     excluded = _exclusions(plan, folder)
     own, ignored = _own_files(folder, lambda name: excluded(name, False))
-    own[PLAN] = layout.plan
+    own[PLAN] = study_paths.plan
     results = _existing_results(plan, folder)
     # A pattern under `ignore` does not free a file that the plan names outright; only its exact name does.
     named = dict(_named(plan, folder))
@@ -158,7 +158,7 @@ def _existing_results(plan: Plan, folder: Path) -> dict[str, Path]:
     patterns = [pattern for table in plan.results.values() for pattern in table.files]
     if not patterns:
         return {}
-    from antehoc.results.reading import match_files
+    from antehoc.inputs.reading import match_files
 
     found = (_files_at(str(path), folder) for path in match_files(patterns, folder))
     return {name: path for files in found for name, path in files.items()}

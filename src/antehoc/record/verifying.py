@@ -28,7 +28,7 @@ class FrozenFileError(RefusedError):
 class Verifier:
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._locate = cache(lambda package: locate(package, record.history.plan, record.layout.folder))
+        self._locate = cache(lambda package: locate(package, record.history.plan, record.paths.folder))
         self._path = cache(self._find)
         self.hasher = Hasher()
 
@@ -45,7 +45,7 @@ class Verifier:
     def require_sources(self) -> None:
         """Result files may be taken away once they are read, but those that stay must give the verdict."""
         for name, read in self._record.history.sources.items():
-            path = self._record.layout.folder / name
+            path = self._record.paths.folder / name
             if path.is_file() and self.hasher.file(path) != read:
                 raise RefusedError(
                     f"{name} was changed after its rows were recorded; "
@@ -55,13 +55,13 @@ class Verifier:
     def altered_outputs(self, cells: Iterable[Finished]) -> Iterator[tuple[str, str, str]]:
         """Each cell whose folder differs from the ledger, with the entry and what became of it."""
         for finished in cells:
-            found = self.hasher.outputs(self._record.layout.work / finished.cell, finished.outputs)
+            found = self.hasher.outputs(self._record.paths.work / finished.cell, finished.outputs)
             for name, change in differences(finished.outputs, found).items():
                 yield finished.cell, f"work/{finished.cell}/{name}", change
 
     def _find(self, name: str) -> Path | None:
         if not name.startswith(PACKAGE):
-            return self._record.layout.folder / name
+            return self._record.paths.folder / name
         package, _, below = name.removeprefix(PACKAGE).partition("/")
         root = self._locate(package)
         return root and root / below

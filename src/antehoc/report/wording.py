@@ -7,7 +7,7 @@ from antehoc.errors import counted
 
 if TYPE_CHECKING:
     from antehoc.plan.verdict import Rule
-    from antehoc.run.status import Earlier, Status
+    from antehoc.record.status import Earlier, Status
     from antehoc.verdict.outcome import Decision
 
 Tone = Literal["good", "bad", "warn", "plain"]

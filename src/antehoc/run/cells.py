@@ -79,11 +79,11 @@ class StageRun:
         if isinstance(self._session.executor, LocalExecutor) and (crowded := self._gpu_is_crowded()):
             self._error = RefusedError(crowded)
             return
-        layout, attempt = self._record.layout, self._history.attempts[cell.name] + 1
+        paths, attempt = self._record.paths, self._history.attempts[cell.name] + 1
         if not (self._stage.resumable and cell.name in self._history.resumable):
-            layout.set_aside(layout.work / cell.name)
-        (layout.work / cell.name).mkdir(parents=True, exist_ok=True)
-        layout.set_aside(layout.attempt(cell.name, attempt))
+            paths.set_aside(paths.work / cell.name)
+        (paths.work / cell.name).mkdir(parents=True, exist_ok=True)
+        paths.set_aside(paths.attempt(cell.name, attempt))
         # The parent keeps the time. The job's own limit is for when a cluster job outlives it.
         job = self._jobs.job(cell, attempt, self._session.clock.left(self._stage.name) + 1)
         self._record.append(events.Started(cell=cell.name, attempt=attempt))
@@ -122,7 +122,7 @@ class StageRun:
             executor.cancel()
 
     def _finish(self, cell: Cell, job: Job, ending: Ending) -> None:
-        out = self._record.layout.work / cell.name
+        out = self._record.paths.work / cell.name
         result: events.Result = "failed"
         report, files, tainted = outputs.Report(), dict[str, bytes](), False
         try:
@@ -173,7 +173,7 @@ class StageRun:
         self._jobs.seal_outputs(cell)
         if not report.stop:
             self._session.collector.check(cell)
-        kept = outputs.kept_files(self._record.layout.work / cell.name)
+        kept = outputs.kept_files(self._record.paths.work / cell.name)
         return {self._record.place("cells", cell.name, name): content for name, content in kept.items()}
 
 

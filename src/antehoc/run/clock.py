@@ -18,7 +18,7 @@ def time_so_far(record: Record) -> tuple[float, float]:
     The ledger learns the time only when a cell ends; the clock's file has what a killed run used since.
     """
     try:
-        saved, until = json.loads((record.layout.private / _FILE).read_bytes())
+        saved, until = json.loads((record.paths.private / _FILE).read_bytes())
     except (OSError, ValueError):
         saved = until = 0.0
     return max(record.history.spent, saved if record.history.running else 0.0), until
@@ -27,8 +27,8 @@ def time_so_far(record: Record) -> tuple[float, float]:
 class Clock:
     def __init__(self, record: Record) -> None:
         self._budget = record.history.plan.budget
-        self._file = record.layout.private / _FILE
-        self._pool = Pool(self._budget.pool, record.layout.folder) if self._budget.pool else None
+        self._file = record.paths.private / _FILE
+        self._pool = Pool(self._budget.pool, record.paths.folder) if self._budget.pool else None
         self._next_save = 0.0
         self.spent, self._counted_until = time_so_far(record)
 

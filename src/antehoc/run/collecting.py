@@ -13,25 +13,14 @@ from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Cell
 from antehoc.record import events
+from antehoc.record.evidence import table_place
 from antehoc.record.hashing import Hasher
-from antehoc.record.layout import PLAN
+from antehoc.record.paths import PLAN
 from antehoc.record.secrets import is_answer_column
 from antehoc.record.store import Record
 
 if TYPE_CHECKING:
     import polars as pl
-
-
-def table_file(event: events.Collected) -> str | None:
-    """Where a table is in the record. One with no rows has no file."""
-    return next(iter(event.files), None)
-
-
-def table_place(record: Record, name: str) -> str:
-    """Where a table goes if it is collected now: under its name if every file system can hold that."""
-    is_safe = name.isascii() and name.replace("-", "_").isidentifier() and name.islower()
-    stem = name if is_safe else list(record.history.plan.results).index(name) + 1
-    return record.place("tables", f"{stem}.csv")
 
 
 class BadRowsError(InputError):
@@ -94,11 +83,11 @@ class Collector:
             )
 
     def _file_rows(self, name: str) -> "tuple[list[pl.DataFrame], dict[str, str]]":
-        from antehoc.results.reading import read_files
-        from antehoc.results.totals import without_totals
+        from antehoc.inputs.reading import read_files
+        from antehoc.pairing.totals import without_totals
         from antehoc.verdict.decision import decide
 
-        table, folder = self._plan.results[name], self._record.layout.folder
+        table, folder = self._plan.results[name], self._record.paths.folder
         rows, paths = read_files(
             table.files, folder, allow_absent=bool(table.optional_arms), **self._hints(name)
         )
@@ -115,10 +104,10 @@ class Collector:
     def _cell_rows(self, name: str, cell: Cell) -> "pl.DataFrame":
         import polars as pl
 
-        from antehoc.results.reading import read_rows
+        from antehoc.inputs.reading import read_rows
 
         table = self._plan.results[name]
-        path = _rows_file(self._record.layout.work / cell.name, table.rows, cell)
+        path = _rows_file(self._record.paths.work / cell.name, table.rows, cell)
         if not path.stat().st_size and self._plan.stage(cell.stage).call:
             return pl.DataFrame()
         rows = read_rows(path, **self._hints(name))
@@ -139,8 +128,8 @@ class Collector:
     def _store(self, name: str, parts: "list[pl.DataFrame]", sources: dict[str, str]) -> None:
         import polars as pl
 
+        from antehoc.inputs.source import stack
         from antehoc.record.tables import write_table
-        from antehoc.results.source import stack
 
         parts = [part for part in parts if part.height]
         rows = stack(parts) if parts else pl.DataFrame()
@@ -155,7 +144,7 @@ def _columns_read(plan: Plan, name: str) -> set[str]:
 
 
 def _rows_file(out: Path, stem: str, cell: Cell) -> Path:
-    from antehoc.sheets import is_sheet
+    from antehoc.inputs.tables import is_sheet
 
     named = [path for path in out.glob("*") if stem in (path.name, path.name.partition(".")[0])]
     found = [path for path in named if is_sheet(path) or path.suffix == ".eval" or path.is_dir()]

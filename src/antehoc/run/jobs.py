@@ -11,7 +11,7 @@ from antehoc.plan.stage import Cell, Stage
 from antehoc.progress import PROGRESS_FILE
 from antehoc.record import events, seals
 from antehoc.record.interpreter import python_for
-from antehoc.record.layout import write_durably
+from antehoc.record.paths import write_durably
 from antehoc.record.store import Record
 from antehoc.run import call
 from antehoc.run.process import Job
@@ -24,7 +24,7 @@ class Jobs:
 
     def __init__(self, record: Record, stage: Stage) -> None:
         self._record, self._stage = record, stage
-        self._layout, self._plan = record.layout, record.history.plan
+        self._layout, self._plan = record.paths, record.history.plan
         self._params = self._plan.params_of(stage, record.history.shrunk)
         self._clear = self._layout.clear / stage.name
         self._stage_file = self._layout.private / "stage.json"

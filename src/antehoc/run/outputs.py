@@ -39,7 +39,7 @@ class Report(BaseModel):
 
 
 def read_report(out: Path, attempt: Path, is_call: bool, study: Path) -> Report:
-    from antehoc.sheets import read_json
+    from antehoc.inputs.tables import read_json
 
     if not is_call:
         given = {key: read_json(out / name) for key, name in _FILES.items() if (out / name).exists()}

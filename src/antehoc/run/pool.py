@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from antehoc.errors import InputError
 from antehoc.plan import budget
-from antehoc.record.layout import write_durably
+from antehoc.record.paths import write_durably
 
 _ADVANCE = 3.0  # seconds paid ahead, which is also the most that a crash can waste
 _TIME_TO_STOP = 0.75

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from antehoc.record import events
-from antehoc.record.layout import Layout
 from antehoc.record.ledger import DamagedRecordError
 from antehoc.record.locking import BusyError, claim, lock
+from antehoc.record.paths import StudyPaths
 from antehoc.record.store import Record
 from antehoc.run.clock import time_so_far
 from antehoc.run.guardian import sweep
@@ -16,41 +16,41 @@ MARK_FILE = "mark"
 
 
 @contextmanager
-def writing(layout: Layout) -> Iterator[Record]:
+def writing(paths: StudyPaths) -> Iterator[Record]:
     """Lock a study, and give its record with every loose end tied."""
-    claim(layout)
-    with lock(layout):
-        yield recover(layout)
+    claim(paths)
+    with lock(paths):
+        yield recover(paths)
 
 
-def recover(layout: Layout, cluster_jobs_too: bool = False) -> Record:
+def recover(paths: StudyPaths, cluster_jobs_too: bool = False) -> Record:
     """End a dead run's processes, mend the ledger, and close its attempts. Jobs on a cluster run on."""
-    mark = layout.private / MARK_FILE
+    mark = paths.private / MARK_FILE
     if mark.exists():
         sweep(mark.read_text())
         mark.unlink()
-    record = Record.open(layout).repair()
+    record = Record.open(paths).repair()
     history, (spent, _) = record.history, time_so_far(record)
     for cell, job in list(history.running.items()):
         if cluster_jobs_too or not job:
-            left = {path.name: "" for path in sorted((layout.work / cell).glob("*"))}
+            left = {path.name: "" for path in sorted((paths.work / cell).glob("*"))}
             attempt = history.attempts[cell]
             record.append(
                 events.Finished(cell=cell, attempt=attempt, result="interrupted", outputs=left, spent=spent)
             )
     if not history.running:
-        shutil.rmtree(layout.clear, ignore_errors=True)
+        shutil.rmtree(paths.clear, ignore_errors=True)
     return record
 
 
-def is_running(layout: Layout) -> bool:
+def is_running(paths: StudyPaths) -> bool:
     """Whether a `run` is at work. If none is, clear data that a killed one left is removed."""
-    if not layout.private.is_dir():
+    if not paths.private.is_dir():
         return False
     try:
-        with lock(layout, patience=0):
-            if layout.clear.exists() and not any(Record.open(layout).history.running.values()):
-                shutil.rmtree(layout.clear, ignore_errors=True)
+        with lock(paths, patience=0):
+            if paths.clear.exists() and not any(Record.open(paths).history.running.values()):
+                shutil.rmtree(paths.clear, ignore_errors=True)
     except BusyError:
         return True
     except (OSError, DamagedRecordError):

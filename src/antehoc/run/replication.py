@@ -6,11 +6,11 @@ from typing import Any
 
 from antehoc.errors import InputError
 from antehoc.record import freezing
-from antehoc.record.layout import PLAN, Layout
+from antehoc.record.paths import PLAN, StudyPaths
+from antehoc.record.status import Status
 from antehoc.record.store import SNAPSHOT, Record
 from antehoc.record.verifying import Verifier
 from antehoc.run.recovery import writing
-from antehoc.run.status import Status
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class Replication:
         return {**self.replica.to_json(), "agrees": self.agrees, "original": self.original.to_json()}
 
 
-def prepare(original: Record, home: Path) -> Layout:
+def prepare(original: Record, home: Path) -> StudyPaths:
     """Give `home` a record of the same plan. Its stages will start in the original's folder."""
-    history, layout = original.history, Layout(original.layout.folder, home)
+    history, paths = original.history, StudyPaths(original.paths.folder, home)
     if history.version.concluded is None:
         raise InputError("there is nothing to replicate yet; run the study to its end first")
-    if home.is_relative_to(layout.folder) and home != layout.folder:
+    if home.is_relative_to(paths.folder) and home != paths.folder:
         raise InputError(f"{home}: is inside the study, which would freeze it at the next amendment")
-    begun = Record.open(layout).history.versions
+    begun = Record.open(paths).history.versions
     is_ours = bool(begun) and begun[0].frozen.replicates == original.head
     if not is_ours and (begun or (home / PLAN).exists()):
         raise InputError(f"{home}: holds a study already; write `antehoc run STUDY --replicate NEW_FOLDER`")
@@ -56,6 +56,6 @@ def prepare(original: Record, home: Path) -> Layout:
             results_existed=frozen.results_existed,
             replicates=original.head,
         )
-        with writing(layout) as record:
+        with writing(paths) as record:
             freezing.commit(record, freezing.Draft(event, files))
-    return layout
+    return paths

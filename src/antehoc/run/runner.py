@@ -9,17 +9,16 @@ from typing import Literal
 from antehoc.errors import InputError, RefusedError, counted, suggest
 from antehoc.plan.budget import duration
 from antehoc.plan.stage import Stage
-from antehoc.record import events
+from antehoc.record import events, evidence
 from antehoc.record.hashing import readable
 from antehoc.record.snapshot import is_inside
 from antehoc.record.store import OUTCOME, Record
 from antehoc.record.verifying import Verifier
-from antehoc.run import evidence
 from antehoc.run.cells import Session, StageRun
 from antehoc.run.clock import Clock
 from antehoc.run.collecting import Collector
 from antehoc.run.executors import Executor, LocalExecutor
-from antehoc.run.gating import pass_gate
+from antehoc.run.gates import pass_gate
 from antehoc.run.guardian import guarded
 from antehoc.run.recovery import MARK_FILE, recover
 
@@ -33,9 +32,9 @@ class _TamperingError(Exception):
 
 def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], None]) -> None:
     """Run what is left and record the outcome. The caller holds the study's lock."""
-    history, layout, verifier = record.history, record.layout, Verifier(record)
-    if history.version.frozen.replicates and not layout.plan.exists():
-        raise InputError(f"this is a replica, so write `antehoc run STUDY --replicate {layout.home}`")
+    history, paths, verifier = record.history, record.paths, Verifier(record)
+    if history.version.frozen.replicates and not paths.plan.exists():
+        raise InputError(f"this is a replica, so write `antehoc run STUDY --replicate {paths.home}`")
     verifier.require_sources()
     if ended := history.version.concluded:
         if ended.state == "superseded":
@@ -46,11 +45,11 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
     _drop_bytecode(record)
     mark = uuid.uuid4().hex
     cells = _executor("slurm" if history.running else executor, jobs, mark)
-    (layout.private / MARK_FILE).write_text(mark)
+    (paths.private / MARK_FILE).write_text(mark)
     tainted = ""
     try:
         with (
-            guarded(mark, layout.clear if isinstance(cells, LocalExecutor) else None),
+            guarded(mark, paths.clear if isinstance(cells, LocalExecutor) else None),
             closing(Clock(record)) as clock,
         ):
             reason = _run_stages(Session(record, cells, clock, verifier, Collector(record), say))
@@ -58,9 +57,9 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
         reason, tainted = error.args
     except KeyboardInterrupt:
         cells.cancel()
-        recover(layout, cluster_jobs_too=True)
+        recover(paths, cluster_jobs_too=True)
         raise
-    (layout.private / MARK_FILE).unlink()
+    (paths.private / MARK_FILE).unlink()
     _conclude(record, "stopped" if reason else "decided", reason, tainted)
 
 
@@ -197,13 +196,13 @@ def _require_outputs(session: Session, stages: Iterable[str]) -> None:
 
 def _clear_out(record: Record, stage: Stage) -> None:
     """Set aside cells that an amendment dropped, so that a later stage cannot find them in `{stage}`."""
-    folder, cells = record.layout.work / stage.name, record.history.plan.cells[stage.name]
-    wanted = {record.layout.work / cell.name for cell in cells}
+    folder, cells = record.paths.work / stage.name, record.history.plan.cells[stage.name]
+    wanted = {record.paths.work / cell.name for cell in cells}
     if stage.name in record.history.skipped:
-        record.layout.set_aside(folder)
+        record.paths.set_aside(folder)
     elif cells[0].values and folder.is_dir():
         for path in set(folder.iterdir()) - wanted:
-            record.layout.set_aside(path)
+            record.paths.set_aside(path)
 
 
 def _describe(record: Record, stage: Stage) -> str:
@@ -215,7 +214,7 @@ def _describe(record: Record, stage: Stage) -> str:
 def _drop_bytecode(record: Record) -> None:
     """Python trusts cached bytecode by size and time alone, so it could run what was not frozen."""
     for name in filter(is_inside, record.history.version.snapshot.files):
-        source = record.layout.folder / name
+        source = record.paths.folder / name
         if source.suffix == ".py":
             for cached in source.parent.glob(f"__pycache__/{escape(source.stem)}.*.pyc"):
                 cached.unlink()

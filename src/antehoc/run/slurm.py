@@ -14,7 +14,7 @@ from pathlib import Path
 from antehoc.errors import InputError, RefusedError, require_extra
 from antehoc.plan.budget import seconds, size
 from antehoc.plan.stage import Stage
-from antehoc.record.layout import write_durably
+from antehoc.record.paths import write_durably
 from antehoc.run.executors import TICK
 from antehoc.run.guardian import MARK, guarded
 from antehoc.run.process import Ending, Job, execute

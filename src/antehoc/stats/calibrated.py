@@ -33,7 +33,7 @@ def calibrated(sample: Sample, resamples: Callable[[], Resamples], level: float)
     if step := _right_wrong_step(terms):
         return _right_wrong(sample, sample.column / step, step, level), "score interval"
     spread = Spread.of(sample, level)
-    reach = _unseen_difference(sample, sample.column, terms) * unseen_share(sample.layout.blocks, level)
+    reach = _unseen_difference(sample, sample.column, terms) * unseen_share(sample.blocking.blocks, level)
     if not spread.error and not reach:
         raise UndefinedError(_no_variation(sample))
     ends = _hull(spread.around(sample.estimate), (sample.estimate - reach, sample.estimate + reach))
@@ -54,12 +54,12 @@ def _right_wrong_step(terms: _Terms) -> float | None:
 
 def _right_wrong(sample: Sample, outcomes: Floats, step: float, level: float) -> Ends:
     """`outcomes` is 1, 0 or −1 for each row. Rows that are not independent count as fewer."""
-    layout = sample.layout
-    wins, losses = (layout.share_of(rows) for rows in (outcomes > 0, outcomes < 0))
-    spread = None if layout.plain else Spread.of(sample, level)
-    n = float(layout.blocks)
+    blocking = sample.blocking
+    wins, losses = (blocking.share_of(rows) for rows in (outcomes > 0, outcomes < 0))
+    spread = None if blocking.plain else Spread.of(sample, level)
+    n = float(blocking.blocks)
     if spread and spread.error:
-        n = min(layout.rows, (wins + losses - (wins - losses) ** 2) / (spread.error / step) ** 2)
+        n = min(blocking.rows, (wins + losses - (wins - losses) ** 2) / (spread.error / step) ** 2)
     z = NORMAL.inv_cdf((1 + level) / 2)
     first, *others = sample.statistic.aggregates
     signed = bool(others or losses) or (isinstance(first, Mean) and first.signed)
@@ -83,17 +83,17 @@ def _unseen_difference(sample: Sample, differences: Floats, terms: _Terms) -> fl
     score_range = max(abs(weight) * float(np.ptp(mean.x)) for weight, mean in terms)
     if score_range <= sample.rounding:
         return 0.0
-    layout = sample.layout
+    blocking = sample.blocking
     differs = np.abs(differences) > sample.rounding
-    differing = np.count_nonzero(differs if layout.plain else np.bincount(layout.block, differs))
-    if differing <= min(_FEW, (layout.blocks - 1) // 2):
+    differing = np.count_nonzero(differs if blocking.plain else np.bincount(blocking.block, differs))
+    if differing <= min(_FEW, (blocking.blocks - 1) // 2):
         return score_range
     return 2 * magnitude(differences) if np.ptp(differences) <= sample.rounding else 0.0
 
 
 def _no_variation(sample: Sample) -> str:
-    where = " within a stratum" if sample.layout.strata > 1 else ""
-    return f"every {sample.layout.noun}{where} gives the same value, so the data show no spread to go by"
+    where = " within a stratum" if sample.blocking.strata > 1 else ""
+    return f"every {sample.blocking.noun}{where} gives the same value, so the data show no spread to go by"
 
 
 def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
@@ -121,8 +121,8 @@ def _require_units_beyond(q: float, sample: Sample, level: float) -> None:
     if inner == 1:
         raise UndefinedError("no sample can bound a minimum or a maximum from outside")
     needed = ceil(log((1 - level) / 2) / log(inner))
-    if sample.layout.blocks < needed:
-        raise UndefinedError(f"bounding the {q:g} quantile takes at least {needed} {sample.layout.noun}s")
+    if sample.blocking.blocks < needed:
+        raise UndefinedError(f"bounding the {q:g} quantile takes at least {needed} {sample.blocking.noun}s")
 
 
 def _tied_reach(quantiles: list[Quantile], sample: Sample, level: float) -> float:
@@ -130,12 +130,12 @@ def _tied_reach(quantiles: list[Quantile], sample: Sample, level: float) -> floa
 
     The answer is 0 if any is not: then the resamples agree only because the arms do.
     """
-    layout, z = sample.layout, NORMAL.inv_cdf((1 + level) / 2)
+    blocking, z = sample.blocking, NORMAL.inv_cdf((1 + level) / 2)
     half_steps = []
     for quantile, value in zip(quantiles, sample.aggregate_values, strict=True):
         x, q = quantile.x, quantile.q
-        doubt = z * sqrt(q * (1 - q) / layout.blocks)
-        inside = layout.share_of(x < value) < q - doubt and q + doubt < layout.share_of(x <= value)
+        doubt = z * sqrt(q * (1 - q) / blocking.blocks)
+        inside = blocking.share_of(x < value) < q - doubt and q + doubt < blocking.share_of(x <= value)
         if not inside or np.all(x == value):
             return 0.0
         half_steps.append(float(np.abs(x[x != value] - value).min()) / 2)
@@ -148,9 +148,9 @@ def _around_worst(worst: Worst, sample: Sample, reach: float, stretch: float, le
     So the interval reaches both ways alike, as far as the smallest group requires. Where a higher
     minimum would take the statistic, it reaches far enough for all the groups at once.
     """
-    n = min(len(np.unique(sample.layout.block[worst.by == group])) for group in worst.groups)
+    n = min(len(np.unique(sample.blocking.block[worst.by == group])) for group in worst.groups)
     if n < 2:
-        raise UndefinedError(f"a group of worst() has a single {sample.layout.noun}")
+        raise UndefinedError(f"a group of worst() has a single {sample.blocking.noun}")
     tail = (1 - level) / 2
     z = NORMAL.inv_cdf(1 - tail)
     one_group = reach * max(stretch, student_quantile(1 - tail, n - 1) / z * sqrt(n / (n - 1)))

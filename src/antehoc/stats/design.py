@@ -46,9 +46,9 @@ class Design:
         return int(self.units.max(initial=-1)) + 1
 
     @cached_property
-    def layout(self) -> "Layout":
+    def blocking(self) -> "Blocking":
         block = self.units if self.cluster is None else self._clusters(self.cluster)
-        return Layout(
+        return Blocking(
             block=block,
             seed=None if self.seed is None else _number(self.seed),
             stratum=np.broadcast_to(0, self.rows) if self.stratum is None else _number(self.stratum),
@@ -75,7 +75,7 @@ class Design:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Blocking:
     """A design as the engines need it, with one entry a row in each field.
 
     A *block* is what is drawn as a whole: a cluster, or else a unit. The blocks of a stratum are

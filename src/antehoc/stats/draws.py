@@ -13,7 +13,7 @@ import numpy as np
 
 from antehoc.stats import splitmix
 from antehoc.stats.arrays import Codes, Floats
-from antehoc.stats.design import Design, Layout
+from antehoc.stats.design import Blocking, Design
 from antehoc.stats.request import Resampling
 
 CHUNK = 1 << 17  # numbers in a working array; about what the second-level cache holds
@@ -112,14 +112,14 @@ class Resamples:
     tally: Tally | None = None
 
     @classmethod
-    def of(cls, layout: Layout, resampling: Resampling, columns: Sequence[Floats] = ()) -> Self:
+    def of(cls, blocking: Blocking, resampling: Resampling, columns: Sequence[Floats] = ()) -> Self:
         """`columns`, by block, are everything that will be summed, if nothing but sums is needed."""
         fast = resampling.draws != "numpy"
-        compiled = fast and layout.blocks * resampling.resamples >= _COMPILED_FROM
-        sizes = layout.stratum_blocks.tolist()
+        compiled = fast and blocking.blocks * resampling.resamples >= _COMPILED_FROM
+        sizes = blocking.stratum_blocks.tolist()
         strata = tuple(Stream(size, number, resampling, compiled) for number, size in enumerate(sizes))
-        seeds = None if layout.seed is None else Stream(layout.seeds, len(sizes), resampling)
-        tallied = fast and columns and layout.plain and layout.rows >= _TALLIED_FROM
+        seeds = None if blocking.seed is None else Stream(blocking.seeds, len(sizes), resampling)
+        tallied = fast and columns and blocking.plain and blocking.rows >= _TALLIED_FROM
         return cls(strata, seeds, Tally.of(columns, resampling) if tallied else None)
 
 
@@ -132,7 +132,7 @@ def draws_hash(design: Design, resampling: Resampling) -> str | None:
     """SHA-256 of the indices that NumPy draws, as little-endian int64; NumPy may change them one day."""
     if resampling.draws != "numpy" or design.exact or not design.rows:
         return None
-    resamples = Resamples.of(design.layout, resampling)
+    resamples = Resamples.of(design.blocking, resampling)
     return _hash(resamples.strata + ((resamples.seeds,) if resamples.seeds else ()))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from antehoc.stats.aggregates import Ranked
 from antehoc.stats.bootstrap import bca, percentile
 from antehoc.stats.calibrated import calibrated
-from antehoc.stats.design import Design, Layout
+from antehoc.stats.design import Blocking, Design
 from antehoc.stats.draws import Resamples
 from antehoc.stats.request import Ends, Interval, Request, Resampling, UndefinedError
 from antehoc.stats.sample import Sample
@@ -29,7 +29,7 @@ def intervals(requests: Sequence[Request], design: Design, resampling: Resamplin
     """
     samples = [_sample(request.statistic, design) for request in requests]
     defined = [(s, request) for s, request in zip(samples, requests, strict=True) if isinstance(s, Sample)]
-    resamples = cache(lambda: _shared_resamples(defined, design.layout, resampling))
+    resamples = cache(lambda: _shared_resamples(defined, design.blocking, resampling))
     return [
         _interval(sample, request, design, resamples)
         if isinstance(sample, Sample)
@@ -61,14 +61,14 @@ def _sample(statistic: Statistic, design: Design) -> Sample | str:
 
 
 def _shared_resamples(
-    asked: list[tuple[Sample, Request]], layout: Layout, resampling: Resampling
+    asked: list[tuple[Sample, Request]], blocking: Blocking, resampling: Resampling
 ) -> Resamples:
     resampled = [s for s, request in asked if request.method != "calibrated" or s.column is None]
     sums = [sample.summed_columns for sample in resampled]
-    if not layout.plain or any(columns is None for columns in sums):
-        return Resamples.of(layout, resampling)
+    if not blocking.plain or any(columns is None for columns in sums):
+        return Resamples.of(blocking, resampling)
     return Resamples.of(
-        layout, resampling, [row for columns in sums if columns is not None for row in columns]
+        blocking, resampling, [row for columns in sums if columns is not None for row in columns]
     )
 
 
@@ -79,7 +79,7 @@ def _interval(
     if design.exact:
         return Interval(value, value, value, design.n, construction="exact")
     try:
-        _require_variation(sample.layout)
+        _require_variation(sample.blocking)
         (low, high), construction = _ends(sample, request, resamples)
         _require_width(sample, low, high)
     except UndefinedError as error:
@@ -104,21 +104,22 @@ def _settled(end: float, width: float) -> float:
 def _ends(sample: Sample, request: Request, resamples: Callable[[], Resamples]) -> tuple[Ends, str]:
     if request.method == "calibrated":
         return calibrated(sample, resamples, request.level)
-    if sample.layout.blocks == 2:
-        raise UndefinedError(f"resampling two {sample.layout.noun}s only gives those two back")
+    if sample.blocking.blocks == 2:
+        raise UndefinedError(f"resampling two {sample.blocking.noun}s only gives those two back")
     if request.method == "bca":
         return bca(sample, resamples(), request.level), "BCa"
     return percentile(sample, resamples(), request.level), "percentile"
 
 
-def _require_variation(layout: Layout) -> None:
-    if layout.blocks == 1:
-        raise UndefinedError(f"one {layout.noun} cannot show how {layout.noun}s vary")
-    if lone := np.count_nonzero(layout.stratum_blocks == 1):
+def _require_variation(blocking: Blocking) -> None:
+    if blocking.blocks == 1:
+        raise UndefinedError(f"one {blocking.noun} cannot show how {blocking.noun}s vary")
+    if lone := np.count_nonzero(blocking.stratum_blocks == 1):
         raise UndefinedError(
-            f"{lone} of the {layout.strata} strata hold one {layout.noun}, which cannot show how they vary"
+            f"{lone} of the {blocking.strata} strata hold one {blocking.noun}, "
+            "which cannot show how they vary"
         )
-    if layout.seed is not None and layout.seeds == 1:
+    if blocking.seed is not None and blocking.seeds == 1:
         raise UndefinedError("the second unit column has one value, which cannot show how its values vary")
 
 

@@ -53,9 +53,9 @@ def unit_values(statistic: Statistic, design: Design) -> Floats | None:
 
 
 def _unit_values(sample: Sample) -> Floats | None:
-    layout, values = sample.layout, sample.column
+    blocking, values = sample.blocking, sample.column
     if values is None:
         return None
-    if not layout.in_order:
-        values = np.bincount(layout.block, values) / layout.block_rows
+    if not blocking.in_order:
+        values = np.bincount(blocking.block, values) / blocking.block_rows
     return sample.constant + values if sample.constant else values

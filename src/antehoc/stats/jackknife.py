@@ -64,13 +64,13 @@ class Jackknife:
 
     @classmethod
     def of(cls, sample: Sample) -> "Jackknife":
-        layout = sample.layout
-        influences = [(_influence(sample.without_blocks(), layout.stratum_blocks), layout.stratum_blocks)]
-        if layout.seed is not None:
-            seeds = np.array([layout.seeds])
+        blocking = sample.blocking
+        influences = [(_influence(sample.without_blocks(), blocking.stratum_blocks), blocking.stratum_blocks)]
+        if blocking.seed is not None:
+            seeds = np.array([blocking.seeds])
             influences.append((_influence(sample.without_seeds(), seeds), seeds))
         if not all(np.isfinite(influence).all() for influence, _ in influences):
-            what = layout.noun if layout.seed is None else f"{layout.noun} or seed"
+            what = blocking.noun if blocking.seed is None else f"{blocking.noun} or seed"
             raise UndefinedError(f"it rests on a single {what}, and is undefined without it")
         scale = max(magnitude(influence) for influence, _ in influences)
         if scale <= sample.noise:
@@ -91,16 +91,16 @@ def interaction_variance(sample: Sample, scale: float) -> float:
 
     In units of `scale`. It is taken as 0, which errs wide, unless every block has every seed equally.
     """
-    layout = sample.layout
+    blocking = sample.blocking
     cells = sample.without_cells()
-    if cells is None or not scale or not layout.balanced:
+    if cells is None or not scale or not blocking.balanced:
         return 0.0
     residuals = (cells - cells.mean(axis=0)) / scale
-    by_stratum = np.add.reduceat(residuals, layout.starts, axis=1) / layout.stratum_blocks
-    residuals -= layout.spread(by_stratum)
-    count = layout.stratum_blocks * layout.seeds
-    freedom = (layout.stratum_blocks - 1) * (layout.seeds - 1)
-    squares = np.add.reduceat((residuals * residuals).sum(axis=0), layout.starts)
+    by_stratum = np.add.reduceat(residuals, blocking.starts, axis=1) / blocking.stratum_blocks
+    residuals -= blocking.spread(by_stratum)
+    count = blocking.stratum_blocks * blocking.seeds
+    freedom = (blocking.stratum_blocks - 1) * (blocking.seeds - 1)
+    squares = np.add.reduceat((residuals * residuals).sum(axis=0), blocking.starts)
     variance = float((squares * (count - 1) ** 2 / (count * freedom)).sum())
     return variance if np.isfinite(variance) else 0.0
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from antehoc.stats.aggregates import Ranked
 from antehoc.stats.arrays import Codes, Floats
-from antehoc.stats.design import Layout
+from antehoc.stats.design import Blocking
 from antehoc.stats.draws import Resamples, step_for
 
 _Counts = tuple[Floats, Floats | None]  # of blocks and of seeds, each (resamples, levels)
@@ -19,36 +19,36 @@ _Counts = tuple[Floats, Floats | None]  # of blocks and of seeds, each (resample
 class Ranks:
     """Each method gives one array for each aggregate."""
 
-    def __init__(self, aggregates: Sequence[Ranked], layout: Layout) -> None:
-        self._layout = layout
-        self._sorted = [_SortedScores(aggregate, layout) for aggregate in aggregates]
+    def __init__(self, aggregates: Sequence[Ranked], blocking: Blocking) -> None:
+        self._blocking = blocking
+        self._sorted = [_SortedScores(aggregate, blocking) for aggregate in aggregates]
 
     def whole(self) -> list[Floats]:
-        rows = np.array([float(self._layout.rows)])
-        return [scores.window_means(self._layout.row_weights[None], rows) for scores in self._sorted]
+        rows = np.array([float(self._blocking.rows)])
+        return [scores.window_means(self._blocking.row_weights[None], rows) for scores in self._sorted]
 
     def without_blocks(self) -> list[Floats]:
         return [scores.without_blocks() for scores in self._sorted]
 
     def without_seeds(self) -> list[Floats]:
-        seeds, blocks = np.arange(self._layout.seeds), np.ones((1, self._layout.blocks))
+        seeds, blocks = np.arange(self._blocking.seeds), np.ones((1, self._blocking.blocks))
         return self._weighted((blocks, 1.0 * (seeds != seed)[None]) for seed in seeds)
 
     def resampled(self, resamples: Resamples) -> list[Floats]:
-        return self._weighted(_counts(resamples, step_for(self._layout.rows)))
+        return self._weighted(_counts(resamples, step_for(self._blocking.rows)))
 
     def _weighted(self, chunks: Iterable[_Counts]) -> list[Floats]:
         values = []
         for counts in chunks:
-            weights, rows = _row_weights(self._layout, *counts)
+            weights, rows = _row_weights(self._blocking, *counts)
             values.append([scores.window_means(weights, rows) for scores in self._sorted])
         return [np.concatenate(pieces) for pieces in zip(*values, strict=True)]
 
 
 class _SortedScores:
-    def __init__(self, aggregate: Ranked, layout: Layout) -> None:
+    def __init__(self, aggregate: Ranked, blocking: Blocking) -> None:
         self._window = aggregate.window
-        self._layout = layout
+        self._blocking = blocking
         self._order = np.argsort(aggregate.x, kind="stable")
         self._x = aggregate.x[self._order]
 
@@ -72,11 +72,11 @@ class _SortedScores:
 
     def without_blocks(self) -> Floats:
         """The jackknife in n log n: find where each block's absence moves the window's two edges."""
-        layout = self._layout
-        weights = layout.row_weights[self._order]
-        absence = _Absence(layout, self._order, weights)
-        rows = layout.rows - layout.block_rows.astype(float)
-        edges = [edge * layout.rows / rows for edge in self._window(rows)]
+        blocking = self._blocking
+        weights = blocking.row_weights[self._order]
+        absence = _Absence(blocking, self._order, weights)
+        rows = blocking.rows - blocking.block_rows.astype(float)
+        edges = [edge * blocking.rows / rows for edge in self._window(rows)]
         reached = absence.partial_sums(weights)
         ranks = [absence.rank_at(edge, reached) for edge in edges]
         # Scores that no window reaches are clipped, so that they cost the sums no digits.
@@ -92,12 +92,12 @@ class _SortedScores:
 class _Absence:
     """The sorted rows as they weigh when a block is gone and its stratum makes up for it, for all blocks."""
 
-    def __init__(self, layout: Layout, order: Codes, weights: Floats) -> None:
+    def __init__(self, blocking: Blocking, order: Codes, weights: Floats) -> None:
         self._cumulative = np.cumsum(weights)
-        self._blocks = _Groups(layout.block[order], np.arange(layout.blocks))
-        self._strata = _Groups(layout.stratum[order], layout.block_stratum)
-        self._removed = np.bincount(layout.block[order], weights)
-        stratum = layout.spread(np.bincount(layout.stratum[order], weights).astype(float))
+        self._blocks = _Groups(blocking.block[order], np.arange(blocking.blocks))
+        self._strata = _Groups(blocking.stratum[order], blocking.block_stratum)
+        self._removed = np.bincount(blocking.block[order], weights)
+        stratum = blocking.spread(np.bincount(blocking.stratum[order], weights).astype(float))
         self._growth = stratum / (stratum - self._removed)
 
     def partial_sums(self, values: Floats) -> Callable[[Codes], Floats]:
@@ -139,16 +139,16 @@ def _counts(resamples: Resamples, step: int) -> Iterator[_Counts]:
     return zip(blocks, resamples.seeds.counts(step) if resamples.seeds else repeat(None), strict=False)
 
 
-def _row_weights(layout: Layout, blocks: Floats, seeds: Floats | None) -> tuple[Floats | Codes, Floats]:
+def _row_weights(blocking: Blocking, blocks: Floats, seeds: Floats | None) -> tuple[Floats | Codes, Floats]:
     """Weights as (resamples, rows), and the number of rows that each resample holds."""
-    weights = blocks if layout.in_order else blocks.take(layout.block, axis=1)
-    if seeds is not None and layout.seed is not None:
-        weights = weights * seeds.take(layout.seed, axis=1)
-    rows = weights @ np.ones(layout.rows)
-    if layout.strata == 1:
+    weights = blocks if blocking.in_order else blocks.take(blocking.block, axis=1)
+    if seeds is not None and blocking.seed is not None:
+        weights = weights * seeds.take(blocking.seed, axis=1)
+    rows = weights @ np.ones(blocking.rows)
+    if blocking.strata == 1:
         return weights.astype(np.intp), rows  # running sums of integers are several times faster
-    by_stratum = np.argsort(layout.stratum, kind="stable")
-    starts = np.searchsorted(layout.stratum[by_stratum], np.arange(layout.strata))
+    by_stratum = np.argsort(blocking.stratum, kind="stable")
+    starts = np.searchsorted(blocking.stratum[by_stratum], np.arange(blocking.strata))
     held = np.add.reduceat(weights.take(by_stratum, axis=1), starts, axis=1)
-    scale = layout.shares * rows[:, None] / held
-    return weights * scale.take(layout.stratum, axis=1), np.where(held.all(axis=1), rows, np.nan)
+    scale = blocking.shares * rows[:, None] / held
+    return weights * scale.take(blocking.stratum, axis=1), np.where(held.all(axis=1), rows, np.nan)

@@ -26,7 +26,7 @@ class Sample:
         if not design.rows:
             raise UndefinedError("there are no units")
         self.statistic = statistic
-        self.layout = design.layout
+        self.blocking = design.blocking
         self.constant = self.offset = 0.0
         self.column: Floats | None = None
         self._computed = statistic
@@ -36,8 +36,8 @@ class Sample:
             raise UndefinedError("a score is infinite or not a number (a division by zero within a row?)")
         moments = [each for each in self._computed.aggregates if isinstance(each, Moment)]
         ranked = [each for each in self._computed.aggregates if isinstance(each, Ranked)]
-        self._moments = Moments(moments, self.layout) if moments else None
-        self._ranks = Ranks(ranked, self.layout) if ranked else None
+        self._moments = Moments(moments, self.blocking) if moments else None
+        self._ranks = Ranks(ranked, self.blocking) if ranked else None
         self._whole = self._aggregates(lambda engine: engine.whole())
         self.estimate = float(self._computed.combine(self._whole)[0])
         if not np.isfinite(self.value):

@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from antehoc.stats.design import Layout
+from antehoc.stats.design import Blocking
 from antehoc.stats.jackknife import NORMAL, Factor, Jackknife, interaction_variance, student_quantile
 from antehoc.stats.request import Ends
 from antehoc.stats.sample import Sample
@@ -27,10 +27,10 @@ class Spread:
     def of(cls, sample: Sample, level: float) -> "Spread":
         p = (1 + level) / 2
         jackknife = Jackknife.of(sample)
-        factors, blocks = jackknife.factors, sample.layout.blocks
+        factors, blocks = jackknife.factors, sample.blocking.blocks
         variances = np.array([factor.variance for factor in factors])
         freedom = np.array(
-            [_block_freedom(factors[0], sample.layout), sample.layout.seeds - 1][: len(factors)]
+            [_block_freedom(factors[0], sample.blocking), sample.blocking.seeds - 1][: len(factors)]
         )
         resampled = variances.sum()
         if len(factors) == 2:
@@ -71,15 +71,15 @@ def unseen_share(n: int, level: float) -> float:
     return 1 - ((1 - level) / 2) ** (1 / n)
 
 
-def _block_freedom(factor: Factor, layout: Layout) -> float:
+def _block_freedom(factor: Factor, blocking: Blocking) -> float:
     """Satterthwaite's degrees of freedom across the strata.
 
     A small stratum whose variance came out low by chance would hide how little is known of it. So
     the answer is no more than it would be if all strata varied alike.
     """
-    freedom = np.maximum(layout.effective_blocks - 1, 1)
-    if layout.strata == 1:
+    freedom = np.maximum(blocking.effective_blocks - 1, 1)
+    if blocking.strata == 1:
         return float(freedom[0])
-    alike = layout.shares**2 / layout.effective_blocks
+    alike = blocking.shares**2 / blocking.effective_blocks
     candidates = [alike, factor.variances] if factor.variance else [alike]
     return min(1 / float(((each / each.sum()) ** 2 / freedom).sum()) for each in candidates)

@@ -14,12 +14,12 @@ from antehoc.errors import InputError, listed, suggest
 from antehoc.expression.condition import Undefined, clauses, parse_filter
 from antehoc.expression.formula import AGGREGATES, aggregates, arms
 from antehoc.expression.tree import Apply, Constant, ExpressionError, Name, Node, Span, names, rewrite
+from antehoc.inputs.ids import as_text
+from antehoc.pairing.index import check_ids
+from antehoc.pairing.rowwise import holds_single_values, select, with_facts
+from antehoc.pairing.units import ArmName, Pairing
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
-from antehoc.results.ids import as_text
-from antehoc.results.layout import check_ids
-from antehoc.results.rowwise import holds_single_values, select, with_facts
-from antehoc.results.units import ArmName, Pairing
 from antehoc.stats.arrays import Codes, Floats
 from antehoc.verdict.rules import Facts, fact
 from antehoc.verdict.sample import Sample, scores_in
@@ -178,12 +178,12 @@ def _weights(pairing: Pairing, arm: ArmName, column: str) -> Floats:
 
 
 def _design(pairing: Pairing, weight: Floats | None) -> stats.Design:
-    table, layout = pairing.table, pairing.layout
-    codes = {column: ids.codes for column, ids in layout.pair_ids.items()}
+    table, index = pairing.table, pairing.index
+    codes = {column: ids.codes for column, ids in index.pair_ids.items()}
     crossed = len(table.unit) == 2
     return stats.Design(
-        rows=layout.pairs,
-        item=layout.item_of_pair if crossed else None,
+        rows=index.pairs,
+        item=index.item_of_pair if crossed else None,
         seed=codes[table.unit[1]] if crossed else None,
         cluster=codes[table.cluster] if table.cluster else None,
         stratum=codes[table.strata] if table.strata else None,

@@ -7,12 +7,12 @@ import polars as pl
 
 from antehoc import stats
 from antehoc.expression.parser import quote
+from antehoc.pairing.ids import examples
 from antehoc.plan.analysis import Analysis
-from antehoc.results.ids import examples
 from antehoc.verdict.batches import Batch, gather
 from antehoc.verdict.contrasts import estimate_all, has_gains, resampling_of, undefined
 from antehoc.verdict.details import with_details
-from antehoc.verdict.filling import extremes, with_worst_filling
+from antehoc.verdict.dropped import extremes, with_worst_filling
 from antehoc.verdict.margin import check_margins
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import Facts, judge
@@ -59,10 +59,10 @@ def unit_differences(
     differences = stats.unit_values(batch.sample.statistic(batch.formulas[contrast]), batch.sample.design)
     if differences is None:
         return None
-    layout, kept = batch.pairing.layout, np.flatnonzero(batch.pairing.kept)
-    pairs = kept[examples(np.unique(layout.item_of_pair[kept], return_inverse=True)[1])]
+    index, kept = batch.pairing.index, np.flatnonzero(batch.pairing.kept)
+    pairs = kept[examples(np.unique(index.item_of_pair[kept], return_inverse=True)[1])]
     seeds = batch.pairing.table.unit[1:]
     ids = {
-        key: ids.levels.gather(ids.codes[pairs]) for key, ids in layout.pair_ids.items() if key not in seeds
+        key: ids.levels.gather(ids.codes[pairs]) for key, ids in index.pair_ids.items() if key not in seeds
     }
     return pl.DataFrame(ids | {"difference": pl.Series(differences)})

@@ -6,7 +6,7 @@ import numpy as np
 
 from antehoc import stats
 from antehoc.expression.tree import Apply, Node, names
-from antehoc.results.layout import Mask
+from antehoc.pairing.index import Mask
 from antehoc.verdict.batches import Batch
 from antehoc.verdict.outcome import Estimate
 from antehoc.verdict.sample import Sample, scores_in
@@ -34,10 +34,10 @@ def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: st
 
 
 def _effects(formula: Node, batch: Batch) -> dict[str, dict[str, float | None]]:
-    pairing, layout = batch.pairing, batch.pairing.layout
-    crossed = {column: layout.pair_ids[column].at(layout.pair_of_slot) for column in pairing.table.unit[1:]}
+    pairing, index = batch.pairing, batch.pairing.index
+    crossed = {column: index.pair_ids[column].at(index.pair_of_slot) for column in pairing.table.unit[1:]}
     effects = {}
-    for column, ids in (layout.slot_ids | crossed).items():
+    for column, ids in (index.slot_ids | crossed).items():
         if 1 < len(ids) <= MOST_LEVELS:
             within = (_within(formula, batch, ids.codes == code) for code in range(len(ids)))
             values = (sample.value(formula) if sample else None for sample in within)

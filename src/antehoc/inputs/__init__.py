@@ -1,0 +1,1 @@
+"""Every reader: tables, evaluation tools' logs, training logs, and objects in memory."""

@@ -1,0 +1,110 @@
+"""Choosing the reader for a table file by its suffix."""
+
+from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from antehoc.errors import InputError
+from antehoc.inputs.tables.delimited import parse_delimited
+from antehoc.inputs.tables.documents import parse_document, read_json_lines
+from antehoc.inputs.tables.limits import check_shape, checked_size, read_bytes
+from antehoc.inputs.tables.records import LAST, from_records, refuse_repeated_keys, tabulate
+from antehoc.inputs.tables.values import Sheet, type_cells
+
+DELIMITED = (".csv", ".tsv", ".tab")
+JSON_LINES = (".jsonl", ".ndjson")
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm")
+
+
+def format_of(path: Path) -> str:
+    """The suffix that names a file's format.
+
+    >>> format_of(Path("scores.CSV.gz"))
+    '.csv'
+    """
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_hidden(name: str) -> bool:
+    """Hidden files, Excel's lock files, and what macOS adds to archives."""
+    return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
+
+
+def is_sheet(path: Path) -> bool:
+    """Whether a file's name says that it holds a table."""
+    return format_of(path) in (*DELIMITED, *JSON_LINES, *PARQUET, *WORKBOOKS, ".json")
+
+
+def read_sheet(path: str | PathLike[str], *, ids: Collection[str] = ()) -> pl.DataFrame:
+    """The table in a CSV, TSV, Excel, Parquet, JSON or JSON Lines file; text formats may be gzipped.
+
+    Args:
+        path: The file.
+        ids: Columns to keep as they are written ("1.10" is not 1.1), besides those named like ids.
+    """
+    return load_sheet(Path(path), ids).frame
+
+
+def load_sheet(path: Path, ids: Collection[str]) -> Sheet:
+    """As `read_sheet`, with what is known of how the table was written."""
+    suffix = format_of(path)
+    if suffix in (*DELIMITED, ".txt", ".log"):
+        return parse_delimited(path, read_bytes(path), ids)
+    if suffix in JSON_LINES:
+        return from_records(path, read_json_lines(path), ids)
+    if suffix == ".json":
+        content = read_bytes(path)
+        return document_sheet(path, content, parse_document(path, content), ids)
+    if suffix in PARQUET:
+        return frame_sheet(_read_parquet(path), ids)
+    if suffix in WORKBOOKS:
+        from antehoc.inputs.tables.workbooks import read_workbook
+
+        return read_workbook(path, ids)
+    checked_size(path)
+    raise InputError(
+        f"{path}: the suffix names no known format; save it as .csv, .tsv, .xlsx, .parquet, .json or .jsonl"
+    )
+
+
+def document_sheet(path: Path, content: bytes, document: Any, ids: Collection[str]) -> Sheet:
+    """The table in a JSON document that was parsed from `content`."""
+    if isinstance(document, dict):
+        refuse_repeated_keys(path, content)
+    return tabulate(path, document, ids)
+
+
+def frame_sheet(frame: pl.DataFrame, ids: Collection[str] = ()) -> Sheet:
+    """Bring a typed frame down to the kinds of column that the other formats give."""
+    return type_cells(pl.DataFrame([flat for column in frame for flat in _simple_columns(column)]), ids)
+
+
+def _simple_columns(column: pl.Series) -> list[pl.Series]:
+    kind = column.dtype
+    if kind == pl.Struct:
+        fields = (field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest())
+        return [flat for field in fields for flat in _simple_columns(field)]
+    if isinstance(kind, pl.List) and kind.inner.is_numeric():
+        return _simple_columns(column.list.last().alias(column.name + LAST))
+    if kind.is_nested() or kind in (pl.Binary, pl.Object):
+        return []
+    if kind == pl.Duration:
+        return [column.dt.total_microseconds() / 1e6]
+    if kind.is_float() or kind.is_decimal() or kind == pl.Null:
+        return [column.cast(pl.Float64)]
+    return [column if kind.is_integer() or kind == pl.Boolean else column.cast(pl.String)]
+
+
+def _read_parquet(path: Path) -> pl.DataFrame:
+    checked_size(path)
+    try:
+        table = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        check_shape(path, table.select(pl.len()).collect().item(), len(table.collect_schema()))
+        return table.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path}: not a whole Parquet file ({cause}); copy it again") from None

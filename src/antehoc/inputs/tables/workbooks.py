@@ -1,0 +1,81 @@
+"""Excel workbooks."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from antehoc.errors import InputError, listed
+from antehoc.inputs.tables.header import OPENING_ROWS, build_sheet, find_header
+from antehoc.inputs.tables.limits import Archive, check_shape
+from antehoc.inputs.tables.values import Sheet, is_value
+
+
+def read_workbook(path: Path, ids: Collection[str]) -> Sheet:
+    """The one worksheet that holds a table. Several with the same columns are told apart by "sheet"."""
+    _check_extent(path)
+    try:
+        book = fastexcel.read_excel(path)
+        grids = {name: _grid(book, name) for name in book.sheet_names}
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{path}: not a readable workbook ({cause}); save it again, or as CSV") from None
+    filled = {name: grid for name, grid in grids.items() if grid.height > 1}
+    scored = {name: grid for name, grid in filled.items() if grid.width > 1 and _has_values(grid)}
+    sheets = {name: _table(path, grid, ids) for name, grid in (scored or filled).items()}
+    if not sheets:
+        raise InputError(f"{path}: there is no table in it")
+    first, *others = sheets.values()
+    if not others:
+        return first
+    if any((s.frame.columns, s.percents) != (first.frame.columns, first.percents) for s in others):
+        raise InputError(
+            f"{path}: the sheets {listed(sheets)} hold different tables; save the one you mean by itself"
+        )
+    frames = [sheet.frame.with_columns(sheet=pl.lit(name)) for name, sheet in sheets.items()]
+    return Sheet(pl.concat(frames, how="vertical_relaxed"), first.percents)
+
+
+def _check_extent(path: Path) -> None:
+    """A worksheet is loaded as a full rectangle, so one far-off cell could take all memory."""
+    with Archive(path) as archive:
+        for name in archive.names:
+            if name.endswith(".xml"):
+                corners = re.findall(rb"""c\s[^<>]{0,80}?\br=["']([A-Z]{1,3})(\d{1,9})""", archive.read(name))
+                columns = max(map(_column_number, {letters for letters, _ in corners}), default=0)
+                check_shape(path, max((int(row) for _, row in corners), default=0), columns)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """Every cell of a visible sheet, as text."""
+    sheet = book.load_sheet(name, header_row=None, dtypes="string")
+    if sheet.visible != "visible" or not sheet.width:
+        return pl.DataFrame()
+    numbers = book.load_sheet(name, header_row=None, dtypes="float").to_polars()
+    return pl.DataFrame([_exact(text, numbers[text.name]) for text in sheet.to_polars()])
+
+
+def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Put back the digits that the reader rounds away when it writes a number as text."""
+    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, text)
+
+
+def _opening(grid: pl.DataFrame) -> list[tuple[str, ...]]:
+    return grid.head(OPENING_ROWS).fill_null("").rows()
+
+
+def _has_values(grid: pl.DataFrame) -> bool:
+    return any(is_value(cell) for row in _opening(grid) for cell in row)
+
+
+def _table(path: Path, grid: pl.DataFrame, ids: Collection[str]) -> Sheet:
+    opening = _opening(grid)
+    header = find_header(path, opening)
+    return build_sheet(path, opening[header], grid.slice(header + 1), ids)

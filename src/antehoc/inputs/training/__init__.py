@@ -1,0 +1,1 @@
+"""From training logs to runs and their series."""

@@ -1,0 +1,108 @@
+"""Curves that a caller already holds: lists, arrays, dicts and frames."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from antehoc.errors import InputError
+from antehoc.inputs.tables.formats import frame_sheet
+from antehoc.inputs.tables.records import from_records, is_collection
+from antehoc.inputs.training.choice import Wanted
+from antehoc.inputs.training.logs.log import Kind, Log
+from antehoc.inputs.training.logs.table_files import columns_frame
+from antehoc.inputs.training.logs.tables import series_in, table_logs
+from antehoc.inputs.training.series import Series
+from antehoc.plan.gate import looks_like_score, words
+
+
+def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
+    """The runs in a curve, a table, or a dict or list of either."""
+    if isinstance(curves, pl.DataFrame | pl.LazyFrame):
+        return table_logs(frame_sheet(curves.lazy().collect()).frame, name or "run")
+    if hasattr(curves, "columns") and hasattr(curves, "reset_index"):
+        return _pandas_logs(curves, name or "run")
+    if isinstance(curves, Mapping):
+        if _names_series(curves, wanted):
+            columns = {str(key): _numbers(values, f"{name}{key}") for key, values in curves.items()}
+            return table_logs(columns_frame(Path(name), columns), name or "run")
+        runs = {_run_name(key): run for key, run in curves.items()}
+    else:
+        items = _items(curves, name)
+        if items and all(map(_is_record, items)):
+            return table_logs(from_records(Path(name), items).frame, name or "run")
+        if not any(map(is_collection, items)):
+            return _bare_logs(curves, items, name or "run", wanted)
+        runs = {f"run {number}": run for number, run in enumerate(items, 1)}
+    named = {f"{name}/{key}".lstrip("/"): run for key, run in runs.items()}
+    return [log for key, run in named.items() for log in memory_logs(run, key, wanted)]
+
+
+def _names_series(curves: Mapping[Any, Any], wanted: Wanted) -> bool:
+    """Whether a dict's keys are the series of one run, rather than the names of several."""
+    keys = [key for key, value in curves.items() if isinstance(key, str) and not isinstance(value, Mapping)]
+    return any(key in wanted.metrics or "loss" in words(key) or looks_like_score(key) for key in keys)
+
+
+def _is_record(item: Any) -> bool:
+    return isinstance(item, Mapping) and not any(map(is_collection, item.values()))
+
+
+def _run_name(key: object) -> str:
+    return f"{key[0]}/seed={key[1]}" if isinstance(key, tuple) and len(key) == 2 else str(key)
+
+
+def _bare_logs(curves: Any, items: list[Any], name: str, wanted: Wanted) -> list[Log]:
+    """Plain numbers are whichever series the caller says they are, unless their own name is a score's."""
+    metric = (
+        wanted.metrics[0] if wanted.metrics else "val_accuracy" if wanted.higher_is_better else "val_loss"
+    )
+    own = str(getattr(curves, "name", ""))
+    shown = metric if wanted.metrics else own if looks_like_score(own) else "values"
+    if items and hasattr(curves, "reset_index"):
+        logs = _pandas_logs(curves.to_frame("values"), name)
+    else:
+        frame = pl.Series("values", _numbers(items, name), pl.Float64).to_frame().with_row_index("step")
+        logs = [Log(name, Kind.STEPPED_TABLE, load=partial(series_in, frame))]
+
+    def load(log: Log, _: str) -> Series:
+        return replace(log.load("values"), metric=shown)
+
+    return [replace(log, metrics=[metric], load=partial(load, log)) for log in logs]
+
+
+def _pandas_logs(frame: Any, name: str) -> list[Log]:
+    """pandas has NaN for a blank too. It is one in text, in a sparse column, and in that column's rows."""
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    sparse = [column for column in frame.columns if _is_sparse(frame[column].notna().to_numpy())]
+    other_rows = frame[sparse].select_dtypes("number").notna().any(axis=1)
+    columns = {}
+    for label, column in frame.items():
+        blank = column.isna() & (other_rows | (label in sparse or column.dtype.kind != "f"))
+        cells = column.astype(object).mask(column.isna(), math.nan).mask(blank, None)
+        columns[str(label)] = cells.tolist()
+    return table_logs(columns_frame(Path(name), columns), name)
+
+
+def _is_sparse(filled: Any) -> bool:
+    """Whether no more than every other row has a value, up to the last that does."""
+    rows = filled.nonzero()[0]
+    return bool(len(rows) and 2 * len(rows) <= rows[-1] + 2)
+
+
+def _items(curves: Any, name: str) -> list[Any]:
+    if not is_collection(curves):
+        raise InputError(f"{name or 'curves'}: expected a curve or a path, not {type(curves).__name__}")
+    return curves.tolist() if hasattr(curves, "tolist") else list(curves)
+
+
+def _numbers(values: Any, name: str) -> list[float | None]:
+    items = _items(values, name)
+    try:
+        return [None if value is None else float(value) for value in items]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: every point must be a number or None ({error})") from None

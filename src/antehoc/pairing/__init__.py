@@ -1,0 +1,1 @@
+"""From rows to units: totals, scales, questions, gaps, and the pairing of arms."""

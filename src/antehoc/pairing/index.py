@@ -1,0 +1,105 @@
+"""Which rows belong to which unit.
+
+A *pair* is one unit with all arms side by side: an item, or an item under one seed if the two are
+crossed. A *slot* is a place for one row of each arm: a pair at one level of every averaged column.
+Both are numbered in the sorted order of their ids.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from antehoc.errors import InputError, suggest
+from antehoc.pairing.ids import Factor, examples, factor, refine
+from antehoc.pairing.rowwise import holds_single_values, is_blank
+from antehoc.plan.table import Table
+from antehoc.stats.arrays import Codes, Floats
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class UnitIndex:
+    slot_of_row: Codes
+    pair_of_slot: Codes
+    item_of_pair: Codes
+    pair_ids: dict[str, Factor]
+    """The unit, stratum and cluster columns, one entry for each pair."""
+    slot_ids: dict[str, Factor]
+    """The averaged columns, one entry for each slot."""
+    merges: tuple[Codes, ...]
+    """For each averaged column in turn, the group that each entry of the step before is merged into."""
+
+    @property
+    def pairs(self) -> int:
+        return len(self.item_of_pair)
+
+    def any_in_pair(self, slots: Mask) -> Mask:
+        return np.bincount(self.pair_of_slot[slots], minlength=self.pairs) > 0
+
+    def average(self, values: Floats, used: Mask) -> Floats:
+        """From slots to pairs, one column at a time. A pair with no used slot is NaN."""
+        for merge in self.merges:
+            groups, size = merge[used], merge[-1] + 1
+            counts = np.bincount(groups, minlength=size)
+            values = np.bincount(groups, values[used], minlength=size) / np.maximum(counts, 1)
+            used = counts > 0
+        return np.where(used, values, np.nan)
+
+    def describe(self, pair: int, table: Table) -> str:
+        """A pair's ids, such as `task "a", item "7"`."""
+        columns = [column for column in (table.strata, *table.unit) if column]
+        ids = {column: self.pair_ids[column] for column in columns}
+        named = (f'{column} "{found.levels[int(found.codes[pair])]:.40}"' for column, found in ids.items())
+        return ", ".join(named) or f"row {pair + 1}"
+
+
+def index_units(rows: pl.DataFrame, table: Table, key: str) -> UnitIndex:
+    ids = {column: factor(check_ids(rows, column, key)) for column in table.id_columns if column != table.arm}
+    item = np.zeros(rows.height, dtype=np.int64) if table.unit else np.arange(rows.height)
+    for column in filter(None, (table.strata, *table.unit[:1])):
+        item = refine(item, ids[column])
+    pair = refine(item, ids[table.unit[1]]) if len(table.unit) == 2 else item
+
+    slot, merges = pair, []
+    for column in reversed(table.average_over):
+        finer = refine(slot, ids[column])
+        merges.append(slot[examples(finer)])
+        slot = finer
+
+    row_of_pair, row_of_slot = examples(pair), examples(slot)
+    index = UnitIndex(
+        slot_of_row=slot,
+        pair_of_slot=pair[row_of_slot],
+        item_of_pair=item[row_of_pair],
+        pair_ids={
+            name: found.at(row_of_pair) for name, found in ids.items() if name not in table.average_over
+        },
+        slot_ids={name: ids[name].at(row_of_slot) for name in table.average_over},
+        merges=tuple(reversed(merges)),
+    )
+    if table.cluster:
+        clusters = ids[table.cluster].codes
+        if (split := clusters != clusters[examples(item)][item]).any():
+            raise InputError(
+                f'{key}: {index.describe(pair[split].min(), table)} is in more than one "{table.cluster}". '
+                "Each unit belongs to one cluster, so give units ids that are unique across clusters."
+            )
+    return index
+
+
+def check_ids(rows: pl.DataFrame, column: str, key: str) -> pl.Series:
+    if column not in rows.columns:
+        raise InputError(f'{key}: there is no column "{column}"; {suggest(column, rows.columns)}')
+    ids = rows[column]
+    if not holds_single_values(ids):
+        raise InputError(
+            f'{key}: the column "{column}" holds neither numbers nor text, so it cannot serve as an id'
+        )
+    if blanks := int(is_blank(ids).sum()):
+        raise InputError(
+            f'{key}: "{column}" is blank in {blanks:,} of {len(ids):,} rows; every row needs an id'
+        )
+    return ids

@@ -1,0 +1,190 @@
+"""Pairing the rows of several arms by unit, and finding what is missing or repeated."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from antehoc.expression.tree import Name, Node, names
+from antehoc.inputs.ids import as_text
+from antehoc.pairing.ids import factor, refine
+from antehoc.pairing.index import Mask, UnitIndex, index_units
+from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
+from antehoc.pairing.rowwise import evaluate, is_blank
+from antehoc.plan.table import QUESTION_COLUMNS, QUESTION_HASH, Table
+from antehoc.stats.arrays import Codes, Floats
+
+ArmName = str | None  # None in a table without arms
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class _Arm:
+    source: Codes
+    """For each slot, the arm's row, or -1."""
+    due: Mask
+    """The slots that the arm should have filled."""
+    gaps: Mask
+    """The due slots that lack a row or a score."""
+
+
+class Pairing:
+    """The rows of some arms, lined up by unit. `wanted` names the columns that each arm must have."""
+
+    def __init__(
+        self, rows: pl.DataFrame, table: Table, wanted: Mapping[ArmName, Collection[str]], key: str
+    ) -> None:
+        if table.arm:
+            rows = rows.filter(as_text(rows[table.arm]).is_in(list(wanted)))
+        self.rows, self.table, self.key = rows, table, key
+        self.index = index_units(rows, table, key)
+        own = _rows_by_arm(rows, table.arm)
+        self._arms = {arm: self._line_up(arm, own[arm], columns) for arm, columns in wanted.items()}
+        if QUESTION_HASH in rows.columns:
+            self._check_questions()
+
+        lacking = {arm: self.index.any_in_pair(found.gaps) for arm, found in self._arms.items()}
+        complete = ~np.logical_or.reduce(list(lacking.values()))
+        self.missing = {} if complete.all() else {arm or "": int(gap.sum()) for arm, gap in lacking.items()}
+        """By arm, the number of pairs with a gap."""
+        self.kept: Mask = complete if table.missing == "drop" else np.ones_like(complete)
+        """The pairs that the analysis uses."""
+        if (self.missing and table.missing == "refuse") or not self.kept.any():
+            raise self._missing_units(lacking, int(complete.sum()))
+
+    def slot_scores(self, score: Node) -> Floats:
+        """An expression on one arm's columns, for each slot. NaN where the arm has a gap or owes nothing."""
+        read = names(score)
+        arm = self._arms[read[0].owner]
+        sources = pl.Series(arm.source).replace(-1, None)
+        rows = pl.DataFrame({name.name: self.rows[name.name].gather(sources) for name in read})
+        if isinstance(self.table.missing, str):
+            return np.where(arm.due & ~arm.gaps, evaluate(score, rows), np.nan)
+        filled = pl.DataFrame([_filled(column, self.table.missing) for column in rows])
+        return np.where(arm.due, evaluate(score, filled), np.nan)
+
+    def scores(
+        self, score: Node, slots: Floats, gaps: float | None = None, only: Mask | None = None
+    ) -> Floats:
+        """Average `slots` for each pair, over `only` some slots, or with `gaps` put in the arm's gaps."""
+        arm = self._arms[names(score)[0].owner]
+        values = slots if gaps is None else np.where(arm.gaps, gaps, slots)
+        return self.index.average(values, arm.due if only is None else arm.due & only)
+
+    def groups(self, by: Name) -> Codes:
+        """For each pair, a code for its value in a column. Where its arm has none, another arm's serves."""
+        column = self.rows[by.name]
+        known = np.flatnonzero(~is_blank(column))
+        codes = np.full(self.rows.height, -1)
+        codes[known] = factor(column.gather(known)).codes if len(known) else -1
+        pair_of_row = self.index.pair_of_slot[self.index.slot_of_row]
+        own = np.intersect1d(self._arms[by.owner].source, known)
+
+        groups = np.full(self.index.pairs, -1)
+        groups[pair_of_row[known]] = codes[known]
+        groups[pair_of_row[own]] = codes[own]
+        unclear = np.union1d(
+            pair_of_row[own][groups[pair_of_row[own]] != codes[own]], np.flatnonzero(groups < 0)
+        )
+        if len(unclear):
+            unit = self.index.describe(unclear[0], self.table)
+            raise by.span.fault(f'each unit must be in one group, but {unit} has no single "{by.name}"')
+        return groups
+
+    def _line_up(self, arm: ArmName, own: Codes, columns: Collection[str]) -> _Arm:
+        slots = self.index.slot_of_row[own]
+        counts = np.bincount(slots, minlength=len(self.index.pair_of_slot))
+        if counts.max() > 1:
+            raise self._repeated_rows(arm, own[counts[slots] > 1], columns)
+
+        source = np.full(len(counts), -1)
+        source[slots] = own
+        scored = source >= 0
+        due = _due_slots(self.index, scored)
+        for column in columns:
+            scored[slots] &= ~is_blank(self.rows[column].gather(own))
+        return _Arm(source, due, due & ~scored)
+
+    def _check_questions(self) -> None:
+        """Logs number their samples, so equal ids need not mean equal questions."""
+        for column in QUESTION_COLUMNS:
+            if column not in self.rows.columns or column == self.table.arm:
+                continue
+            known = np.flatnonzero(~is_blank(self.rows[column]))
+            if not len(known):
+                continue
+            slots, codes = self.index.slot_of_row[known], factor(self.rows[column].gather(known)).codes
+            any_one = np.zeros(slots.max() + 1, dtype=np.int64)
+            any_one[slots] = codes
+            if (pairs := np.unique(self.index.pair_of_slot[slots[any_one[slots] != codes]])).size:
+                what = "question" if column == QUESTION_HASH else column
+                problem = (
+                    f"the arms have the same id but a different {what} for {len(pairs):,} of "
+                    f"{self.index.pairs:,} units, such as {self.index.describe(pairs[0], self.table)}"
+                )
+                raise DifferentQuestionsError(self.key, problem, column)
+
+    def _repeated_rows(self, arm: ArmName, repeated: Codes, scores: Collection[str]) -> RepeatedRowsError:
+        slots = self.index.slot_of_row[repeated]
+        first = repeated[slots == slots.min()]
+        unit = self.index.describe(self.index.pair_of_slot[slots.min()], self.table)
+        rows = self.rows[first]
+        others = [rows[name] for name in rows.columns if name not in scores and rows[name].dtype != pl.Object]
+        differing = sorted((column for column in others if column.n_unique() > 1), key=_least_like_an_id)
+        problem = f"{_subject(arm)} has {len(first):,} rows for {unit}"
+        if more := len(np.unique(self.index.pair_of_slot[slots])) - 1:
+            problem += f", and repeats {more:,} more of its units"
+        likely = [column for column in differing if not column.dtype.is_float()] or differing
+        return RepeatedRowsError(self.key, problem, [column.name for column in likely])
+
+    def _missing_units(self, lacking: dict[ArmName, Mask], shared: int) -> MissingUnitsError:
+        parts = []
+        for arm, pairs in lacking.items():
+            found = self._arms[arm]
+            rowless = self.index.any_in_pair(found.gaps & (found.source < 0))
+            for what, which in (("lacks rows for", rowless), ("has no score for", pairs & ~rowless)):
+                if (where := np.flatnonzero(which)).size:
+                    shown = "; ".join(self.index.describe(pair, self.table) for pair in where[:_EXAMPLES])
+                    more = "; …" if len(where) > _EXAMPLES else ""
+                    parts.append(
+                        f"{_subject(arm)} {what} {len(where):,} of {len(pairs):,} units ({shown}{more})"
+                    )
+        return MissingUnitsError(self.key, ", and ".join(parts), shared)
+
+
+def _rows_by_arm(rows: pl.DataFrame, column: str | None) -> dict[ArmName, Codes]:
+    if column is None:
+        return {None: np.arange(rows.height)}
+    arms = factor(rows[column])
+    ends = np.cumsum(np.bincount(arms.codes))
+    # NumPy sorts narrow integers in linear time.
+    order = np.argsort(arms.codes.astype(np.min_scalar_type(len(arms))), kind="stable")
+    return dict(zip(arms.levels, np.split(order, ends[:-1]), strict=True))
+
+
+def _due_slots(index: UnitIndex, present: Mask) -> Mask:
+    """An arm owes the levels that it has anywhere: arms may differ in their seeds, but may not skip one."""
+    if not index.slot_ids:
+        return np.ones_like(present)
+    level = np.zeros(len(present), dtype=np.int64)
+    for ids in index.slot_ids.values():
+        level = refine(level, ids)
+    due = np.bincount(level[present], minlength=level.max() + 1)[level] > 0
+    return due | ~index.any_in_pair(due)[index.pair_of_slot]
+
+
+def _filled(column: pl.Series, score: float) -> pl.Series:
+    if column.dtype == pl.String:
+        return column.fill_null(f"{score:.17g}")
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return column.cast(pl.Float64).fill_nan(None).fill_null(score)
+    return column
+
+
+def _least_like_an_id(column: pl.Series) -> tuple[int, bool]:
+    return -column.n_unique(), not column.dtype.is_integer()
+
+
+def _subject(arm: ArmName) -> str:
+    return "the table" if arm is None else f'"{arm}"'

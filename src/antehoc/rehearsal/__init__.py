@@ -1,0 +1,1 @@
+"""Simulated studies: how often each label comes out, and how many units a verdict needs."""

@@ -1,0 +1,205 @@
+"""How many units a verdict needs, found by simulating the verdict itself."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from math import prod, sqrt
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from antehoc import stats
+from antehoc.errors import InputError, suggest
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.faults import validated
+from antehoc.plan.rehearsal import MAX_UNITS
+from antehoc.progress import track
+from antehoc.rehearsal.scenarios import UNDECIDED, caveats
+from antehoc.rehearsal.simulation import Simulator
+from antehoc.verdict.rules import judge
+
+if TYPE_CHECKING:
+    import polars as pl
+
+POWERS = (0.8, 0.9)
+_RESOLUTION = 1.03  # the search ends when it has the number of units within this factor
+_BATCH = 25
+_LARGE_STUDY = 20_000
+_SOURCES = ({"pilot"}, {"effect", "sd"}, {"accuracies", "disagreement"})
+
+
+@dataclass(frozen=True)
+class Need:
+    power: float
+    units: int | None
+    """None if no size that can be simulated is enough."""
+
+
+@dataclass(frozen=True)
+class Power:
+    verdict: str
+    labels: list[str]
+    """The labels that are right if the effect is as expected. Power is the chance of one of them."""
+    effect: float
+    source: str
+    seeds: int | None
+    """For crossed factors. It is held as planned while the items vary."""
+    needs: list[Need]
+    planned: Need | None
+    """The power of the planned number of units."""
+    notes: list[str]
+
+    def units_for(self, power: float = 0.8) -> int | None:
+        return {need.power: need.units for need in self.needs}[power]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def power(
+    *,
+    effect: float | None = None,
+    sd: float | None = None,
+    accuracies: Sequence[float] | None = None,
+    disagreement: float | None = None,
+    units: int | None = None,
+    margin: float | None = None,
+    non_inferior: bool = False,
+    lower_is_better: bool = False,
+    interval: stats.Method = "calibrated",
+    level: float = 0.95,
+    seed: int = 0,
+) -> Power:
+    """The units that a paired comparison needs for 80% and 90% power, and the power of `units`.
+
+    Give the expected `effect` and the `sd` of one unit's difference; or, for right/wrong scores, the
+    `accuracies` of baseline and candidate and the share of units on which they disagree.
+    """
+    assumed = {"effect": effect, "sd": sd, "accuracies": accuracies, "disagreement": disagreement}
+    if all(value is None for value in assumed.values()):
+        raise InputError("give an effect and its sd, or two accuracies and their disagreement")
+    if isinstance(units, Integral):  # as NumPy's integers are
+        units = int(units)
+    verdict = {
+        "preset": "non_inferiority" if non_inferior else "equivalence",
+        "on": "difference",
+        "better": "lower" if lower_is_better else "higher",
+        "margin": margin,
+    }
+    document = {
+        "results": {"arm": "arm", "unit": "unit"},
+        "contrast": {"difference": {"value": "mean(candidate.score) - mean(baseline.score)"}},
+        "verdict": {"comparison": verdict},
+        "inference": {"interval": interval, "level": level, "seed": seed},
+        "rehearsal": assumed | {"units": 2 if units is None else units},
+    }
+    try:
+        return plan_power(validated(Analysis, document), as_planned=units is not None)
+    except InputError as error:
+        key, _, problem = str(error).splitlines()[0].partition(": ")
+        option = key.split(".")[-1].partition("[")[0]
+        raise InputError(problem if option == "rehearsal" else f"{option}: {problem}") from None
+
+
+def plan_power(
+    analysis: Analysis,
+    pilot: "pl.DataFrame | None" = None,
+    verdict: str | None = None,
+    as_planned: bool = True,
+) -> Power:
+    """The units that one of a plan's verdicts needs, by default its first, under its `[rehearsal]`."""
+    if analysis.rehearsal is None:
+        raise InputError(
+            "rehearsal: the plan gives nothing to draw from; add a pilot, or an effect and its sd"
+        )
+    simulator = Simulator(analysis, analysis.rehearsal, pilot)
+    name = verdict or next(iter([*simulator.verdicts, *analysis.verdict]))
+    if name not in analysis.verdict:
+        raise InputError(f'verdict: there is no verdict "{name}"; {suggest(name, analysis.verdict)}')
+    if name in simulator.skipped:
+        raise InputError(f'rehearsal: "{name}" cannot be simulated: {simulator.skipped[name]}')
+
+    search, world = _Search(simulator, name), simulator.world
+    contrast = next(iter(analysis.judged(name)), simulator.contrast)
+    return Power(
+        verdict=name,
+        labels=search.labels,
+        effect=world.expected[contrast],
+        source=world.source,
+        seeds=world.units[1] if len(world.units) == 2 else None,
+        needs=[Need(wanted, search.units_for(wanted)) for wanted in track(POWERS, "Simulating")],
+        planned=Need(search.rate(world.units[0]), world.units[0]) if as_planned else None,
+        notes=list(caveats(simulator)),
+    )
+
+
+def reassumed(analysis: Analysis, assumed: Mapping[str, Any], units: int | None) -> Analysis:
+    """The analysis with another effect and spread in its `[rehearsal]`, or another number of items."""
+    if not assumed and (units is None or analysis.rehearsal is None):
+        return analysis
+    old = analysis.rehearsal.model_dump() if analysis.rehearsal else {}
+    for source in _SOURCES:
+        if assumed and not assumed.keys() & source:
+            old = {key: value for key, value in old.items() if key not in source}
+    planned = old.get("units") or (2,)
+    new = {**old, **assumed, "units": (units or planned[0], *planned[1:])}
+    return validated(Analysis, analysis.model_dump(include=set(Analysis.model_fields)) | {"rehearsal": new})
+
+
+class _Search:
+    """Bisection on simulated power. It simulates a size only until its side of the target is clear."""
+
+    def __init__(self, simulator: Simulator, verdict: str) -> None:
+        self.simulator, self.verdict = simulator, verdict
+        self.draw, self.seeds = simulator.world.at({}), simulator.world.units[1:]
+        self.largest = MAX_UNITS // prod(self.seeds)
+        self.labels = self._right_labels()
+        self.hits: dict[int, list[bool]] = {}
+
+    def units_for(self, wanted: float) -> int | None:
+        short, enough = 1, 4
+        while self.rate(enough, against=wanted) < wanted:
+            if enough >= self.largest:
+                return None
+            short, enough = enough, min(2 * enough, self.largest)
+        while enough > max(short + 1, short * _RESOLUTION):
+            middle = max(short + 1, int(sqrt(short * enough)))
+            if self.rate(middle, against=wanted) < wanted:
+                short = middle
+            else:
+                enough = middle
+        return enough
+
+    def rate(self, items: int, against: float | None = None) -> float:
+        hits, units = self.hits.setdefault(items, []), (items, *self.seeds)
+        most = 1000 if prod(units) <= _LARGE_STUDY else 300
+        while len(hits) < most and not (against and _clearly_not(hits, against)):
+            studies = self.simulator.studies(self.draw, units, range(len(hits), len(hits) + _BATCH))
+            hits.extend(study.verdicts[self.verdict].label in self.labels for study in studies)
+        return sum(hits) / len(hits)
+
+    def _right_labels(self) -> list[str]:
+        """What the verdict would be if the true values were known, and any weaker claim that is true."""
+        simulator, verdict = self.simulator, self.simulator.analysis.verdict[self.verdict]
+        [large] = simulator.studies(self.draw, (min(_LARGE_STUDY, self.largest), *self.seeds), range(1))
+        known = {
+            name: replace(large.contrasts[name], value=truth, low=truth, high=truth, cause=None)
+            for name, truth in simulator.world.expected.items()
+        }
+        label = judge(simulator.analysis, known, simulator.facts)[self.verdict].label
+        if label in (*UNDECIDED, verdict.rules[-1].label):
+            raise InputError(
+                f"rehearsal: at this effect the verdict is {label} however many units there are. "
+                "To show that there is no difference, give a margin"
+            )
+        return list(dict.fromkeys([label, *self._also_right(label)]))
+
+    def _also_right(self, label: str) -> Iterator[str]:
+        verdict = self.simulator.analysis.verdict[self.verdict]
+        if verdict.preset == "equivalence" and verdict.bounds:
+            if verdict.bounds[0] < self.simulator.world.expected[str(verdict.on)] < verdict.bounds[1]:
+                yield "EQUIVALENT"
+        elif verdict.preset == "robust_gain" and label == "PARTIAL":
+            yield "SUPPORTED"
+
+
+def _clearly_not(hits: list[bool], rate: float) -> bool:
+    return bool(hits) and abs(sum(hits) / len(hits) - rate) > 2.5 * sqrt(rate * (1 - rate) / len(hits))

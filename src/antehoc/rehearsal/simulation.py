@@ -1,0 +1,109 @@
+"""Running a plan's own intervals and rules on simulated units."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from math import prod
+from typing import TYPE_CHECKING, Protocol
+
+from antehoc.errors import InputError, listed
+from antehoc.expression.formula import no_effect
+from antehoc.expression.parser import parse, quote
+from antehoc.expression.tree import Node, names
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.conditions import ROBUSTNESS, SEALS_INTACT
+from antehoc.plan.rehearsal import MAX_UNITS, Rehearsal
+from antehoc.rehearsal.assumed import AssumedWorld, Draw, Units
+from antehoc.verdict.contrasts import estimate_all, resampling_of
+from antehoc.verdict.margin import check_margins
+from antehoc.verdict.outcome import Estimate, Outcome
+from antehoc.verdict.rules import judge
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Enough to place a 95% interval's ends; the plan's full number would only cost time.
+RESAMPLES = 1000
+
+
+class World(Protocol):
+    batches: list[dict[str, Node]]
+    """The formulas that it can simulate, in the groups that share a sample."""
+    expected: dict[str, float]
+    """Their true values, as in the pilot or as stated."""
+    units: Units
+    pilot_units: int | None
+    source: str
+
+    def at(self, truths: Mapping[str, float]) -> Draw:
+        """A way to draw studies in which these contrasts have these true values."""
+
+
+class Simulator:
+    def __init__(self, analysis: Analysis, rehearsal: Rehearsal, pilot: "pl.DataFrame | None") -> None:
+        self.analysis, self.facts = analysis, {SEALS_INTACT: True, **rehearsal.facts}
+        if (contrast := analysis.rehearsed()) is None:
+            raise InputError("rehearsal: there is no verdict on a contrast to rehearse")
+        self.contrast = contrast
+        self.table = analysis.results[analysis.table_name(self.contrast)]
+        if self.table.exact:
+            raise InputError("rehearsal: an exact table has no sampling error to rehearse")
+        factors, given = len(self.table.unit), len(rehearsal.units)
+        if given > factors or (given < factors and rehearsal.pilot is None):
+            form = f"[{', '.join(self.table.unit)}]" if len(self.table.unit) == 2 else "one number"
+            raise InputError(f"rehearsal.units: give a count for each unit column, as {form}")
+        self.world = self._world(rehearsal, pilot)
+        if prod(self.world.units) > MAX_UNITS:
+            raise InputError(f"rehearsal.units: at most {MAX_UNITS:,} rows can be simulated")
+
+        if rehearsal.sd is None:  # stated normal scores have no range of their own
+            self._check_margins()
+
+        reasons = {name: self._obstacle(name) for name in analysis.verdict}
+        self.skipped = {name: reason for name, reason in reasons.items() if reason}
+        self.verdicts = [name for name in analysis.verdict if name not in self.skipped]
+        whens = (when for verdict in analysis.verdict.values() for when in verdict.conditions().values())
+        self._robust = {
+            str(name.owner) for when in whens for name in names(parse(when)) if name.name in ROBUSTNESS
+        }
+        asked = resampling_of(analysis)
+        self._resampling = replace(asked, resamples=min(asked.resamples, RESAMPLES))
+
+    def studies(self, draw: Draw, units: Units, numbers: range) -> Iterator[Outcome]:
+        """One outcome for each number. The same number always gives the same study."""
+        for number in numbers:
+            samples = draw(units, (self.analysis.inference.seed << 32) + number)
+            contrasts: dict[str, Estimate] = {}
+            for formulas, sample in zip(self.world.batches, samples, strict=True):
+                contrasts |= estimate_all(self.analysis, formulas, sample, self._resampling, self._robust)
+            yield Outcome(contrasts, judge(self.analysis, contrasts, self.facts))
+
+    def nulls(self) -> dict[str, float]:
+        """No effect, for each simulated contrast on which a claim rests."""
+        stated = {verdict.on: verdict.null for verdict in reversed(self.analysis.verdict.values())}
+        claims = [
+            name for name in (self.contrast, *self.analysis.confirmatory()) if name in self.world.expected
+        ]
+        nulls = {name: stated.get(name, no_effect(self.analysis.formula(name))) for name in claims}
+        return {name: null for name, null in nulls.items() if null is not None}
+
+    def _world(self, rehearsal: Rehearsal, pilot: "pl.DataFrame | None") -> World:
+        if rehearsal.pilot is None:
+            return AssumedWorld(self.analysis, rehearsal, self.contrast)
+        if pilot is None:
+            raise InputError(f'rehearsal.pilot: the rows of "{rehearsal.pilot}" were not given')
+        from antehoc.rehearsal.pilot import PilotWorld
+
+        return PilotWorld(self.analysis, rehearsal, self.contrast, pilot)
+
+    def _check_margins(self) -> None:
+        samples = self.world.at({})(self.world.units, 0)
+        for formulas, sample in zip(self.world.batches, samples, strict=True):
+            check_margins(self.analysis, formulas, sample)
+
+    def _obstacle(self, verdict: str) -> str | None:
+        needs = self.analysis.needs(quote(verdict))
+        if unknown := sorted(needs.facts - set(self.facts)):
+            return f"it reads {listed(unknown)}; give values to assume in rehearsal.facts"
+        if unknown := sorted(needs.contrasts - set(self.world.expected)):
+            return f"it reads {listed(unknown)}, which only a pilot with those scores can simulate"
+        return None if needs.contrasts else "it reads no contrast"

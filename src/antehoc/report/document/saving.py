@@ -1,0 +1,96 @@
+"""Write a document to disk, and never over anything but antehoc's own unedited output."""
+
+import hashlib
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from antehoc.errors import InputError, suggest
+from antehoc.record.ledger import LEDGER
+from antehoc.report.document.blocks import Document, Figure
+from antehoc.report.document.html import to_html, to_svg
+from antehoc.report.document.markdown import to_markdown
+
+_FORMATS = {"html": "html", "htm": "html", "md": "md", "markdown": "md"}
+_LARGEST = 2**28
+# Characters that XML forbids, and those that reverse the direction of the text after them.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path
+    format: str
+    figures: Path | None = None
+
+    @classmethod
+    def of(cls, path: Path, format: str | None = None, figures: Path | None = None) -> "Destination":
+        """The file's suffix gives the format. A `format` that is given must agree with it."""
+        path, named = path.expanduser(), _FORMATS.get(path.suffix[1:].lower())
+        if named is None:
+            raise InputError(f"{path}: a report's name must end in .html or .md")
+        if format is not None and format_named(format) != named:
+            raise InputError(f'{path}: the format is "{format}", so end the name in .{format_named(format)}')
+        _require_free(path)
+        return cls(path, named, figures and figures.expanduser())
+
+
+def format_named(name: str) -> str:
+    if name.lower() not in _FORMATS:
+        raise InputError(f'there is no format "{name}"; {suggest(name, ["html", "md"])}')
+    return _FORMATS[name.lower()]
+
+
+def save(document: Document, destination: Destination, frozen: Collection[Path] = ()) -> list[Path]:
+    """Write the report and any figures, or nothing if one may not be written. Gives the figures' paths."""
+    path, folder = destination.path, destination.figures
+    places = {
+        figure: folder / f"{number:02}-{_slug(figure)}.svg"
+        for number, figure in enumerate(document.figures(), start=1)
+        if folder
+    }
+    links = {figure: _link(place, path.parent) for figure, place in places.items()}
+    texts = {place: to_svg(figure) for figure, place in places.items()}
+    texts[path] = to_html(document) if destination.format == "html" else to_markdown(document, links)
+    for place in texts:
+        if place.resolve() in frozen:
+            raise InputError(f"{place}: is one of the study's frozen files or inputs; choose another name")
+        _require_free(place)
+    for place, text in texts.items():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.write_bytes(_signed(_UNPRINTABLE.sub("\ufffd", text.replace("\r", "")).encode()))
+    return list(places.values())
+
+
+def _require_free(path: Path) -> None:
+    for folder in path.resolve().parents:
+        if folder.name in ("record", "work") and (folder.parent / "record" / LEDGER).exists():
+            raise InputError(f"{path}: a file added to {folder.name}/ fails the audit; choose another folder")
+    if os.path.lexists(path) and not _is_ours(path):
+        raise InputError(
+            f"{path}: exists, and antehoc did not write it or it was edited since; "
+            "move it, or choose another name"
+        )
+
+
+def _is_ours(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST:
+        return False
+    content = path.read_bytes().replace(b"\r\n", b"\n")  # as git may have checked it out
+    return content in (b"", _signed(content.rpartition(b"\n\n<!-- antehoc ")[0]))
+
+
+def _signed(body: bytes) -> bytes:
+    """The last line holds a checksum of the rest, by which an edited file is told from a fresh one."""
+    return body + f"\n\n<!-- antehoc {hashlib.sha256(body).hexdigest()[:16]} -->\n".encode()
+
+
+def _slug(figure: Figure) -> str:
+    return "-".join(re.findall("[a-z0-9]+", figure.name.lower()))[:60]
+
+
+def _link(target: Path, start: Path) -> str:
+    return quote(Path(os.path.relpath(target, start)).as_posix())

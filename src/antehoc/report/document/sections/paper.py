@@ -1,0 +1,160 @@
+"""A methods paragraph and a table, to paste into a paper."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from antehoc.errors import counted
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.table import Table
+from antehoc.report.contrast import ends, margin_of, missing_sentence
+from antehoc.report.document import latex
+from antehoc.report.document.blocks import Block, Group, Heading, Listing, Paragraph
+from antehoc.report.document.sections.verdicts import Analysed
+from antehoc.report.numerals import as_planned, minus, percent
+from antehoc.report.wording import filling_sentence, full_label, joined, sentence
+from antehoc.verdict.outcome import Estimate
+
+_METHODS = {"calibrated": "calibrated", "percentile": "percentile bootstrap", "bca": "BCa bootstrap"}
+_PRESETS = {
+    "equivalence": "a two-sided rule",
+    "non_inferiority": "a non-inferiority rule",
+    "robust_gain": "a rule that asks for a gain which most units share and no single unit carries",
+}
+
+
+def for_a_paper(analysed: Analysed, provenance: Sequence[str], caption: str) -> Iterator[Block]:
+    """`provenance` opens the paragraph. The `caption` repeats any caveat, since a table travels alone."""
+    methods = " ".join([*provenance, *_designs(analysed), *_rules(analysed), *_results(analysed)])
+    yield Heading("Methods")
+    yield Paragraph(methods, "quote")
+    yield Group("fold", [Listing(latex.wrapped(latex.escape(methods)), "latex")], "The paragraph as LaTeX")
+    if analysed.outcome.contrasts:
+        yield Heading("Table")
+        yield Listing(_table(analysed, caption), "latex")
+
+
+def _claims(analysed: Analysed) -> list[str]:
+    judged = (name for verdict in analysed.analysis.verdict for name in analysed.judged(verdict))
+    return [name for name in dict.fromkeys(judged) if analysed.outcome.contrasts[name].value is not None]
+
+
+def _designs(analysed: Analysed) -> Iterator[str]:
+    analysis = analysed.analysis
+    claims = {name: analysed.outcome.contrasts[name] for name in _claims(analysed)}
+    if not claims:
+        return
+    yield f"We defined {'; '.join(_definition(analysis, name) for name in claims)}."
+    samples = {name: _sample(analysis.results[analysis.table_name(name)], claims[name]) for name in claims}
+    for sample, members in _alike(samples).items():
+        subject = joined(members) if len(members) < len(claims) else "these" if len(claims) > 1 else "it"
+        yield f"We computed {subject} {sample}"
+    if any(len(estimate.means) > 1 for estimate in claims.values()):
+        yield "Arms were paired by unit."
+    yield from _intervals(analysis, {name: each for name, each in claims.items() if ends(each)})
+
+
+def _alike(phrases: Mapping[str, str]) -> dict[str, list[str]]:
+    """The contrasts of which each phrase is true, so that they can share a sentence."""
+    members: dict[str, list[str]] = defaultdict(list)
+    for name, phrase in phrases.items():
+        members[phrase].append(name)
+    return members
+
+
+def _definition(analysis: Analysis, name: str) -> str:
+    contrast = analysis.contrast[name]
+    filters = [
+        where for where in (analysis.results[analysis.table_name(name)].where, contrast.where) if where
+    ]
+    where = " and ".join(f"({each})" if " or " in each else each for each in filters)
+    return " ".join(f"{name} as {contrast.value}{where and f', where {where}'}".split())
+
+
+def _sample(table: Table, estimate: Estimate) -> str:
+    weights = "equally" if table.strata_weight == "equal" else "by size"
+    details = [
+        f"after averaging over {joined(table.average_over)}" if table.average_over else "",
+        f"clustered by {table.cluster}" if table.cluster else "",
+        f"within strata of {table.strata} weighted {weights}" if table.strata else "",
+    ]
+    sample = ", ".join(filter(None, [_units(table, estimate), *details]))
+    if gaps := missing_sentence(estimate):
+        sample += f". {gaps}{'' if isinstance(table.missing, str) else f' as {table.missing:g}'}"
+    return f"{sample}."
+
+
+def _units(table: Table, estimate: Estimate) -> str:
+    if table.exact:
+        return "exactly, over an enumerated population"
+    units = f"on {counted(estimate.n, 'unit')} ({table.unit[0]})"
+    for column in table.unit[1:]:
+        count = f"{len(estimate.effects[column])} values of " if column in estimate.effects else ""
+        units += f" crossed with {count}{column}, both treated as sampled"
+    return units
+
+
+def _intervals(analysis: Analysis, estimates: Mapping[str, Estimate]) -> Iterator[str]:
+    inference = analysis.inference
+    kinds = {name: f"{percent(each.level)} {_METHODS[each.interval]}" for name, each in estimates.items()}
+    for kind, members in _alike(kinds).items():
+        how = f"{inference.resamples:,} resamples, seed {inference.seed}"
+        if estimates[members[0]].interval == "calibrated":
+            how = "; ".join(dict.fromkeys(str(estimates[name].construction) for name in members))
+        which = f" for {joined(members)}" if len(members) < len(estimates) else ""
+        yield f"We report {kind} intervals{which} ({how})."
+    if len(analysis.confirmatory()) > 1 and estimates:
+        yield (
+            f"They were widened to hold together at {percent(inference.level)} (Bonferroni)."
+            if analysis.family == "simultaneous"
+            else "They were not adjusted for multiplicity."
+        )
+
+
+def _rules(analysed: Analysed) -> Iterator[str]:
+    rules: dict[str, str] = {}
+    for verdict in (analysed.analysis.verdict[name] for name in analysed.outcome.verdicts):
+        if verdict.preset and verdict.on:
+            rule = _PRESETS[verdict.preset]
+            if margin := margin_of(verdict):
+                rule += " with a margin of {} to {}".format(*(minus(as_planned(end)) for end in margin))
+            rule += f", {verdict.better} being better" if verdict.better else ""
+            rules[verdict.on] = f"{rules[verdict.on]}, and by {rule}" if verdict.on in rules else rule
+    for rule, members in _alike(rules).items():
+        yield f"We judged {joined(members)} by {rule}."
+
+
+def _results(analysed: Analysed) -> Iterator[str]:
+    for name, decision in analysed.outcome.verdicts.items():
+        numbers = "; ".join(f"{each} = {_estimate(analysed, each)}" for each in analysed.judged(name))
+        subject = "The verdict" if len(analysed.analysis.verdict) == 1 else f'The verdict "{name}"'
+        yield sentence(f"{subject} was {full_label(decision)}{numbers and f': {numbers}'}")
+        # A preset's label speaks for itself, unless a precondition or an undefined value gave it.
+        by_preset = analysed.analysis.verdict[name].preset and not decision.cause
+        if decision.reading and not (by_preset and decision.trace[-1].label):
+            yield sentence(decision.reading)
+        yield from filter(None, [filling_sentence(decision)])
+
+
+def _estimate(analysed: Analysed, name: str) -> str:
+    (value, low, high), estimate = analysed.written(name), analysed.outcome.contrasts[name]
+    return f"{value} ({percent(estimate.level)} interval {low} to {high})" if ends(estimate) else value
+
+
+def _table(analysed: Analysed, caption: str) -> str:
+    contrasts, descriptive = analysed.outcome.contrasts, analysed.analysis.descriptive()
+    heading, spreads = analysed.spreads(list(contrasts), "[{}, {}]")
+    rows = [
+        [name, analysed.written(name).value, spread, f"{estimate.n:,}", _role(analysed, name)]
+        for (name, estimate), spread in zip(contrasts.items(), spreads, strict=True)
+    ]
+    groups = [[row for row in rows if (row[0] in descriptive) == kind] for kind in (False, True)]
+    return latex.table(caption, "lrcrl", ["Contrast", "Estimate", heading, "Units", "Verdict"], groups)
+
+
+def _role(analysed: Analysed, contrast: str) -> str:
+    analysis, verdicts = analysed.analysis, analysed.outcome.verdicts
+    if labels := [full_label(each) for name, each in verdicts.items() if contrast in analysed.judged(name)]:
+        return ", ".join(labels)
+    if contrast in analysis.descriptive():
+        return "descriptive"
+    return "not judged" if contrast in analysis.confirmatory() else "precondition"

@@ -1,0 +1,90 @@
+"""A comparison for the terminal: the systems' means, then each difference drawn against its margin."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from antehoc.comparison import Comparison, Difference
+from antehoc.errors import counted
+from antehoc.report.contrast import margin_of, named_values
+from antehoc.report.interval import Reference, draw_interval
+from antehoc.report.numerals import digits, numerals, percent
+from antehoc.report.terminal.outcome import headline, reasons
+from antehoc.report.terminal.spacing import indented
+
+EXPLORATORY = "Exploratory: no plan was frozen before these results were seen."
+_MOST_EFFECTS = 10
+
+
+def render_comparison(comparison: Comparison) -> RenderableType:
+    parts: list[RenderableType] = [_heading(comparison), indented(_means(comparison))]
+    for difference in comparison:
+        lines = Group(*_difference(difference, comparison))
+        parts += [Text(), headline(difference.candidate, difference.decision), indented(lines)]
+    parts += [Text(), *(Text(note, "yellow") for note in comparison.notes)]
+    legend = ["[ ] is the margin."] if comparison.rules.bounds else []
+    return Group(
+        *parts, *(Text(line, "dim") for line in (*pairing_sentences(comparison), *legend, EXPLORATORY))
+    )
+
+
+def _heading(comparison: Comparison) -> Text:
+    units = counted(comparison.n, "paired unit")
+    return Text.assemble((comparison.metric, "bold"), f" on {units}; {comparison.rules.better} is better")
+
+
+def _means(comparison: Comparison) -> Table:
+    first = comparison.contrasts[0]
+    table = Table.grid(padding=(0, 2))
+    table.add_column(overflow="fold")
+    table.add_column(justify="right", no_wrap=True)
+    table.add_column(style="dim")
+    for name, mean in system_means(comparison).items():
+        remarks = ["baseline"] * (name == first.baseline)
+        if lacking := first.estimate.missing.get(name):
+            remarks.append(f"lacks {lacking:,}")
+        table.add_row(Text(name), mean, ", ".join(remarks))
+    return table
+
+
+def system_means(comparison: Comparison) -> dict[str, str]:
+    """Each system's mean in digits, the baseline first."""
+    means = {comparison.contrasts[0].baseline: comparison.baseline_mean}
+    means |= {each.candidate: each.candidate_mean for each in comparison}
+    return dict(zip(means, digits(means.values()), strict=True))
+
+
+def _difference(difference: Difference, comparison: Comparison) -> Iterator[RenderableType]:
+    estimate, reference = difference.estimate, Reference(0, margin_of(comparison.rules))
+    value, low, high = numerals(estimate, reference.numbers)
+    if estimate.cause is None:
+        yield Text(f"difference {value}, {percent(estimate.level)} interval {low} to {high}")
+        yield draw_interval(estimate, reference)
+    elif estimate.value is not None:
+        yield Text(f"difference {value}, with no interval")
+    yield from reasons(difference.decision)
+    for column, effects in estimate.effects.items():
+        known = {level: effect for level, effect in effects.items() if effect is not None}
+        if 1 < len(known) <= _MOST_EFFECTS:
+            yield Text(f"By {column}: {named_values(known, ': ')}", "dim")
+
+
+def pairing_sentences(comparison: Comparison) -> Iterator[str]:
+    design, estimate = comparison.design, comparison.contrasts[0].estimate
+    pairing = f"Paired by {' crossed with '.join(design.unit)}"
+    if design.strata:
+        weights = "equally" if design.strata_weight == "equal" else "by size"
+        pairing += f" within each {design.strata} (weighted {weights})"
+    if design.average_over:
+        pairing += f", averaged over {', '.join(design.average_over)}"
+    if design.cluster:
+        pairing += f", resampled by {design.cluster}"
+    yield f"{pairing}, where {design.where}." if design.where else f"{pairing}."
+    if estimate.dropped:
+        yield f"Dropped {counted(estimate.dropped, 'unit')} that some system lacks."
+    elif estimate.missing:
+        yield f"Missing scores count as {design.missing:g}."
+    if (count := len(comparison.contrasts)) > 1:
+        yield f"The {count} intervals hold together at {percent(comparison.analysis.inference.level)}."

@@ -1,0 +1,77 @@
+"""The rehearsal as a table, and the units that a verdict needs in words."""
+
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from antehoc.plan.rehearsal import MAX_UNITS
+from antehoc.report.terminal.spacing import indented
+
+if TYPE_CHECKING:
+    from antehoc.rehearsal.power import Power
+    from antehoc.rehearsal.scenarios import Rehearsed
+
+
+def render_rehearsal(rehearsed: "Rehearsed") -> RenderableType:
+    heading = Text.assemble(("Rehearsal", "bold"), f" of {simulated(rehearsed)}")
+    remarks = [
+        Text(error_sentence(rehearsed), "dim"),
+        *(Text(note, "dim") for note in rehearsed.notes),
+        *(Text.assemble(("Warning: ", "bold yellow"), warning) for warning in rehearsed.warnings),
+    ]
+    return Group(heading, indented(Group(_rates(rehearsed), *remarks)))
+
+
+def simulated(rehearsed: "Rehearsed") -> str:
+    size = " × ".join(f"{count:,}" for count in rehearsed.units)
+    return f"{size} units, drawn from {rehearsed.source}"
+
+
+def truths(rehearsed: "Rehearsed") -> list[str]:
+    """The contrast's true value in each scenario."""
+    values = (scenario.truths.get(rehearsed.contrast) for scenario in rehearsed.scenarios)
+    return ["" if value is None else f"{value:.4g}" for value in values]
+
+
+def error_sentence(rehearsed: "Rehearsed") -> str:
+    return (
+        f"{rehearsed.simulations:,} simulated studies in each column; "
+        f"a rate's standard error is at most {100 * rehearsed.simulation_error:.2g} points."
+    )
+
+
+def _rates(rehearsed: "Rehearsed") -> Table:
+    scenarios = rehearsed.scenarios
+    table = Table(box=None, pad_edge=False, header_style="none")
+    table.add_column(overflow="fold")
+    for scenario in scenarios:
+        table.add_column(scenario.name, justify="right", no_wrap=True)
+    table.add_row(Text(f"true {rehearsed.contrast}"), *truths(rehearsed), style="dim")
+    for verdict, labels in scenarios[0].rates.items():
+        table.add_row(Text(verdict, "bold"))
+        for label in labels:
+            table.add_row(Text(f"  {label}"), *(f"{each.rates[verdict][label]:.1%}" for each in scenarios))
+    return table
+
+
+def render_power(found: "Power") -> RenderableType:
+    goal = Text(" or ".join(found.labels), "bold")
+    lines = [
+        Text.assemble("To reach ", goal, f" when the true effect is {found.effect:.4g}:"),
+        *(Text(f"  {need.power:.0%} power takes {_size(need.units, found.seeds)}") for need in found.needs),
+    ]
+    if found.planned:
+        lines.append(
+            Text(f"  {_size(found.planned.units, found.seeds)} give {found.planned.power:.0%} power")
+        )
+    notes = [f"Simulated from {found.source}; a count is good to about 10%.", *found.notes]
+    if found.seeds and any(need.units is None for need in found.needs):
+        notes.append("More items cannot make up for differences between seeds; plan more seeds.")
+    return Group(*lines, *(Text(note, "dim") for note in notes))
+
+
+def _size(units: int | None, seeds: int | None) -> str:
+    count = f"more than {MAX_UNITS // (seeds or 1):,}" if units is None else f"{units:,}"
+    return f"{count} × {seeds} units" if seeds else f"{count} units"

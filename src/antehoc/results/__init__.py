@@ -1,1 +1,0 @@
-"""Reading per-item results, and pairing their rows into units."""

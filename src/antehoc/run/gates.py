@@ -1,0 +1,48 @@
+"""A gate stage: the curves go into the record, so that the audit can judge them again."""
+
+from typing import TYPE_CHECKING, Any
+
+from antehoc.errors import InputError
+from antehoc.plan.gate import Gate
+from antehoc.plan.stage import Stage
+from antehoc.record import events
+from antehoc.record.gates import judge
+from antehoc.record.hashing import readable
+from antehoc.record.store import Record
+
+if TYPE_CHECKING:
+    pass
+
+
+def pass_gate(record: Record, stage: Stage, gate: Gate, spent: float) -> None:
+    """Judge the curves, and record GO as a complete cell or HOLD as one that stopped the study."""
+    history = record.history
+    curves = {each.cell: _curves(record, each.cell, gate) for each in history.done(gate.curves)}
+    judgement = judge(history.plan, gate, curves)
+    document = {
+        **record.provenance(),
+        "judgement": judgement.to_json() if judgement else None,
+        "curves": curves,
+    }
+    held = judgement is not None and judgement.decision == "HOLD"
+    attempt = history.attempts[stage.name] + 1
+    record.append(events.Started(cell=stage.name, attempt=attempt))
+    finished = events.Finished(
+        cell=stage.name,
+        attempt=attempt,
+        result="stopped" if held else "complete",
+        reason=f'the gate "{stage.name}" says HOLD' if held else "",
+        spent=spent,
+    )
+    record.append(finished, {record.place("gates", f"{stage.name}-{attempt}.json"): readable(document)})
+
+
+def _curves(record: Record, cell: str, gate: Gate) -> list[dict[str, Any]] | str:
+    """A cell's series, or why it has none."""
+    from antehoc.inputs.training.stage_logs import cell_series
+
+    try:
+        found = cell_series(record.paths.work / cell, gate.metric, higher_is_better=gate.higher_is_better)
+    except InputError as error:
+        return str(error)
+    return [series.to_json() for series in found]

@@ -1,0 +1,1 @@
+"""The convergence gate: curves in, GO or HOLD out."""
