@@ -1,6 +1,7 @@
 """What antehoc raises. A message names the file, the line or key, the cause and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -12,13 +13,53 @@ class AntehocError(Exception):
 
 
 class InputError(AntehocError, ValueError):
-    """Bad usage or input: fix it and ask again."""
+    """Bad usage or input: fix it and ask again.
+
+    The parts stay apart until they are printed, so that each way in can name the place in its own terms.
+
+    >>> print(InputError("must be a number", key="verdict.primary.margin", source="plan.toml"))
+    plan.toml, verdict.primary.margin: must be a number
+    """
+
+    def __init__(
+        self, cause: str = "", *, key: str = "", source: str = "", further: Sequence["InputError"] = ()
+    ) -> None:
+        super().__init__(cause)
+        self.cause, self.key, self.source = cause, key, source
+        self.further = tuple(further)
+        """Other faults of the same document."""
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, (self.source, self.key)))
+        return "\n".join([f"{place}: {self.cause}" if place else self.cause, *map(str, self.further)])
 
 
 class RefusedError(AntehocError):
     """The request was understood and the answer is no: a frozen file changed, a digest differs."""
 
     exit_code = 1
+
+
+@contextmanager
+def at_key(key: str | Callable[[str], str]) -> Iterator[None]:
+    """Give an input error inside this block a key: a text if it has none, or a function of its own."""
+    try:
+        yield
+    except InputError as error:
+        for each in (error, *error.further):
+            each.key = key(each.key) if callable(key) else each.key or key
+        raise
+
+
+@contextmanager
+def in_file(source: object) -> Iterator[None]:
+    """Name the file in which the keys of input errors inside this block stand."""
+    try:
+        yield
+    except InputError as error:
+        for each in (error, *error.further):
+            each.source = each.source or str(source)
+        raise
 
 
 def suggest(word: str, names: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """`antehoc.estimate`: one contrast with its interval, from data in memory or in files."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from antehoc import stats
-from antehoc.errors import InputError
+from antehoc.errors import InputError, at_key
 from antehoc.expression.formula import AGGREGATES, arms, text_names
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
@@ -67,7 +66,7 @@ def estimate(
         sections = {"results": {LONE_TABLE: design | table}, "contrast": {_NAME: {"value": value}}}
         return validated(Analysis, sections | {"inference": plain})
 
-    try:
+    with at_key(_as_argument):
         if not table and (arrays := _numeric_arrays(data, parse(value))):
             return _from_arrays(analysis(unit=_POSITION), arrays)
         from antehoc.pairing.totals import without_totals
@@ -77,17 +76,16 @@ def estimate(
         planned = analysis(**design)
         rows, _ = without_totals(rows, planned.results[LONE_TABLE], planned.score_columns(LONE_TABLE))
         return decide(planned, {LONE_TABLE: rows}).contrasts[_NAME]
-    except InputError as error:
-        error.args = (_without_plan_keys(str(error)),)
-        raise
 
 
 def _plain(given: Any) -> Any:
     return given.item() if isinstance(given, np.generic) else given
 
 
-def _without_plan_keys(message: str) -> str:
-    return re.sub(rf"(?m)^(contrast\.{_NAME}\.value: |results: |(results\.)+|inference\.)", "", message)
+def _as_argument(key: str) -> str:
+    """The argument of `estimate` that stands for a plan's key."""
+    section, _, below = key.partition(".")
+    return "" if section == "contrast" else below if section in ("results", "inference") else key
 
 
 def _numeric_arrays(data: Any, formula: Node) -> dict[Node, Floats] | None:

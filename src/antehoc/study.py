@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from antehoc import templates
-from antehoc.errors import InputError, RefusedError, suggest
-from antehoc.plan.faults import in_file
+from antehoc.errors import InputError, RefusedError, in_file, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
 from antehoc.record import events, evidence, freezing, signatures

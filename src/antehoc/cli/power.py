@@ -71,7 +71,7 @@ def _given(**options: Any) -> dict[str, Any]:
 
 
 def _for_study(folder: Path, assumed: dict[str, Any], units: int | None, verdict: str | None) -> "Power":
-    from antehoc.plan.faults import in_file
+    from antehoc.errors import in_file
     from antehoc.rehearsal.power import plan_power, reassumed
     from antehoc.study import Study
 

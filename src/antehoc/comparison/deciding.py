@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from antehoc.comparison.pairing import TRUST
 from antehoc.comparison.table import FILE
-from antehoc.errors import InputError, listed
+from antehoc.errors import InputError, at_key, listed
 from antehoc.expression.parser import quote
 from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
 from antehoc.plan.analysis import Analysis
-from antehoc.plan.faults import InvalidError, validated
+from antehoc.plan.faults import validated
 from antehoc.plan.table import QUESTION_HASH
-from antehoc.verdict.margin import MarginError
 
 
 def contrast_name(baseline: str, candidate: str) -> str:
@@ -37,19 +37,22 @@ def build_analysis(
         "inference": inference,
         "family": "simultaneous",
     }
-    try:
+    known = (*table, *inference, "margin")
+
+    def as_option(key: str) -> str:
+        option = next((part for part in reversed(re.findall(r"\w+", key)) if part in known), "options")
+        return f"--{option.replace('_', '-')}"
+
+    with at_key(as_option):
         return validated(Analysis, document)
-    except InvalidError as error:
-        known = (*table, *inference, "margin")
-        option = next((key for key in reversed(re.findall(r"\w+", error.key)) if key in known), "options")
-        raise InputError(f"--{option.replace('_', '-')}: {error.cause}") from None
 
 
 @contextmanager
 def in_terms_of_options(place: str) -> Iterator[None]:
     """Give the fix for a refusal as an option of `compare`, not as a key of a plan."""
     try:
-        yield
+        with at_key(partial(_as_place, place)):
+            yield
     except MissingUnitsError as error:
         fix = (
             f"Add --common to compare the {error.shared:,} units that all systems share, "
@@ -64,10 +67,12 @@ def in_terms_of_options(place: str) -> Iterator[None]:
         if error.column == QUESTION_HASH:
             fix += f" To pair by the question itself, add --unit {QUESTION_HASH}."
         raise InputError(f"{place}: {error.problem}. {fix} {TRUST}") from None
-    except MarginError as error:
-        raise InputError(f"--margin: {error.problem}") from None
-    except InputError as error:
-        raise InputError(re.sub(r"^(results|contrast)\b.*?(?=: )", lambda _: place, str(error))) from None
+
+
+def _as_place(place: str, key: str) -> str:
+    if key.startswith("verdict.") and key.endswith(".margin"):
+        return "--margin"
+    return place if key.startswith(("results", "contrast")) else key
 
 
 def _fix_for_repeats(columns: Sequence[str]) -> str:

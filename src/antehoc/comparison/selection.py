@@ -9,7 +9,7 @@ import polars as pl
 from antehoc.comparison.guessing import guess_metric, score_columns
 from antehoc.comparison.options import Options, Where
 from antehoc.comparison.table import LongTable
-from antehoc.errors import InputError, listed
+from antehoc.errors import InputError, at_key, listed
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.parser import literal, quote
 from antehoc.expression.tree import names
@@ -33,11 +33,9 @@ def condition(table: LongTable, where: Where, metric: str | None) -> str | None:
 def narrowed(table: LongTable, where: str | None, *, keep_every_arm: bool) -> LongTable:
     if where is None:
         return table
-    try:
+    with at_key("--where"):
         tree = parse_filter(where)
         rows = select(table.rows, with_facts(tree, table.rows.columns, {}))
-    except InputError as error:
-        raise InputError(f"--where: {error}") from None
     kept = table.with_rows(rows)
     read = [name.name for name in names(tree)]
     lost = set(table.arms()) - set(kept.arms())

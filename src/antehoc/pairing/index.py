@@ -84,22 +84,23 @@ def index_units(rows: pl.DataFrame, table: Table, key: str) -> UnitIndex:
         clusters = ids[table.cluster].codes
         if (split := clusters != clusters[examples(item)][item]).any():
             raise InputError(
-                f'{key}: {index.describe(pair[split].min(), table)} is in more than one "{table.cluster}". '
-                "Each unit belongs to one cluster, so give units ids that are unique across clusters."
+                f'{index.describe(pair[split].min(), table)} is in more than one "{table.cluster}". '
+                "Each unit belongs to one cluster, so give units ids that are unique across clusters.",
+                key=key,
             )
     return index
 
 
 def check_ids(rows: pl.DataFrame, column: str, key: str) -> pl.Series:
     if column not in rows.columns:
-        raise InputError(f'{key}: there is no column "{column}"; {suggest(column, rows.columns)}')
+        raise InputError(f'there is no column "{column}"; {suggest(column, rows.columns)}', key=key)
     ids = rows[column]
     if not holds_single_values(ids):
         raise InputError(
-            f'{key}: the column "{column}" holds neither numbers nor text, so it cannot serve as an id'
+            f'the column "{column}" holds neither numbers nor text, so it cannot serve as an id', key=key
         )
     if blanks := int(is_blank(ids).sum()):
         raise InputError(
-            f'{key}: "{column}" is blank in {blanks:,} of {len(ids):,} rows; every row needs an id'
+            f'"{column}" is blank in {blanks:,} of {len(ids):,} rows; every row needs an id', key=key
         )
     return ids

@@ -7,7 +7,7 @@ from antehoc.errors import InputError, listed
 
 class PairingError(InputError):
     def __init__(self, key: str, problem: str, fix: str) -> None:
-        super().__init__(f"{key}: {problem}. {fix}")
+        super().__init__(f"{problem}. {fix}", key=key)
         self.problem = problem
 
 

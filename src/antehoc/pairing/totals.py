@@ -46,7 +46,8 @@ def _are_totals(
         return True
     if all(group.select(labelled.last()).item() for group in groups):
         raise InputError(
-            f"results: the closing rows {listed(labels)} look like totals, but are not those of the rows "
-            "above; delete them, or move them up if they are items"
+            f"the closing rows {listed(labels)} look like totals, but are not those of the rows "
+            "above; delete them, or move them up if they are items",
+            key="results",
         )
     return False

@@ -24,24 +24,17 @@ _EXPECTED = {
 }
 
 
-class InvalidError(InputError):
-    """A document does not fit its model. `key` and `cause` are those of the first fault."""
-
-    def __init__(self, faults: dict[str, str], source: str) -> None:
-        self.key, self.cause = next(iter(faults.items()))
-        lines = [_joined(": ", _joined(", ", source, key), cause) for key, cause in faults.items()]
-        super().__init__("\n".join(lines[:_MOST_FAULTS]))
-
-
 def validated(model: type[Model], given: object, source: str = "") -> Model:
-    """Build a model, or raise an `InvalidError` with a line `SOURCE, KEY: CAUSE` for each fault."""
+    """Build a model, or raise an `InputError` with the key of each fault."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
         faults: dict[str, str] = {}
         for each in error.errors():
             faults.setdefault(_key_path(_location(each), given), _cause(each))
-        raise InvalidError(faults, source) from None
+        (key, cause), *others = list(faults.items())[:_MOST_FAULTS]
+        further = [InputError(text, key=place, source=source) for place, text in others]
+        raise InputError(cause, key=key, source=source, further=further) from None
 
 
 @contextmanager
@@ -53,19 +46,6 @@ def blaming(*key: str | int) -> Iterator[None]:
         raise PlanError((*key, *error.key), str(error)) from None
     except InputError as error:
         raise PlanError(key, str(error)) from None
-
-
-@contextmanager
-def in_file(source: object) -> Iterator[None]:
-    """Name the file, for faults that start with a key of the plan."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}, {error}") from None
-
-
-def _joined(separator: str, *parts: str) -> str:
-    return separator.join(filter(None, parts))
 
 
 def _location(fault: ErrorDetails) -> Key:

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
-from antehoc.errors import InputError
+from antehoc.errors import InputError, in_file
 from antehoc.expression.parser import quote
 from antehoc.plan.conditions import SEALS_INTACT
-from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.plan.stage import Stage

@@ -32,12 +32,16 @@ class AssumedWorld:
         self.pilot_units: int | None = None
         form = linear(analysis.formula(contrast))
         if form is None or not form.of_means:
-            raise InputError(f'rehearsal: "{contrast}" is not a difference of means, so it needs a pilot')
+            raise InputError(
+                f'"{contrast}" is not a difference of means, so it needs a pilot', key="rehearsal"
+            )
         if rehearsal.accuracies is None:
             self.expected = {contrast: float(rehearsal.effect or 0)}
             self.source = f"normal differences with standard deviation {rehearsal.sd:g}"
         elif form.offset or any(abs(weight) != 1 for weight in form.coefficients.values()):
-            raise InputError(f'rehearsal.accuracies: "{contrast}" is on another scale; give effect and sd')
+            raise InputError(
+                f'"{contrast}" is on another scale; give effect and sd', key="rehearsal.accuracies"
+            )
         else:
             self.expected = {contrast: round(rehearsal.accuracies[1] - rehearsal.accuracies[0], 12)}
             share = 100 * (rehearsal.disagreement or 0)

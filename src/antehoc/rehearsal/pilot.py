@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from antehoc.errors import InputError
+from antehoc.errors import InputError, at_key
 from antehoc.expression.arithmetic import calculate
 from antehoc.expression.formula import aggregates, linear
 from antehoc.expression.tree import Node
@@ -54,10 +54,8 @@ class PilotWorld:
     """Simulates every contrast that a verdict reads from the pilot's table."""
 
     def __init__(self, analysis: Analysis, rehearsal: Rehearsal, contrast: str, pilot: pl.DataFrame) -> None:
-        try:
+        with at_key(lambda key: ", ".join(filter(None, ("rehearsal.pilot", key)))):
             self._populations = _populations(analysis, rehearsal, contrast, pilot)
-        except InputError as error:
-            raise InputError(f"rehearsal.pilot: {error}") from None
         self.batches = [population.formulas for population in self._populations]
         self.expected = {
             name: _value(name, formula, population.pilot)
@@ -97,5 +95,5 @@ def _populations(
 
 def _value(contrast: str, formula: Node, pilot: Sample) -> float:
     if (value := pilot.value(formula)) is None:
-        raise InputError(f'rehearsal.pilot: "{contrast}" is undefined on it')
+        raise InputError(f'"{contrast}" is undefined on it', key="rehearsal.pilot")
     return value

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from antehoc import stats
-from antehoc.errors import InputError, suggest
+from antehoc.errors import InputError, at_key, suggest
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.rehearsal import MAX_UNITS
@@ -91,12 +91,13 @@ def power(
         "inference": {"interval": interval, "level": level, "seed": seed},
         "rehearsal": assumed | {"units": 2 if units is None else units},
     }
-    try:
+    with at_key(_as_argument):
         return plan_power(validated(Analysis, document), as_planned=units is not None)
-    except InputError as error:
-        key, _, problem = str(error).splitlines()[0].partition(": ")
-        option = key.split(".")[-1].partition("[")[0]
-        raise InputError(problem if option == "rehearsal" else f"{option}: {problem}") from None
+
+
+def _as_argument(key: str) -> str:
+    argument = key.rpartition(".")[2].partition("[")[0]
+    return "" if argument == "rehearsal" else argument
 
 
 def plan_power(
@@ -108,14 +109,14 @@ def plan_power(
     """The units that one of a plan's verdicts needs, by default its first, under its `[rehearsal]`."""
     if analysis.rehearsal is None:
         raise InputError(
-            "rehearsal: the plan gives nothing to draw from; add a pilot, or an effect and its sd"
+            "the plan gives nothing to draw from; add a pilot, or an effect and its sd", key="rehearsal"
         )
     simulator = Simulator(analysis, analysis.rehearsal, pilot)
     name = verdict or next(iter([*simulator.verdicts, *analysis.verdict]))
     if name not in analysis.verdict:
-        raise InputError(f'verdict: there is no verdict "{name}"; {suggest(name, analysis.verdict)}')
+        raise InputError(f'there is no verdict "{name}"; {suggest(name, analysis.verdict)}', key="verdict")
     if name in simulator.skipped:
-        raise InputError(f'rehearsal: "{name}" cannot be simulated: {simulator.skipped[name]}')
+        raise InputError(f'"{name}" cannot be simulated: {simulator.skipped[name]}', key="rehearsal")
 
     search, world = _Search(simulator, name), simulator.world
     contrast = next(iter(analysis.judged(name)), simulator.contrast)
@@ -187,8 +188,9 @@ class _Search:
         label = judge(simulator.analysis, known, simulator.facts)[self.verdict].label
         if label in (*UNDECIDED, verdict.rules[-1].label):
             raise InputError(
-                f"rehearsal: at this effect the verdict is {label} however many units there are. "
-                "To show that there is no difference, give a margin"
+                f"at this effect the verdict is {label} however many units there are. "
+                "To show that there is no difference, give a margin",
+                key="rehearsal",
             )
         return list(dict.fromkeys([label, *self._also_right(label)]))
 

@@ -42,18 +42,18 @@ class Simulator:
     def __init__(self, analysis: Analysis, rehearsal: Rehearsal, pilot: "pl.DataFrame | None") -> None:
         self.analysis, self.facts = analysis, {SEALS_INTACT: True, **rehearsal.facts}
         if (contrast := analysis.rehearsed()) is None:
-            raise InputError("rehearsal: there is no verdict on a contrast to rehearse")
+            raise InputError("there is no verdict on a contrast to rehearse", key="rehearsal")
         self.contrast = contrast
         self.table = analysis.results[analysis.table_name(self.contrast)]
         if self.table.exact:
-            raise InputError("rehearsal: an exact table has no sampling error to rehearse")
+            raise InputError("an exact table has no sampling error to rehearse", key="rehearsal")
         factors, given = len(self.table.unit), len(rehearsal.units)
         if given > factors or (given < factors and rehearsal.pilot is None):
             form = f"[{', '.join(self.table.unit)}]" if len(self.table.unit) == 2 else "one number"
-            raise InputError(f"rehearsal.units: give a count for each unit column, as {form}")
+            raise InputError(f"give a count for each unit column, as {form}", key="rehearsal.units")
         self.world = self._world(rehearsal, pilot)
         if prod(self.world.units) > MAX_UNITS:
-            raise InputError(f"rehearsal.units: at most {MAX_UNITS:,} rows can be simulated")
+            raise InputError(f"at most {MAX_UNITS:,} rows can be simulated", key="rehearsal.units")
 
         if rehearsal.sd is None:  # stated normal scores have no range of their own
             self._check_margins()
@@ -90,7 +90,7 @@ class Simulator:
         if rehearsal.pilot is None:
             return AssumedWorld(self.analysis, rehearsal, self.contrast)
         if pilot is None:
-            raise InputError(f'rehearsal.pilot: the rows of "{rehearsal.pilot}" were not given')
+            raise InputError(f'the rows of "{rehearsal.pilot}" were not given', key="rehearsal.pilot")
         from antehoc.rehearsal.pilot import PilotWorld
 
         return PilotWorld(self.analysis, rehearsal, self.contrast, pilot)

@@ -6,10 +6,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from antehoc.errors import InputError, listed
+from antehoc.errors import InputError, in_file, listed
 from antehoc.plan.command import spell
 from antehoc.plan.contrast import Inference
-from antehoc.plan.faults import in_file
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Cell
 from antehoc.record import events

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from antehoc.errors import InputError, suggest
 from antehoc.plan.conditions import SEALS_INTACT
-from antehoc.plan.faults import InvalidError, validated
+from antehoc.plan.faults import validated
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.record.events import Forecast
@@ -51,7 +51,7 @@ def read_report(out: Path, attempt: Path, is_call: bool, study: Path) -> Report:
         raise InputError("its process exited before the function returned")
     try:
         report = validated(Report, given)
-    except InvalidError as error:
+    except InputError as error:
         raise InputError(f"it reported {error.key} wrongly: {error.cause}") from None
     facts = {
         name: scrub(value, study) if isinstance(value, str) else value for name, value in report.facts.items()

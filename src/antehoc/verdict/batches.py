@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from antehoc import stats
-from antehoc.errors import InputError, listed, suggest
+from antehoc.errors import InputError, at_key, listed, suggest
 from antehoc.expression.condition import Undefined, clauses, parse_filter
 from antehoc.expression.formula import AGGREGATES, aggregates, arms
-from antehoc.expression.tree import Apply, Constant, ExpressionError, Name, Node, Span, names, rewrite
+from antehoc.expression.tree import Apply, Constant, Name, Node, Span, names, rewrite
 from antehoc.inputs.ids import as_text
 from antehoc.pairing.index import check_ids
 from antehoc.pairing.rowwise import holds_single_values, select, with_facts
@@ -79,7 +78,7 @@ class _Source:
         if where := self.table.where:
             kept = self._filtered(self.rows, where, f"{self.key}.where")
             if kept.is_empty():
-                raise InputError(f"{self.key}.where: {_why_empty(self.rows, where)}")
+                raise InputError(f"{_why_empty(self.rows, where)}", key=f"{self.key}.where")
             self.rows = kept
         if self.table.arm:
             check_ids(self.rows, self.table.arm, f"{self.key}.arm")
@@ -92,7 +91,7 @@ class _Source:
         formulas = {}
         for name in contrasts:
             try:
-                with _at(f"contrast.{name}.value"):
+                with at_key(f"contrast.{name}.value"):
                     self._check_arms(name)
                     if rows.is_empty():
                         raise Undefined(_why_empty(self.rows, str(where)))
@@ -105,7 +104,7 @@ class _Source:
             yield _batch(formulas, rows, self.table, self.key)
 
     def _filtered(self, rows: pl.DataFrame, where: str, key: str) -> pl.DataFrame:
-        with _at(key):
+        with at_key(key):
             return select(rows, with_facts(parse_filter(where), rows.columns, self.facts))
 
     def _check_arms(self, contrast: str) -> None:
@@ -151,10 +150,10 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
     slots: dict[Node, Floats] = {}
     groups: dict[Node, Codes] = {}
     for score, reader in readers.items():
-        with _at(f"contrast.{reader}.value"):
+        with at_key(f"contrast.{reader}.value"):
             slots[score] = pairing.slot_scores(score)
     for contrast, formula in formulas.items():
-        with _at(f"contrast.{contrast}.value"):
+        with at_key(f"contrast.{contrast}.value"):
             for by in (call.arguments[-1] for call in aggregates(formula) if call.operator == "worst"):
                 if not isinstance(by, Name):
                     raise by.span.fault(f'there is no column "{by.span.text}"')
@@ -170,10 +169,12 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
 
 def _weights(pairing: Pairing, arm: ArmName, column: str) -> Floats:
     weight = Name(arm, column, Span(column, 0, len(column)))
-    with _at(f"{pairing.key}.weight"):
+    with at_key(f"{pairing.key}.weight"):
         weights = pairing.slot_scores(with_facts(weight, pairing.rows.columns, {}))
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-        raise InputError(f'{pairing.key}.weight: "{column}" must hold numbers that are 0 or more, not all 0')
+        raise InputError(
+            f'"{column}" must hold numbers that are 0 or more, not all 0', key=f"{pairing.key}.weight"
+        )
     return weights
 
 
@@ -196,9 +197,9 @@ def _design(pairing: Pairing, weight: Floats | None) -> stats.Design:
 def _renamed(rows: pl.DataFrame, rename: dict[str, str], key: str) -> pl.DataFrame:
     for old, new in rename.items():
         if old not in rows.columns:
-            raise InputError(f'{key}: there is no column "{old}"; {suggest(old, rows.columns)}')
+            raise InputError(f'there is no column "{old}"; {suggest(old, rows.columns)}', key=key)
         if new in rows.columns and new not in rename:
-            raise InputError(f'{key}: there is already a column "{new}"')
+            raise InputError(f'there is already a column "{new}"', key=key)
     return rows.rename(rename)
 
 
@@ -215,11 +216,3 @@ def _why_empty(rows: pl.DataFrame, where: str) -> str:
                 if wanted not in (values := _distinct(rows, column)):
                     return f'no row has "{wanted}" in "{column}"; {suggest(wanted, values[:_MOST_SUGGESTED])}'
     return f"no row has {parse_filter(where).span.text}"
-
-
-@contextmanager
-def _at(key: str) -> Iterator[None]:
-    try:
-        yield
-    except ExpressionError as error:
-        raise InputError(f"{key}: {error}") from None

@@ -17,14 +17,6 @@ _LOCATIONS = {"mean", "median", "quantile", "iqm", "worst"}
 _MOST_SCORES = 8
 
 
-class MarginError(InputError):
-    """`problem` is free of plan words, so that a command can name its own option."""
-
-    def __init__(self, verdict: str, problem: str) -> None:
-        super().__init__(f"verdict.{verdict}.margin: {problem}")
-        self.problem = problem
-
-
 def check_margins(analysis: Analysis, formulas: Mapping[str, Node], sample: Sample) -> None:
     for name, verdict in analysis.verdict.items():
         if verdict.on is not None and verdict.on in formulas:
@@ -36,15 +28,16 @@ def _check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) ->
         return
     if possible[0] == possible[1]:
         raise InputError(
-            f"contrast.{verdict.on}.value: is {possible[0]:g} whatever the scores; is an arm named twice?"
+            f"is {possible[0]:g} whatever the scores; is an arm named twice?",
+            key=f"contrast.{verdict.on}.value",
         )
     low, high = verdict.bounds
     covered = {"higher": low <= possible[0], "lower": high >= possible[1]}
     if covered[str(verdict.better)] if verdict.preset == "non_inferiority" else all(covered.values()):
-        raise MarginError(
-            name,
+        raise InputError(
             f"the scores lie between 0 and 1, so a margin of [{low:g}, {high:g}] covers every possible "
             "result. Give it on the scores' scale: two points of accuracy are 0.02",
+            key=f"verdict.{name}.margin",
         )
 
 
