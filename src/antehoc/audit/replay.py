@@ -4,7 +4,7 @@ import json
 
 from antehoc.audit.findings import Findings, disagreements
 from antehoc.plan.stage import stage_of
-from antehoc.record import amending, events, evidence, gates
+from antehoc.record import amending, events, evidence, gates, shapes
 from antehoc.record.evidence import table_place
 from antehoc.record.ledger import LEDGER
 from antehoc.record.snapshot import Snapshot
@@ -82,7 +82,8 @@ class Replay:
         if recorded["curves"].keys() != {each.cell for each in self._history.done(gate.curves)}:
             self._problem("the gate did not judge every cell")
         result = gates.judge(plan, gate, recorded["curves"])
-        for difference in disagreements(recorded["judgement"], result and result.to_json(), "judgement"):
+        judgement = shapes.pruned(result and result.to_json(), shapes.JUDGEMENT, recorded["judgement"])
+        for difference in disagreements(recorded["judgement"], judgement, "judgement"):
             self._findings.problem(f"record/{name}: {difference}")
         held = result is not None and result.decision == "HOLD"
         if event.result != ("stopped" if held else "complete"):
@@ -94,5 +95,6 @@ class Replay:
         name = self._record.place(OUTCOME)
         with self._findings.checking(name):
             recorded = json.loads(self._record.read(name, event))
-            for difference in disagreements(recorded, evidence.conclusion(self._record, event.state)):
+            found = evidence.conclusion(self._record, event.state)
+            for difference in disagreements(recorded, shapes.pruned(found, shapes.OUTCOME, recorded)):
                 self._findings.problem(f"record/{name}: {difference}")

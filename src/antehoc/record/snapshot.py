@@ -11,6 +11,7 @@ from typing import Self
 from antehoc.plan import command
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Stage
+from antehoc.record import shapes
 from antehoc.record.hashing import hash_bytes, readable
 
 PACKAGE = "package:"
@@ -27,7 +28,8 @@ class Snapshot:
     @classmethod
     def of(cls, plan: Plan, files: dict[str, str]) -> Self:
         files = dict(sorted(files.items()))
-        return cls(plan, files, readable({"plan": plan.model_dump(mode="json"), "files": files}))
+        full, changed = (plan.model_dump(mode="json", exclude_defaults=lean) for lean in (False, True))
+        return cls(plan, files, readable({"plan": shapes.pruned(full, shapes.PLAN, changed), "files": files}))
 
     @classmethod
     def load(cls, stored: bytes) -> Self:
