@@ -64,14 +64,7 @@ class Jackknife:
 
     @classmethod
     def of(cls, sample: Sample) -> "Jackknife":
-        blocking = sample.blocking
-        influences = [(_influence(sample.without_blocks(), blocking.stratum_blocks), blocking.stratum_blocks)]
-        if blocking.seed is not None:
-            seeds = np.array([blocking.seeds])
-            influences.append((_influence(sample.without_seeds(), seeds), seeds))
-        if not all(np.isfinite(influence).all() for influence, _ in influences):
-            what = blocking.noun if blocking.seed is None else f"{blocking.noun} or seed"
-            raise UndefinedError(f"it rests on a single {what}, and is undefined without it")
+        influences = influences_of(sample)
         scale = max(magnitude(influence) for influence, _ in influences)
         if scale <= sample.noise:
             scale = 0.0
@@ -84,6 +77,19 @@ class Jackknife:
         squares = sum(float(factor.squares.sum()) for factor in self.factors)
         cubes = sum(factor.cubes for factor in self.factors)
         return cubes / sqrt(squares) ** 3 if squares else 0.0
+
+
+def influences_of(sample: Sample) -> list[tuple[Floats, Codes]]:
+    """For the blocks, then any seeds: how far each moves the statistic, and how many each stratum has."""
+    blocking = sample.blocking
+    influences = [(_influence(sample.without_blocks(), blocking.stratum_blocks), blocking.stratum_blocks)]
+    if blocking.seed is not None:
+        seeds = np.array([blocking.seeds])
+        influences.append((_influence(sample.without_seeds(), seeds), seeds))
+    if not all(np.isfinite(influence).all() for influence, _ in influences):
+        what = blocking.noun if blocking.seed is None else f"{blocking.noun} or seed"
+        raise UndefinedError(f"it rests on a single {what}, and is undefined without it")
+    return influences
 
 
 def interaction_variance(sample: Sample, scale: float) -> float:

@@ -10,7 +10,7 @@ from antehoc.stats.jackknife import NORMAL, Factor, Jackknife, interaction_varia
 from antehoc.stats.request import Ends
 from antehoc.stats.sample import Sample
 
-_MOST_SKEWED_CRITICAL = 4.0  # the skewness term grows with the square, and means nothing this far out
+MOST_SKEWED_CRITICAL = 4.0  # the skewness term grows with the square, and means nothing this far out
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Spread:
 
     def around(self, estimate: float) -> Ends:
         """Only the long side takes the Cornish–Fisher term: few units often show a skew that is not there."""
-        critical = min(self.critical, _MOST_SKEWED_CRITICAL)
+        critical = min(self.critical, MOST_SKEWED_CRITICAL)
         shift = self.skewness * (2 * critical**2 + 1) / 6
         below = self.error * (self.critical + max(0.0, -shift))
         above = self.error * (self.critical + max(0.0, shift))
