@@ -58,16 +58,17 @@ def test_a_question_hashes_alike_in_both_formats_and_follows_a_shuffle():
     assert question("strong.eval", 1) != question("strong.eval", 2)
 
 
-def test_an_unfinished_log_is_read_from_its_samples_with_a_note(tmp_path):
+def test_an_unfinished_log_is_read_from_its_samples_and_says_so(tmp_path):
     documents = members("weak.eval")
     del documents["header.json"], documents["summaries.json"]
     source = read_source(saved(tmp_path / "running.eval", documents))
     assert source.rows.sort("id", "epoch").equals(read_rows(LOGS / "weak.eval").sort("id", "epoch"))
-    assert 'status "started"' in source.notes[0]
+    assert 'status "started"' in source.declared.unfinished
 
 
 def test_a_rerun_replaces_a_sample(tmp_path):
     documents = members("weak.eval")
+    del documents["header.json"]["results"]
     first = documents["summaries.json"][0]
     documents["summaries.json"].append(first | {"scores": {"match": {"value": "P"}}})
     rows = read_rows(saved(tmp_path / "rerun.eval", documents))
@@ -84,6 +85,7 @@ def test_an_invalidated_sample_has_no_score(tmp_path):
 
 def edited(tmp_path, change):
     log = json.loads((LOGS / "strong.json").read_text())
+    del log["results"]
     change(log)
     (tmp_path / "log.json").write_text(json.dumps(log))
     return tmp_path / "log.json"

@@ -8,6 +8,7 @@ from typing import Self
 import polars as pl
 
 from antehoc.errors import InputError
+from antehoc.inputs.declared import Declared
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.tables import Sheet, respell, why_not_numbers
 
@@ -39,6 +40,7 @@ class Source:
     notes: tuple[str, ...] = ()
     percents: frozenset[str] = frozenset()
     bare: bool = False
+    declared: Declared = field(default_factory=Declared)
 
     @classmethod
     def of(cls, name: str, sheet: Sheet) -> Self:

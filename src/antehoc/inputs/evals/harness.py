@@ -1,20 +1,28 @@
 """The per-item files that lm-evaluation-harness writes with `--log_samples`."""
 
+import hashlib
+import json
+import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from antehoc.errors import InputError, listed
+from antehoc.inputs.declared import Better, Declared, is_total, not_the_total, plain_mean, why_unfinished
 from antehoc.inputs.source import FILTER, MODEL, TASK, Log, NotResultsError, Source
+from antehoc.inputs.tables.documents import read_json
 from antehoc.inputs.tables.records import from_records
 from antehoc.plan.table import QUESTION_HASH
 
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?"
-SAMPLES_NAME = re.compile(rf"samples_(?P<task>.+)_{_STAMP}\.jsonl(?:\.gz)?")
+SAMPLES_NAME = re.compile(rf"samples_(?P<task>.+)_(?P<stamp>{_STAMP})\.jsonl(?:\.gz)?")
 
+# People strip the responses to share a file.
+_SAMPLE_KEYS = ({"doc_id", "filtered_resps"}, {"doc_id", "doc_hash", "filter", "metrics"})
 # "bypass" is the placeholder that --predict_only logs.
 _NOT_METRICS = re.compile(r"model|task|doc(_id)?|target|arguments|(filtered_)?resps|filter|.*_hash|bypass")
 _WHOLE_SET = "the harness computes it over the whole task, so an item has no score of its own"
@@ -22,11 +30,15 @@ _PERPLEXITY = 'what the harness logs under that name is each item\'s log-likelih
 
 
 def is_harness_sample(record: Any) -> bool:
-    return isinstance(record, dict) and {"doc_id", "filtered_resps"} <= record.keys()
+    return isinstance(record, dict) and any(keys <= record.keys() for keys in _SAMPLE_KEYS)
 
 
 def is_harness_summary(document: Any) -> bool:
-    return isinstance(document, dict) and {"results", "n-shot"} <= document.keys()
+    return (
+        isinstance(document, dict)
+        and "results" in document
+        and not document.keys().isdisjoint({"n-shot", "n-samples", "higher_is_better"})
+    )
 
 
 def read_harness_samples(path: Path, samples: Iterable[Any]) -> Source:
@@ -47,7 +59,69 @@ def read_harness_samples(path: Path, samples: Iterable[Any]) -> Source:
     rows = scores.select(
         pl.lit(model).alias(MODEL), pl.lit(task or None, pl.String).alias(TASK), pl.exclude(list(unusable))
     )
-    return Source(str(path), rows, Log(model, task, "doc_id", tuple(metrics), unusable))
+    source = Source(str(path), rows, Log(model, task, "doc_id", tuple(metrics), unusable))
+    # One run's files share a time stamp. The summary is results_STAMP.json unless --output_path names it.
+    for file in sorted(path.parent.glob(f"*_{named['stamp']}.json")) if named else ():
+        if is_harness_summary(summary := read_json(file)):
+            return _as_summarised(source, file, summary)
+    return source
+
+
+def _as_summarised(source: Source, file: Path, summary: dict[str, Any]) -> Source:
+    """The source with what the summary declares, less the metrics that do not give its totals."""
+    assert source.log
+    rows, log = source.rows, source.log
+    try:
+        results = summary["results"].get(log.task, {})
+        planned = results.get("sample_len") or summary.get("n-samples", {}).get(log.task, {}).get("effective")
+        directions = dict(summary.get("higher_is_better", {}).get(log.task) or {})
+        totals = {key: float(total) for key, total in results.items() if _is_figure(key, total)}
+        found = rows.group_by(FILTER).len().select(pl.col("len").min()).item()
+        unfinished = why_unfinished(found, planned)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{file}: not laid out as the harness's summary is ({error}); copy it again"
+        ) from None
+    if directions.pop("perplexity", None) is not None:
+        directions["loglikelihood"] = True
+    numbers = [name for name in log.metrics if rows[name].dtype != pl.String]
+    means = rows.group_by(FILTER, maintain_order=True).agg(
+        pl.col(numbers).cast(pl.Float64).fill_nan(None).mean()
+    )
+    checked = [
+        (name, mean, total)
+        for row in means.iter_rows(named=True)
+        for name in numbers
+        if (mean := row[name]) is not None and (total := totals.get(f"{name},{row[FILTER]}")) is not None
+    ]
+    amiss = {
+        name: not_the_total(name, mean, total) for name, mean, total in checked if not is_total(total, mean)
+    }
+    if checked and not amiss and "sample_len" not in results:
+        unfinished = None  # such releases count the whole task as planned when --samples chose a part
+    if unfinished:
+        amiss = {}
+    renamed = {name: plain_mean(name) for name in amiss}
+    better: dict[str, Better] = {
+        renamed.get(name, name): "higher" if higher else "lower"
+        for name, higher in directions.items()
+        if isinstance(higher, bool)
+    }
+    return replace(
+        source,
+        rows=rows.rename(renamed),
+        log=replace(
+            log, metrics=tuple(m for m in log.metrics if m not in amiss), unusable={**log.unusable, **amiss}
+        ),
+        declared=Declared(
+            planned=planned, unfinished=unfinished, better=better, totals=totals, files=(file,)
+        ),
+    )
+
+
+def _is_figure(key: str, total: Any) -> bool:
+    """Totals are keyed "metric,filter"."""
+    return "," in key and "_stderr," not in key and isinstance(total, int | float) and math.isfinite(total)
 
 
 def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
@@ -58,7 +132,7 @@ def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
     row = {
         "doc_id": sample["doc_id"],
         FILTER: sample.get("filter", "none"),
-        QUESTION_HASH: sample.get("doc_hash"),
+        QUESTION_HASH: sample.get("doc_hash") or _doc_hash(sample.get("doc")),
     }
     listed_metrics = sample.get("metrics")
     for name in listed_metrics if isinstance(listed_metrics, list) else sample:
@@ -69,3 +143,8 @@ def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
         else:
             row[name] = value
     return row
+
+
+def _doc_hash(doc: Any) -> str | None:
+    """As later releases compute it. The document holds the question, its choices and its answer."""
+    return hashlib.sha256(json.dumps(doc, indent=2, ensure_ascii=False).encode()).hexdigest() if doc else None

@@ -88,12 +88,13 @@ class Archive:
     def __exit__(self, *_: object) -> None:
         self._zip.close()
 
-    def read(self, name: str) -> bytes:
+    def read(self, name: str, *, until: bytes | None = None) -> bytes:
+        """A member's content; with `until`, only as much as it takes to reach those bytes."""
         if self._zip.getinfo(name).file_size > self._left:
             raise _too_expansive(self._path)
         try:
             with self._zip.open(name) as stream:
-                content = _unpack(self._path, stream, self._left)
+                content = _unpack(self._path, stream, self._left, until)
         except self._damage as error:
             raise self._damaged(error) from None
         self._left -= len(content)
@@ -110,12 +111,16 @@ def _allowance(packed: int) -> int:
     return min(MAX_BYTES, max(FREE_EXPANSION, MAX_EXPANSION * packed))
 
 
-def _unpack(path: Path, stream: IO[bytes] | BufferedIOBase, allowance: int) -> bytes:
+def _unpack(
+    path: Path, stream: IO[bytes] | BufferedIOBase, allowance: int, until: bytes | None = None
+) -> bytes:
     content = BytesIO()
     while chunk := stream.read(_READ_SIZE):
         content.write(chunk)
         if content.tell() > allowance:
             raise _too_expansive(path)
+        if until and until in chunk:
+            break
     return content.getvalue()
 
 
