@@ -80,15 +80,17 @@ class Study:
         is_running(self.paths)  # clears away any seal that a killed run left open
         found = survey(self.paths)
         plan, files = found.snapshot.plan, found.snapshot.files
-        notes = tuple(advice(self.paths, found, Record.open(self.paths).history))
+        history = Record.open(self.paths).history
+        notes, digest = tuple(advice(self.paths, found, history)), freezing.digest_of(history, found.snapshot)
         hashed = tuple(name for name in files if name not in found.copies)
-        return Check(plan, found.snapshot.digest, tuple(found.copies), hashed, notes, self._rehearse(plan))
+        return Check(plan, digest, tuple(found.copies), hashed, notes, self._rehearse(plan))
 
     def approve(self, key: Place, *, digest: str | None = None, keep: Collection[str] = ()) -> str:
         """Sign the next version of the plan with an SSH key, and give its digest."""
-        actual = survey(self.paths).snapshot.digest
+        snapshot, history = survey(self.paths).snapshot, Record.open(self.paths).history
+        actual = freezing.digest_of(history, snapshot)
         freezing.require_digest(digest, actual)
-        message = freezing.to_sign(Record.open(self.paths).history, actual, _names(keep))
+        message = freezing.to_sign(history, snapshot.digest, _names(keep))
         write_durably(self.folder / APPROVAL, signatures.sign(message, Path(key).expanduser()))
         return actual
 

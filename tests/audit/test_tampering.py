@@ -58,7 +58,7 @@ def forge(study, change=lambda event: event):
     for event, _ in read_lines(path.read_bytes()):
         files = {name: hash_bytes((study.paths.record / name).read_bytes()) for name in event.files}
         if event := change(event.model_copy(update={"files": files})):
-            line, previous = write_line(event, previous)
+            line, previous = write_line(event, previous, 2)
             lines.append(line)
     path.write_bytes(b"".join(lines))
 
@@ -121,7 +121,8 @@ def test_tail_cut_with_its_files_shows_only_against_the_head(copy, original):
         ("v1/tables/results.csv", "\n6,6.", "\n6,7.", "contrasts.gain.value is recorded as"),
         ("v1/gates/converged-1.json", "2.0", "200.0", "its curves say HOLD"),
         ("v1/files/score.py", "0.5", "0.7", "is not the file that was frozen"),
-        ("v1/frozen.json", "-0.1", "-0.3", "its digest is not that of the frozen plan"),
+        ("v1/plan.json", "-0.1", "-0.3", "v1/frozen.json: is not a frozen plan"),
+        ("v1/frozen.json", "curve.csv", "other.csv", "its digest is not that of the frozen plan"),
     ],
 )
 def test_forgery_with_fresh_hashes_does_not_recompute(copy, edit, name, old, new, message):
@@ -214,10 +215,10 @@ def test_changed_verdict_is_never_shown(copy, edit):
 
 def test_newer_format_is_refused(copy, cli):
     (copy.paths.record / "ledger.jsonl").write_text(
-        json.dumps({"event": "frozen", "format": 2, "hash": ""}) + "\n"
+        json.dumps({"event": "frozen", "format": 3, "hash": ""}) + "\n"
     )
     answer = cli("audit", copy.folder)
-    assert (answer.code, "has format 2" in answer.err) == (2, True)
+    assert (answer.code, "has format 3" in answer.err) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from antehoc.audit.findings import disagreements
 from antehoc.record import shapes
-from antehoc.record.snapshot import Snapshot
+from antehoc.record.snapshot import Snapshot, plan_document
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/audit/records/format-1/record"
@@ -23,9 +23,9 @@ def outcomes():
 @pytest.mark.parametrize(
     "path", [RELEASED / "v2/frozen.json", *ROOT.glob("examples/*/record/v1/frozen.json")]
 )
-def test_released_plan_keeps_its_digest(path):
-    stored = Snapshot.load(path.read_bytes())
-    assert Snapshot.of(stored.plan, stored.files).digest == stored.digest
+def test_released_plan_is_spelled_with_the_same_members(path):
+    stored = Snapshot.load(lambda _: path.read_bytes(), format=1)
+    assert plan_document(stored.plan) == json.loads(path.read_bytes())["plan"]
 
 
 def test_new_field_does_not_fail_an_old_outcome(outcomes):

@@ -11,7 +11,7 @@ from antehoc.record.hashing import Hasher, differences
 from antehoc.record.ledger import LEDGER
 from antehoc.record.paths import PLAN
 from antehoc.record.snapshot import is_inside
-from antehoc.record.store import Record
+from antehoc.record.store import COPIES, Record, copy_name
 
 
 def check_record(record: Record, findings: Findings) -> None:
@@ -26,17 +26,17 @@ def check_record(record: Record, findings: Findings) -> None:
     for name in record.strays():
         findings.problem(f"record/{name}: no event vouches for it; it was added, or the ledger was cut short")
     for version in history.versions:
-        prefix = f"v{version.frozen.version}/files/"
+        folder, frozen = f"v{version.frozen.version}/", version.snapshot.files
+        copies = {copy_name(name): digest for name, digest in frozen.items()}
+        copies |= {COPIES + name: digest for name, digest in frozen.items() if version.frozen.format == 1}
         for name, digest in version.frozen.files.items():
-            if name.startswith(prefix) and version.snapshot.files.get(name.removeprefix(prefix)) != digest:
+            if name.startswith(folder + COPIES) and copies.get(name.removeprefix(folder)) != digest:
                 findings.problem(f"record/{name}: is not the file that was frozen")
-        if prefix + PLAN not in version.frozen.files:
-            findings.problem(f"record/{prefix}{PLAN}: is missing")
+        if (wording := record.copy_of(PLAN, version)) is None:
+            findings.problem(f"record/{folder}{copy_name(PLAN)}: is missing")
             continue
-        with findings.checking(prefix + PLAN):
-            _check_wording(
-                record.read(prefix + PLAN), version.snapshot.plan, f"record/{prefix}{PLAN}", findings
-            )
+        with findings.checking(wording):
+            _check_wording(record.read(wording), version.snapshot.plan, f"record/{wording}", findings)
 
 
 def _check_wording(content: bytes, frozen: Plan, name: str, findings: Findings) -> None:
@@ -62,7 +62,7 @@ def check_folder(record: Record, findings: Findings) -> None:
         if is_inside(name) and _is_here(home / name) and (home / name).is_file():
             if hasher.file(home / name) != digest:
                 findings.problem(f"{name}: differs from the file that the record was made with")
-        elif record.place("files", name) not in history.files:
+        elif record.copy_of(name) is None:
             absent.append(name)
     if absent:
         findings.skip(f"inputs that are absent or outside the study: {listed(absent, most=3)}")

@@ -7,8 +7,7 @@ from antehoc.plan.stage import stage_of
 from antehoc.record import amending, events, evidence, gates, shapes
 from antehoc.record.evidence import table_place
 from antehoc.record.ledger import LEDGER
-from antehoc.record.snapshot import Snapshot
-from antehoc.record.store import OUTCOME, SNAPSHOT, Record
+from antehoc.record.store import OUTCOME, Record
 
 
 class Replay:
@@ -43,7 +42,7 @@ class Replay:
 
     def _amendment(self, event: events.Frozen) -> None:
         self._entered, self._left = set(), set()
-        new = Snapshot.load(self._record.read(f"v{event.version}/{SNAPSHOT}", event))
+        new = self._record.snapshot(event)
         if events.SIGHTS.index(event.seen) < events.SIGHTS.index(seen := self._history.seen()):
             self._problem(f"the amendment claims to have seen {event.seen}, but {seen} existed")
         claimed = {*self._history.surviving(event.kept), *event.resumable} - set(event.rerun)

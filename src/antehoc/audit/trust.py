@@ -7,7 +7,7 @@ from pathlib import Path
 from antehoc.audit.findings import Findings
 from antehoc.errors import require_extra
 from antehoc.record import events, signatures
-from antehoc.record.freezing import SIGNERS, TIMESTAMP
+from antehoc.record.freezing import TIMESTAMP, signers_of
 from antehoc.record.hashing import matches
 from antehoc.record.history import Version
 from antehoc.record.ledger import LEDGER
@@ -68,12 +68,11 @@ def _signatures(record: Record, signers: Path | None, findings: Findings) -> lis
         ruling = previous if previous and previous.snapshot.plan.approval else version
         with findings.checking(name):
             signature = record.read(name) if name in frozen.files else b""
-            if ruling.snapshot.plan.approval and not frozen.replicates:
-                own = record.read(f"v{ruling.frozen.version}/{SIGNERS}")
-                if not signature or not signatures.signer(message, signature, own):
-                    findings.problem(
-                        f"record/{name}: the plan calls for a listed signer's approval, and has none"
-                    )
+            own = None if frozen.replicates else signers_of(record, ruling)
+            if own is not None and not (signature and signatures.signer(message, signature, own)):
+                findings.problem(
+                    f"record/{name}: the plan calls for a listed signer's approval, and has none"
+                )
             if trusted is None:
                 if signature:
                     findings.skip("whose key signed the plan: give --signers")

@@ -1,4 +1,8 @@
-"""The events of a ledger."""
+"""The events of a ledger: their schema, as `docs/format.md` gives it.
+
+A member that has its default is left out of the line, so a default never changes, and a new member needs one.
+A new event is a class here, a name in `Event`, a case in `History.apply` and a table in `docs/format.md`.
+"""
 
 from typing import Annotated, Literal, get_args
 
@@ -6,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from antehoc.plan.section import Scalar
 
-FORMAT = 1
+FORMAT = 2
 
 Seen = Literal["nothing", "outputs", "seals", "verdicts"]
 SIGHTS: tuple[Seen, ...] = get_args(Seen)
@@ -48,7 +52,8 @@ class Frozen(_Event):
     """A version of the plan was fixed. Every version after the first is an amendment."""
 
     event: Literal["frozen"] = "frozen"
-    format: int
+    format: int = Field(ge=1)
+    """Whose rules this version is written and judged by."""
     antehoc: str
     version: int
     digest: str

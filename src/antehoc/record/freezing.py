@@ -11,12 +11,12 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.stage import stage_of
 from antehoc.record import amending, signatures
 from antehoc.record.events import FORMAT, SIGHTS, Frozen
-from antehoc.record.hashing import matches, readable
-from antehoc.record.history import History
+from antehoc.record.hashing import hash_bytes, matches, readable
+from antehoc.record.history import History, Version
 from antehoc.record.ignoring import git
 from antehoc.record.paths import APPROVAL
-from antehoc.record.snapshot import Snapshot
-from antehoc.record.store import SNAPSHOT, Record
+from antehoc.record.snapshot import Snapshot, name_of
+from antehoc.record.store import COPIES, Record, copy_name
 from antehoc.record.survey import Survey
 from antehoc.record.verifying import Verifier
 
@@ -26,7 +26,7 @@ REHEARSAL = "rehearsal.json"
 _GIT_ATTRIBUTES = ".gitattributes"
 _EXACT_BYTES = b"* -text\n"
 # A repository that ignores *.jsonl or *.csv would otherwise publish a record without its ledger or rows.
-_FOR_GIT = {_GIT_ATTRIBUTES: _EXACT_BYTES, ".gitignore": b"!*\n.DS_Store\n"}
+_FOR_GIT = {_GIT_ATTRIBUTES: b"* -text -filter -ident\n", ".gitignore": b"!*\n.DS_Store\n"}
 
 
 @dataclass(frozen=True)
@@ -58,18 +58,35 @@ def to_sign(history: History, digest: str, kept: Collection[str] = ()) -> bytes:
     return signatures.statement(digest, len(history.versions) + 1, previous, kept)
 
 
-def new_version(number: int, **fields: Any) -> Frozen:
-    return Frozen(format=FORMAT, antehoc=version("antehoc"), version=number, **fields)
+def new_version(number: int, format: int = FORMAT, **fields: Any) -> Frozen:
+    return Frozen(format=format, antehoc=version("antehoc"), version=number, **fields)
+
+
+def digest_of(history: History, snapshot: Snapshot) -> str:
+    """A study that has not changed keeps its digest, whichever format it was frozen in."""
+    is_frozen = history.versions and history.version.snapshot.is_same(snapshot)
+    return history.version.frozen.digest if is_frozen else snapshot.digest
+
+
+def signers_of(record: Record, version: Version) -> bytes | None:
+    """The allowed-signers file that a version's plan names, if it names one."""
+    if not (approval := version.snapshot.plan.approval):
+        return None
+    name = name_of(approval.signers)
+    held = record.copy_of(name, version) or record.holder(SIGNERS, version.snapshot.files.get(name))
+    return record.read(held or f"v{version.frozen.version}/{SIGNERS}")
 
 
 def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] = ()) -> Draft:
     """Check the approval of a version, and gather its files."""
     snapshot, folder = found.snapshot, record.paths.folder
-    require_digest(assent.digest, snapshot.digest)
-    files = {SNAPSHOT: snapshot.stored} | {f"files/{name}": content for name, content in found.copies.items()}
-    if snapshot.plan.approval:
-        files[SIGNERS] = (folder / snapshot.plan.approval.signers).read_bytes()
-    signer = _signer(record, files, to_sign(record.history, snapshot.digest, kept))
+    require_digest(assent.digest, digest_of(record.history, snapshot))
+    files = snapshot.stored | {copy_name(name): content for name, content in found.copies.items()}
+    signers = None
+    if approval := snapshot.plan.approval:
+        signers = (folder / approval.signers).read_bytes()
+        files |= {} if name_of(approval.signers) in found.copies else {SIGNERS: signers}
+    signer = _signer(record, files, signers, to_sign(record.history, snapshot.digest, kept))
     by = signer or assent.by or (git(folder, "config", "user.name") or "").strip() or "unnamed"
     if assent.timestamp:
         from antehoc.record.timestamps import request_token
@@ -91,7 +108,7 @@ def draft_amendment(
     surviving, ended = history.surviving(kept), history.version.concluded
     stale, tables = _stale_and_surviving(record, new, kept)
     rerun = tuple(cell for cell in surviving if cell in stale)
-    is_same = new.digest == history.version.frozen.digest and surviving == history.complete and not rerun
+    is_same = new.is_same(history.version.snapshot) and surviving == history.complete and not rerun
     if is_same and (not ended or ended.state == "decided"):
         raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
     if found.results:  # files from elsewhere are read afresh while they are there
@@ -113,10 +130,15 @@ def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
     """Append a version, with all that has been seen by now."""
     event = drafted.event
     files = drafted.files | ({REHEARSAL: readable(rehearsal)} if rehearsal else {})
-    files = {f"v{event.version}/{name}": content for name, content in files.items()}
+    files = {
+        f"v{event.version}/{name}": content
+        for name, content in files.items()
+        if not (name.startswith((COPIES, SIGNERS)) and record.holder(name, hash_bytes(content)))
+    }
+    files |= {} if record.history.versions else _FOR_GIT
     seen = max(event.seen, record.history.seen(), key=SIGHTS.index)
     _keep_line_endings(record.paths.home)
-    record.append(event.model_copy(update={"seen": seen}), files | _FOR_GIT)
+    record.append(event.model_copy(update={"seen": seen}), files)
 
 
 def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection[str]) -> None:
@@ -167,12 +189,12 @@ def _stages_to_read(
     return {stage.name for stage in due}.union(*map(plan.upstream, due), *sources)
 
 
-def _signer(record: Record, files: dict[str, bytes], message: bytes) -> str | None:
+def _signer(record: Record, files: dict[str, bytes], signers: bytes | None, message: bytes) -> str | None:
     """Who signed, adding the signature to `files`. An amendment answers to the version before it."""
     path = record.paths.folder / APPROVAL
     signature = path.read_bytes() if path.exists() else b""
-    earlier = record.place(SIGNERS)
-    signers = record.read(earlier) if earlier in record.history.files else files.get(SIGNERS)
+    if record.history.versions and (earlier := signers_of(record, record.history.version)) is not None:
+        signers = earlier
     name = signatures.signer(message, signature, signers) if signature and signers else None
     if signers is not None and name is None:
         cause = f"{APPROVAL} is not a listed signer's approval of it" if signature else "nobody has signed it"

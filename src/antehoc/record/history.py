@@ -68,6 +68,11 @@ class History:
         return self.version.snapshot.plan
 
     @property
+    def format(self) -> int:
+        """The format by whose rules the current version is written and judged."""
+        return self.version.frozen.format
+
+    @property
     def sources(self) -> dict[str, str]:
         """The result files from elsewhere that the tables were read from, with their hashes."""
         return {name: digest for table in self.tables.values() for name, digest in table.sources.items()}
@@ -171,6 +176,7 @@ class History:
         _require(event.digest == snapshot.digest, "its digest is not that of the frozen plan")
         _require(not self.running, "cells were running")
         if self.versions:
+            _require(event.format >= self.format, "it goes back to an older format")
             self.shrunk = self.shrunk_under(snapshot.plan, event.rerun)
         self.complete = self.surviving(event.kept)
         self.dropped |= {cell: self.complete[cell] for cell in event.rerun if cell in self.complete}

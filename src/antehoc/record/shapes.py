@@ -84,15 +84,18 @@ JUDGEMENT = _members(
 def pruned(document: Any, shape: Shape, present: Any) -> Any:
     """A document less the members that are neither in its shape nor at the same place in `present`.
 
+    Its members come in the shape's order, and the later ones after them, by name.
+
     >>> pruned({"low": 1, "new": 2, "newer": 3}, {"low": {}}, {"newer": 0})
     {'low': 1, 'newer': 3}
     """
     if shape and isinstance(document, dict):
         present = present if isinstance(present, dict) else {}
+        names = document if "*" in shape else [*shape, *sorted(present.keys() - shape.keys())]
         return {
-            name: pruned(value, shape.get(name, shape.get("*", {})), present.get(name))
-            for name, value in document.items()
-            if name in shape or "*" in shape or name in present
+            name: pruned(document[name], shape.get(name, shape.get("*", {})), present.get(name))
+            for name in names
+            if name in document
         }
     if shape and isinstance(document, list | tuple):
         others = dict(enumerate(present)) if isinstance(present, list) else {}

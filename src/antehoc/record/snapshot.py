@@ -2,19 +2,22 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Self
+from typing import Any, Self
 
 from antehoc.plan import command
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Stage
-from antehoc.record import shapes
+from antehoc.record import canonical, shapes
+from antehoc.record.events import FORMAT
 from antehoc.record.hashing import hash_bytes, readable
 
 PACKAGE = "package:"
+MANIFEST = "frozen.json"
+FROZEN_PLAN = "plan.json"
 
 
 @dataclass(frozen=True)
@@ -22,23 +25,43 @@ class Snapshot:
     plan: Plan
     files: dict[str, str]
     """Hashes by name: a path from the study folder, or `package:NAME/PATH`."""
-    stored: bytes
-    """The snapshot as the record holds it, in `frozen.json`."""
+    stored: dict[str, bytes]
+    """The snapshot as the record holds it, by file name."""
 
     @classmethod
     def of(cls, plan: Plan, files: dict[str, str]) -> Self:
         files = dict(sorted(files.items()))
-        full, changed = (plan.model_dump(mode="json", exclude_defaults=lean) for lean in (False, True))
-        return cls(plan, files, readable({"plan": shapes.pruned(full, shapes.PLAN, changed), "files": files}))
+        # Canonical JSON would reorder a matrix and turn 1.0 into 1, so the plan is a file of its own.
+        spelled = readable(plan_document(plan))
+        manifest = canonical.dumps({"format": FORMAT, "plan": hash_bytes(spelled), "files": files})
+        return cls(plan, files, {MANIFEST: manifest, FROZEN_PLAN: spelled})
 
     @classmethod
-    def load(cls, stored: bytes) -> Self:
-        document = json.loads(stored)
-        return cls(Plan.model_validate(document["plan"]), dict(document["files"]), stored)
+    def load(cls, read: Callable[[str], bytes], format: int) -> Self:
+        """Read a version's files, by name. Raises a `ValueError` if they are not of that format."""
+        stored = {MANIFEST: read(MANIFEST)}
+        if format == 1:
+            manifest = json.loads(stored[MANIFEST])
+            return cls(Plan.model_validate(manifest["plan"]), dict(manifest["files"]), stored)
+        manifest, stored[FROZEN_PLAN] = canonical.loads(stored[MANIFEST]), read(FROZEN_PLAN)
+        if (manifest["format"], manifest["plan"]) != (format, hash_bytes(stored[FROZEN_PLAN])):
+            raise ValueError("the digest does not cover this plan")
+        return cls(Plan.model_validate(json.loads(stored[FROZEN_PLAN])), dict(manifest["files"]), stored)
 
     @cached_property
     def digest(self) -> str:
-        return hash_bytes(self.stored)
+        return hash_bytes(self.stored[MANIFEST])
+
+    def is_same(self, other: "Snapshot") -> bool:
+        """Whether both hold the same plan and files, though another format gives them another digest."""
+        one, two = (json.dumps(plan_document(each.plan)) for each in (self, other))
+        return one == two and self.files == other.files
+
+
+def plan_document(plan: Plan) -> Any:
+    """A plan as the record spells it."""
+    full, changed = (plan.model_dump(mode="json", exclude_defaults=lean) for lean in (False, True))
+    return shapes.pruned(full, shapes.PLAN, changed)
 
 
 def is_inside(name: str) -> bool:

@@ -8,13 +8,13 @@ from pathlib import Path
 from antehoc.errors import InputError
 from antehoc.record import events
 from antehoc.record.hashing import hash_bytes
-from antehoc.record.history import History, OrderError
+from antehoc.record.history import History, OrderError, Version
 from antehoc.record.ledger import LEDGER, DamagedRecordError, read_lines, split_torn, write_line
 from antehoc.record.paths import StudyPaths, write_durably
-from antehoc.record.snapshot import Snapshot, is_inside
+from antehoc.record.snapshot import MANIFEST, Snapshot, is_inside
 
-SNAPSHOT = "frozen.json"
 OUTCOME = "outcome.json"
+COPIES = "files/"
 
 
 class Record:
@@ -67,7 +67,8 @@ class Record:
             write_durably(self.paths.record / name, content)
         hashes = {name: hash_bytes(content) for name, content in files.items()}
         event = event.model_copy(update={"time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "files": hashes})
-        line, own = write_line(event, self.head)
+        format = event.format if isinstance(event, events.Frozen) else self.history.format
+        line, own = write_line(event, self.head, format)
         self._apply(event)
         with (self.paths.record / LEDGER).open("ab") as ledger:
             ledger.write(line)
@@ -79,6 +80,26 @@ class Record:
     def place(self, *parts: str) -> str:
         """The name of a file that belongs to the current version."""
         return "/".join([f"v{len(self.history.versions)}", *parts])
+
+    def copy_of(self, name: str, version: Version | None = None) -> str | None:
+        """Where the record holds a frozen file: under the first version that froze it with that content."""
+        version = version or self.history.version
+        digest = version.snapshot.files.get(name)
+        return self.holder(copy_name(name), digest) or self.holder(f"{COPIES}{name}", digest)
+
+    def holder(self, name: str, digest: str | None) -> str | None:
+        """The file that some version has under this name, with this hash."""
+        places = (f"v{each.frozen.version}/{name}" for each in reversed(self.history.versions))
+        return next((place for place in places if self.history.files.get(place, "") == digest), None)
+
+    def snapshot(self, event: events.Frozen) -> Snapshot:
+        """What this event freezes."""
+        folder = f"v{event.version}/"
+        try:
+            return Snapshot.load(lambda name: self.read(folder + name, event), event.format)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            cause = "is not a frozen plan that this antehoc can read"
+            raise DamagedRecordError(folder + MANIFEST, cause) from None
 
     def provenance(self) -> dict[str, object]:
         """What every result file says of the plan that it was made under."""
@@ -122,14 +143,7 @@ class Record:
         return self
 
     def _apply(self, event: events.Event) -> None:
-        snapshot = None
-        if isinstance(event, events.Frozen):
-            name = f"v{event.version}/{SNAPSHOT}"
-            try:
-                snapshot = Snapshot.load(self.read(name, event))
-            except (ValueError, KeyError, TypeError, RecursionError):
-                raise DamagedRecordError(name, "is not a frozen plan that this antehoc can read") from None
-        self.history.apply(event, snapshot)
+        self.history.apply(event, self.snapshot(event) if isinstance(event, events.Frozen) else None)
 
     def _path(self, name: str) -> Path:
         root = self.paths.home.resolve() / self.paths.record.name
@@ -139,6 +153,15 @@ class Record:
         if not path.is_file():
             raise DamagedRecordError(name, "is missing")
         return path
+
+
+def copy_name(name: str) -> str:
+    """A frozen file's copy. One that git would obey, or that a notebook filter would strip, is renamed.
+
+    >>> [copy_name(name) for name in ("src/a.py", "eda.ipynb", "data/.gitignore")]
+    ['files/src/a.py', 'files/eda.ipynb.frozen', 'files/data/.gitignore.frozen']
+    """
+    return COPIES + name + ".frozen" * name.endswith((".ipynb", ".gitignore", ".gitattributes", ".frozen"))
 
 
 def _is_whole_ledger(content: bytes) -> bool:

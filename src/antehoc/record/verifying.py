@@ -67,8 +67,8 @@ class Verifier:
         return root and root / below
 
     def _diff(self, name: str, path: Path) -> str:
-        copy = self._record.place("files", name)
-        if copy not in self._record.history.files or path.stat().st_size > 2**22:
+        copy = self._record.copy_of(name)
+        if copy is None or path.stat().st_size > 2**22:
             return ""
         before, after = self._record.read(copy), path.read_bytes()
         if b"\0" in before + after or token_line(after):

@@ -8,7 +8,7 @@ from antehoc.errors import InputError
 from antehoc.record import freezing
 from antehoc.record.paths import PLAN, StudyPaths
 from antehoc.record.status import Status
-from antehoc.record.store import SNAPSHOT, Record
+from antehoc.record.store import Record, copy_name
 from antehoc.record.verifying import Verifier
 from antehoc.run.recovery import writing
 
@@ -44,12 +44,13 @@ def prepare(original: Record, home: Path) -> StudyPaths:
         raise InputError(f"{home}: holds a study already; write `antehoc run STUDY --replicate NEW_FOLDER`")
     Verifier(original).require_frozen_files()
     if not is_ours:
-        frozen, prefix = history.version.frozen, original.place("")
-        names = [name.removeprefix(prefix) for name in frozen.files if name.startswith(f"{prefix}files/")]
-        files = {name: original.read(prefix + name) for name in (SNAPSHOT, *names)}
+        frozen, snapshot = history.version.frozen, history.version.snapshot
+        copies = {copy_name(name): original.copy_of(name) for name in snapshot.files}
+        files = snapshot.stored | {name: original.read(held) for name, held in copies.items() if held}
         is_post_hoc = any(each.post_hoc for each in history.versions)
         event = freezing.new_version(
             1,
+            frozen.format,
             digest=frozen.digest,
             by=frozen.by,
             note="replicates a plan that was amended post hoc" if is_post_hoc else "",

@@ -39,7 +39,7 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
     if ended := history.version.concluded:
         if ended.state == "superseded":
             raise RefusedError("an amendment was cut short; repeat `antehoc amend`")
-        verifier.require_frozen_files(lambda name: record.place("files", name) in history.files)
+        verifier.require_frozen_files(lambda name: record.copy_of(name) is not None)
         return
     verifier.require_frozen_files()
     _drop_bytecode(record)

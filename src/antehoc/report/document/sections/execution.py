@@ -108,6 +108,6 @@ def _limits(budget: Budget) -> list[tuple[str, str]]:
 
 
 def frozen_plan(record: Record) -> Iterator[Block]:
-    text = record.read(record.place("files", PLAN)).decode("utf-8-sig", errors="replace")
+    text = record.read(str(record.copy_of(PLAN))).decode("utf-8-sig", errors="replace")
     if len(text) <= _LONGEST_PLAN:
         yield Group("fold", [Listing(text.strip(), "toml")], f"The frozen {PLAN}")
