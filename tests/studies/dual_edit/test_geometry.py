@@ -15,6 +15,7 @@ from antehoc.studies.dual_edit.estimation import Estimator, measure, solve
 from antehoc.studies.dual_edit.geometry import Geometry, Resources
 from antehoc.studies.dual_edit.linearisation import Linearisation
 from antehoc.studies.language.cases import Case
+from antehoc.studies.language.model import load_model
 
 
 def assert_close(found, expected, tolerance=1e-4):
@@ -186,3 +187,29 @@ def test_what_is_kept_stays_within_its_allowance_for_any_number_of_cases(tiny_mo
     geometry.products(torch.ones(1, 16))
     assert 0 < len(geometry._kept) < 18
     assert sum(linear.held_bytes() for linear in geometry._kept.values()) <= allowance
+
+
+@pytest.mark.slow
+def test_products_on_real_gpt2_weights_equal_forward_mode_in_float64(plant):
+    """Its logits share an offset near −100, which no tiny random model has."""
+    model = load_model("distilbert/distilgpt2", device="cpu")
+    switch = plant(model, layers=(4, 5), columns=64)
+    tokens = model.encode("Three pens cost six dollars, so one pen costs two dollars and five pens cost ten.")
+    case = Case.continuing(tokens[:-8], tokens[-8:])
+    network = AutoModelForCausalLM.from_pretrained(
+        model.source, dtype=torch.float64, attn_implementation="eager"
+    ).requires_grad_(False)
+    names = [f"transformer.h.{layer}.mlp.c_proj.weight" for layer in switch.layers]
+
+    def logits(c):
+        parts = zip(names, c.view(2, -1), switch.read.double(), strict=True)
+        edited = {name: network.get_parameter(name) + torch.outer(read, write) for name, write, read in parts}
+        output = torch.func.functional_call(network, edited, (torch.tensor([tokens]),), {"use_cache": False})
+        return output.logits[0, [place - 1 for place in case.targets]]
+
+    zero = torch.zeros(switch.write.numel(), dtype=torch.float64)
+    vector = torch.randn(len(zero), dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    base, pushed = torch.func.jvp(logits, (zero,), (vector,))
+    p = base.softmax(-1)
+    [expected] = torch.func.vjp(logits, zero)[1](p * (pushed - (p * pushed).sum(-1, keepdim=True)))
+    assert_close(Geometry(model, switch, [case]).products(vector[None])[0], expected, tolerance=2e-4)

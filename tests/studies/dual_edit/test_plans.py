@@ -169,6 +169,7 @@ def run(tmp_path):
             "tokens": 9,
             "truncated": False,
             "whitespace_truncated": False,
+            "looped": False,
         }
         script = {
             "facts": {stage: known | (facts or {}).get(stage, {}) for stage, known in FACTS.items()},

@@ -4,6 +4,7 @@ import sys
 import pytest
 import torch
 
+from antehoc.studies.dual_edit.linearisation import Linearisation
 from antehoc.studies.dual_edit.preflight import preflight
 
 
@@ -46,3 +47,11 @@ def test_wrong_derivatives_fail_with_either_kernels(tiny_model, plant, cases, sp
     model = tiny_model("llama")
     with model.blocks[2].register_forward_hook(lambda _, __, output: spoil(output)):
         assert [one.passed for one in preflight(model, plant(model), cases[0])] == [False, False]
+
+
+def test_products_that_disagree_with_the_gram_matrix_fail(tiny_model, plant, cases, monkeypatch):
+    model, sound = tiny_model("llama"), Linearisation.pull
+    monkeypatch.setattr(Linearisation, "pull", lambda self, cotangent: 1.01 * sound(self, cotangent))
+    attempts = preflight(model, plant(model), cases[0])
+    assert [one.passed for one in attempts] == [False, False]
+    assert attempts[0].product_error == pytest.approx(0.01, rel=0.01)

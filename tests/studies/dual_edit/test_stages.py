@@ -122,8 +122,10 @@ def test_the_stages_report_all_that_the_plan_reads(finished, tmp_path):
     from antehoc.verdict.decision import decide
 
     run, plan = finished.branch(tmp_path), read_plan(QUICK / "plan.toml")
-    answers = [row | {"arm": arm} for arm in "AC" for row in run.stage("generate", cell={"arm": arm})]
-    assert len(answers) == 2 * 2 * 2
+    answers = [
+        row | {"arm": arm} for arm in ("base", "A", "C") for row in run.stage("generate", cell={"arm": arm})
+    ]
+    assert len(answers) == 3 * 2 * 2
     scores = pl.DataFrame(run.rows["evaluate"])
     outcome = decide(plan, {"P": scores, "P_L": scores, "answers": pl.DataFrame(answers)}, run.facts)
     assert [name for name, contrast in outcome.contrasts.items() if contrast.value is None] == []
@@ -177,3 +179,10 @@ def test_whitespace_truncation_needs_the_limit_and_a_blank_tail(tiny_model, blan
     completion = Completion(model.encode(r"\boxed{2}") + model.encode("\n") * blanks, finished)
     answer = grade(model, completion, Problem("1 + 1?", gold="2"), blank_tail=64)
     assert (answer.correct, answer.truncated, answer.whitespace_truncated) == (True, not finished, expected)
+
+
+@pytest.mark.parametrize(("finished", "expected"), [(False, True), (True, False)])
+def test_an_answer_loops_if_it_hits_the_limit_while_repeating(tiny_model, finished, expected):
+    model, problem = tiny_model("llama"), Problem("1 + 1?", gold="2")
+    assert grade(model, Completion((5, 6, 7) * 20, finished), problem, blank_tail=64).looped == expected
+    assert not grade(model, Completion(tuple(range(60)), finished), problem, blank_tail=64).looped

@@ -93,3 +93,23 @@ def test_a_solution_of_sixteen_tokens_gives_no_case(tiny_model):
     assert not gives_cases(tiny_model("llama"), Problem("Why?", "@#" * 8), CaseShape())
     with pytest.raises(InputError, match="16 tokens or fewer"):
         case_pair(tiny_model("llama"), Problem("Why?", "@#" * 8), CaseShape())
+
+
+def test_a_recipe_can_name_its_layers(tiny_model, cases):
+    model, pairs = tiny_model("llama"), [CasePair(cases[0], cases[2])]
+    assert derive(model, pairs, Recipe(layers=(2, 0), columns=4)).layers == (0, 2)
+    for layers in (99, (0, 99), ()):
+        with pytest.raises(InputError, match="the model has layers 0 to"):
+            derive(model, pairs, Recipe(layers=layers))
+
+
+def test_a_problem_whose_loop_exceeds_the_context_gives_no_case(tiny_model, monkeypatch):
+    model, problem, shape = (
+        tiny_model("llama"),
+        Problem("1 + 1?", solution="1 and 1 make 2. " * 9),
+        CaseShape(),
+    )
+    length = len(case_pair(model, problem, shape).loop.tokens)
+    for context, fits in ((length, True), (length - 1, False)):
+        monkeypatch.setattr(model.network.config, "max_position_embeddings", context)
+        assert gives_cases(model, problem, shape) == fits

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from antehoc.studies.language.generation import Completion, Decoding, generate
 from antehoc.studies.language.grading import is_correct
+from antehoc.studies.language.loops import find_loop
 from antehoc.studies.language.model import LanguageModel
 from antehoc.studies.language.problems import INSTRUCTION, Problem
 
@@ -16,6 +17,8 @@ class Answer:
     truncated: bool
     whitespace_truncated: bool
     """It hit the limit, and each of its last tokens decodes to blank."""
+    looped: bool
+    """It hit the limit while repeating a block of tokens exactly."""
 
 
 def answer(
@@ -37,4 +40,5 @@ def grade(model: LanguageModel, completion: Completion, problem: Problem, blank_
         tokens=len(completion.tokens),
         truncated=not completion.finished,
         whitespace_truncated=blank and not completion.finished,
+        looped=not completion.finished and find_loop(completion.tokens) is not None,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from antehoc import InputError
 from antehoc.studies.language.cases import Case
-from antehoc.studies.language.model import LanguageModel
+from antehoc.studies.language.model import LanguageModel, context_of
 from antehoc.studies.language.problems import INSTRUCTION, Problem
 
 
@@ -25,15 +25,17 @@ class CasePair:
 
 
 def gives_cases(model: LanguageModel, problem: Problem, shape: CaseShape) -> bool:
-    return len(model.encode(problem.solution)) > shape.targets
+    """Whether the solution is long enough for its targets, and the loop fits the model's context."""
+    is_long_enough = len(model.encode(problem.solution)) > shape.targets
+    return is_long_enough and len(case_pair(model, problem, shape).loop.tokens) <= context_of(model.network)
 
 
 def case_pair(model: LanguageModel, problem: Problem, shape: CaseShape) -> CasePair:
-    if not gives_cases(model, problem, shape):
+    solution = model.encode(problem.solution)
+    if len(solution) <= shape.targets:
         raise InputError(
             f"a solution of {shape.targets} tokens or fewer gives no case: {problem.text[:60]!r}"
         )
-    solution = model.encode(problem.solution)
     cut = min(shape.prefix, len(solution) - shape.targets)
     context = model.prompt(problem.text + INSTRUCTION) + solution[:cut]
     block = context[-shape.targets :]

@@ -96,7 +96,7 @@ class Geometry:
         return total, torch.cat(squares)
 
     def approximation(self, samples: int, seed: int) -> Tensor:
-        """A cheap (n, n) likeness of `G`, good only for a preconditioner."""
+        """A sampled (n, n) estimate of `G`, for the preconditioner."""
         few = -(-samples // _SAMPLES_PER_WHOLE_PASS)
         random = torch.Generator(self._model.device).manual_seed(seed)
         parts = self._each(

@@ -51,7 +51,8 @@ class Linearisation:
 
         with adding(run.model, layers, switched), self._recording():
             self._logits = run.logits()
-        self.probabilities = self._logits.detach().softmax(-1)  # (targets, vocabulary)
+        # (targets, vocabulary). In float32, a softmax over a real vocabulary sums to 1 only within 2e-5.
+        self.probabilities = self._logits.detach().softmax(-1, dtype=torch.float64).float()
 
     def push(self, direction: Tensor) -> Tensor:
         """`K d`: (n,) to (targets, vocabulary)."""
@@ -60,9 +61,14 @@ class Linearisation:
         return torch.autograd.grad(pulled, cotangent, tangent, retain_graph=True)[0]
 
     def centred_push(self, direction: Tensor) -> Tensor:
-        """`K d` less its mean under `p`. Times `p`, this is `Φ K d`."""
-        change = self.push(direction)
-        return change - (self.probabilities * change).sum(-1, keepdim=True)
+        """`K d` less its mean under `p`. Times `p`, this is `Φ K d`.
+
+        In GPT-2, `K` moves all logits together far more than it moves them apart. `Kᵀ` multiplies whatever
+        is left of the mean by that shared move, so the mean is taken out in float64.
+        """
+        change, weights = self.push(direction).double(), self.probabilities.double()
+        mean = torch.linalg.vecdot(weights, change) / weights.sum(-1)
+        return change.sub_(mean[:, None]).float()
 
     def pull(self, cotangent: Tensor) -> Tensor:
         """`Kᵀ y`: (targets, vocabulary) to (n,), in float64 on the CPU."""

@@ -6,11 +6,15 @@ from math import isfinite
 import torch
 from torch import Tensor
 
+from antehoc.studies.dual_edit.geometry import Geometry, Resources
 from antehoc.studies.dual_edit.kernels import Kernels, differentiable
 from antehoc.studies.dual_edit.linearisation import Linearisation, adding
 from antehoc.studies.language.cases import Case, Resumable, batches
 from antehoc.studies.language.edits import RankOne
 from antehoc.studies.language.model import LanguageModel
+
+_PRODUCT_TOLERANCE = 1e-3
+_PROBES = 4
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Preflight:
     """Of the summed target logits, at each edited layer's output."""
     errors: tuple[float, ...] = ()
     """For each step, the central difference's distance from the autodiff JVP, relative to the JVP."""
+    product_error: float | None = None
+    """How far `vᵀ(Gw)` is from `gram`'s `vᵀGw`, relative. A solver's residuals are no truer than this."""
     failure: str = ""
     """What was raised, if the kernels could not be differentiated at all."""
 
@@ -39,16 +45,27 @@ def preflight(
         try:
             with differentiable(model, kernels):
                 norms, errors = _gradient_norms(run, switch), _difference_errors(run, switch, steps)
+            product = _product_error(Geometry(model, switch, [case], Resources(kernels)), switch)
         except torch.OutOfMemoryError:
             raise
         except RuntimeError as error:
             attempts.append(Preflight(kernels, passed=False, failure=str(error).partition("\n")[0]))
             continue
         passed = all(isfinite(norm) and norm > 0 for norm in norms) and all(e <= tolerance for e in errors)
-        attempts.append(Preflight(kernels, passed, norms, errors))
+        passed = passed and product <= _PRODUCT_TOLERANCE
+        attempts.append(Preflight(kernels, passed, norms, errors, product))
         if passed:
             break
     return attempts
+
+
+def _product_error(geometry: Geometry, switch: RankOne) -> float:
+    """On `u` and a few random directions. `gram` has no backward pass, so it shares few faults with `Gv`."""
+    u = switch.write.flatten().cpu().double()
+    random = torch.randn(_PROBES, len(u), dtype=u.dtype, generator=torch.Generator().manual_seed(0))
+    vectors = torch.nn.functional.normalize(torch.cat([u[None], random]))
+    expected = geometry.gram(vectors)
+    return float((geometry.products(vectors) @ vectors.T - expected).norm() / expected.norm())
 
 
 def _gradient_norms(run: Resumable, switch: RankOne) -> tuple[float, ...]:

@@ -23,7 +23,8 @@ _GAIN_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 @dataclass(frozen=True)
 class Recipe:
-    layers: int = 2
+    layers: int | tuple[int, ...] = 2
+    """How many layers to edit, of those whose MLP adds most along `u`; or the layers themselves."""
     columns: int = 64
     stream_window: int = 36
     """The last tokens over which the residual stream, and what each MLP adds to it, are averaged."""
@@ -36,13 +37,22 @@ def derive(model: LanguageModel, pairs: Sequence[CasePair], recipe: Recipe) -> R
     productive = _mean_states(model, [pair.productive for pair in pairs], recipe)
     stream, added, activation = (loop - other for loop, other in zip(looping, productive, strict=True))
     u = torch.nn.functional.normalize(stream, dim=1)  # (all layers, hidden)
-    layers = tuple(sorted((u * added).sum(1).topk(recipe.layers).indices.tolist()))
+    layers = _chosen_layers((u * added).sum(1), recipe.layers)
     reads = []
     for layer in layers:
         read = u[layer] @ model.weight(layer)
         columns = (read * activation[layer]).topk(recipe.columns).indices
         reads.append(torch.zeros_like(read).index_copy(0, columns, read[columns]))
     return RankOne(layers, u[list(layers)], torch.stack(reads))
+
+
+def _chosen_layers(along_u: Tensor, wanted: int | tuple[int, ...]) -> tuple[int, ...]:
+    blocks = len(along_u)
+    if isinstance(wanted, int) and 0 < wanted <= blocks:
+        return tuple(sorted(along_u.topk(wanted).indices.tolist()))
+    if isinstance(wanted, int) or not wanted or not set(wanted) <= set(range(blocks)):
+        raise InputError(f"cannot be {wanted}; the model has layers 0 to {blocks - 1}", key="recipe.layers")
+    return tuple(sorted(set(wanted)))
 
 
 def _mean_states(model: LanguageModel, cases: Sequence[Case], recipe: Recipe) -> list[Tensor]:

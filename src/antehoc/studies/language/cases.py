@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 from antehoc import InputError
-from antehoc.studies.language.model import LanguageModel
+from antehoc.studies.language.model import LanguageModel, context_of
 
 # A CPU is fastest while a batch's activations fit its cache; a GPU needs far more to be busy.
 _BATCH_TOKENS = {"cpu": 256, "cuda": 1024}
@@ -55,8 +55,8 @@ def batches(model: LanguageModel, cases: Sequence[Case], tokens: int | None = No
     """Group cases of like length into batches of about `tokens` tokens."""
     tokens = tokens or batch_tokens(model)
     lengths = [max(case.targets) for case in cases]
-    limit = getattr(model.network.config.get_text_config(), "max_position_embeddings", None)
-    if limit and max(lengths, default=0) > limit:
+    limit = context_of(model.network)
+    if max(lengths, default=0) > limit:
         raise InputError(
             f"{model.source}: a text of {max(lengths):,} tokens exceeds its context of {limit:,}; "
             "use shorter problems"

@@ -13,6 +13,7 @@ from transformers import PreTrainedModel
 from antehoc import InputError, track
 from antehoc.studies.language.attention import RowCache, stepwise_attention
 from antehoc.studies.language.decoding import Decoding, choose
+from antehoc.studies.language.model import context_of
 from antehoc.studies.language.packing import packed_weights
 
 __all__ = ["Completion", "Decoding", "end_tokens", "generate"]
@@ -62,11 +63,11 @@ def end_tokens(model: PreTrainedModel) -> set[int]:
 
 
 def _check_lengths(model: PreTrainedModel, prompts: Sequence[Sequence[int]], decoding: Decoding) -> None:
-    context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    context = context_of(model)
     for number, prompt in enumerate(prompts, start=1):
         if not prompt:
             raise InputError(f"prompt {number} is empty; give it at least one token")
-        if context and len(prompt) + decoding.max_new_tokens > context:
+        if len(prompt) + decoding.max_new_tokens > context:
             raise InputError(
                 f"prompt {number} has {len(prompt):,} tokens, and with {decoding.max_new_tokens:,} new ones "
                 f"it overruns the model's context of {context:,}; shorten it or generate fewer tokens"

@@ -1,5 +1,6 @@
 """A Hugging Face causal model, and where its blocks and their MLP output projections are."""
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -68,6 +69,11 @@ class LanguageModel:
         chat = [{"role": "user", "content": message}]
         options = {"add_generation_prompt": True, "enable_thinking": thinking, "tokenize": False}
         return self.encode(self.tokenizer.apply_chat_template(chat, **options))
+
+
+def context_of(network: Any) -> int:
+    """The most tokens that a model takes at once; in effect any number, if it names no limit."""
+    return getattr(network.config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
 
 
 def load_model(

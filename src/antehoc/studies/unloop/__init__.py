@@ -3,6 +3,6 @@
 The detectors here need no PyTorch. `running.unloop` is the command; `method` has its steps.
 """
 
-from antehoc.studies.unloop.loops import Loop, find_loop, is_circling, repeated_share
+from antehoc.studies.language.loops import Loop, find_loop, is_circling, repeated_share
 
 __all__ = ["Loop", "find_loop", "is_circling", "repeated_share"]

@@ -10,8 +10,8 @@ from antehoc.studies.language.cases import Case, Resumable, batches, kl_divergen
 from antehoc.studies.language.edits import Edit, applied
 from antehoc.studies.language.generation import Completion, Decoding, generate
 from antehoc.studies.language.grading import is_correct, last_boxed
+from antehoc.studies.language.loops import find_loop, is_circling, repeated_share, repeats
 from antehoc.studies.language.model import LanguageModel
-from antehoc.studies.unloop.loops import find_loop, is_circling, repeated_share, repeats
 from antehoc.studies.unloop.texts import RUN, Prompt
 
 

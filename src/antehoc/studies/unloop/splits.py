@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import antehoc
-from antehoc.studies.language.model import LanguageModel
+from antehoc.studies.language.model import LanguageModel, context_of
 from antehoc.studies.language.problems import Problem, read_problems
 from antehoc.studies.unloop.prompts import built_in
 from antehoc.studies.unloop.settings import SMALLEST_SET
@@ -84,13 +84,13 @@ class Pool:
 
 def longest_prompt(model: LanguageModel, wanted: int, max_new_tokens: int) -> int:
     """`wanted`, or what the model's context leaves for a prompt."""
-    context = getattr(model.network.config.get_text_config(), "max_position_embeddings", None)
-    if context and context <= max_new_tokens:
+    context = context_of(model.network)
+    if context <= max_new_tokens:
         raise antehoc.InputError(
             f"{model.source}: its context of {context:,} tokens leaves no room for {max_new_tokens:,} new "
             "ones; generate fewer"
         )
-    return min(wanted, context - max_new_tokens) if context else wanted
+    return min(wanted, context - max_new_tokens)
 
 
 def draw_splits(pools: Mapping[str, Pool], sizes: Mapping[str, int], seed: int) -> dict[str, Drawn]:

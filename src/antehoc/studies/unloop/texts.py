@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from antehoc.studies.language.cases import Case
 from antehoc.studies.language.generation import Completion
+from antehoc.studies.language.loops import repeats
 from antehoc.studies.language.model import LanguageModel
 from antehoc.studies.language.problems import INSTRUCTION, Problem
 from antehoc.studies.unloop.drills import Drill
-from antehoc.studies.unloop.loops import repeats
 
 # A run this long seldom recurs by chance or by grammar, so the token that completes it again is a repeat.
 RUN = 13

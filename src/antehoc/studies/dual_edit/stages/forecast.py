@@ -14,9 +14,6 @@ from antehoc.studies.language.edits import RankOne
 from antehoc.studies.language.generation import generate
 from antehoc.studies.language.model import LanguageModel
 
-# Typical counts, which cannot be known beforehand. The budget itself is held by the clock, not by these.
-_PRECONDITIONED_ITERATIONS = 12
-_BISECTIONS = 7
 _PILOT_ROWS, _PILOT_TOKENS = 32, 8
 
 
@@ -78,21 +75,19 @@ def _seconds(clock: Callable[[], float], work: Callable[[], object]) -> float:
 
 
 def forecast(timings: Timings, settings: Settings, answers: int) -> dict[str, Forecast]:
-    """By stage. `answers` is how many are generated for one arm."""
+    """By stage, if every solve and search takes all its steps. `answers` is the number for one arm."""
     estimator, sizes, gammas = settings.estimator, settings.sets, len(settings.estimator.gammas)
-    if estimator.solver == "preconditioned":
-        passes = min(estimator.iterations, _PRECONDITIONED_ITERATIONS)
-        width, samples = gammas, estimator.preconditioner_samples
-    else:
-        passes, width, samples = estimator.iterations, 1, 0
+    passes, width, samples, solves = estimator.iterations, 1, 0, 1
+    if estimator.solver == "preconditioned":  # each damping has products of its own
+        width, samples, solves = gammas, estimator.preconditioner_samples, gammas
     gradient = timings.whole + timings.upper * settings.cases.targets
     sweeps = estimator.probes + samples / 5  # most samples run on the targets alone
     estimate = timings.whole + timings.product * (sweeps / 2 + passes * (width + 1) + gammas)
-    cross_fit = timings.whole + timings.product * (2 * passes + gammas)
+    cross_fit = timings.whole + timings.product * (2 * passes * solves + gammas)
 
     def matching(arms: int) -> float:
         return sizes.matching * (
-            timings.whole + timings.upper * arms * (settings.search.points + _BISECTIONS)
+            timings.whole + timings.upper * arms * (settings.search.points + settings.search.steps)
         )
 
     edits = 4 * len(settings.gains) + gammas
@@ -109,5 +104,5 @@ def forecast(timings: Timings, settings: Settings, answers: int) -> dict[str, Fo
         "evaluate": Forecast(
             sizes.evaluation * (4 * timings.whole + 2 * edits * timings.upper + 4 * timings.product)
         ),
-        "generate": Forecast(2 * (tokens * timings.token + answers * timings.whole / 2)),
+        "generate": Forecast(3 * (tokens * timings.token + answers * timings.whole / 2)),
     }

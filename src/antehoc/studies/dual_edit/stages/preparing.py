@@ -88,6 +88,7 @@ def preflight(context: Context) -> Rows:
         errors = {
             f"error_at_{step:g}": error for step, error in zip(check.steps, attempt.errors, strict=False)
         }
+        errors |= {} if attempt.product_error is None else {"product_error": attempt.product_error}
         yield {"kernels": attempt.kernels, "passed": attempt.passed, **norms, **errors}
 
 

@@ -45,10 +45,13 @@ def _predict(work: Workspace, pairs: list[CasePair]) -> None:
 
 
 def generate(context: Context) -> Rows:
+    """Answer with the cell's arm at its gain at P. The arm "base" is the model unedited."""
     work = Workspace(context)
     settings, name = work.settings, context.cell["arm"]
     model = load_model(settings.model, settings.model_revision, settings.device, torch.bfloat16)
-    edit = work.arms()[name].edit(work.switch).at(work.gains("P", [name])[name])
+    edit: Edit = {}
+    if name != "base":
+        edit = work.arms()[name].edit(work.switch).at(work.gains("P", [name])[name])
     draws = [
         (one, sample) for one in work.members("generation") for sample in range(settings.generation.samples)
     ]

@@ -86,7 +86,8 @@ class Settings(Params):
     def _is_positive(cls, table: Any) -> Any:
         for key, value in asdict(table).items():
             numbers = value if isinstance(value, tuple) else [value]
-            if not isinstance(value, str) and (not numbers or min(numbers) <= 0):
+            is_size = not isinstance(value, str) and not (key == "layers" and isinstance(value, tuple))
+            if is_size and (not numbers or min(numbers) <= 0):
                 raise ValueError(f"{key} must be above zero")
         return table
 

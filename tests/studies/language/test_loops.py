@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antehoc.studies.unloop import Loop, find_loop, is_circling, repeated_share
+from antehoc.studies.language.loops import Loop, find_loop, is_circling, repeated_share
 
 PREAMBLE = list(range(1000, 1100))
 
