@@ -1,6 +1,7 @@
 """The shape of a contrast: row-wise arithmetic inside aggregates, and plain arithmetic around them."""
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from antehoc.errors import suggest
@@ -35,22 +36,41 @@ _FORMS = _AGGREGATE_FORMS | {
     "max": "max(x, y)",
     "defined": "defined(x)",
 }
-AGGREGATES = frozenset(_AGGREGATE_FORMS)
 FUNCTIONS = frozenset({"log", "exp", "sqrt", "abs", "min", "max"})
 EQUALITIES = frozenset({"==", "!=", "in"})
 TESTS = COMPARISONS | CONNECTIVES | {"in"}
 _OPERATORS = TESTS | {"+", "-", "*", "/", "**", "neg"}
+BUILT_IN = frozenset({*_AGGREGATE_FORMS, *FUNCTIONS})
 
 
-def check_calls(node: Node, allowed: frozenset[str]) -> None:
+def is_metric(operator: str) -> bool:
+    """Whether only the table of metrics could say what this is."""
+    return operator not in _FORMS and operator not in _OPERATORS
+
+
+class _Chosen(Container[str]):
+    """The operators that are metrics, and some more."""
+
+    def __init__(self, more: Container[str] = ()) -> None:
+        self._more = more
+
+    def __contains__(self, operator: object) -> bool:
+        return operator in self._more or is_metric(str(operator))
+
+
+METRIC_CALLS = _Chosen()
+AGGREGATES = _Chosen(_AGGREGATE_FORMS)
+
+
+def check_calls(node: Node, allowed: frozenset[str], *, metrics: bool = False) -> None:
     """Refuse a function that is unknown here, or is given the wrong number of arguments."""
     for call in walk(node):
-        if not isinstance(call, Apply) or call.operator in _OPERATORS:
+        if not isinstance(call, Apply) or call.operator in _OPERATORS or (metrics and is_metric(call.operator)):
             continue
         name, count = call.operator, len(call.arguments)
         if name not in allowed:
             word = replace(call.span, end=call.span.start + len(name))
-            if name in AGGREGATES:
+            if name in _AGGREGATE_FORMS:
                 raise word.fault(f"{name} belongs in a contrast", "give it a [contrast.NAME] of its own")
             raise word.fault(f'there is no function "{name}"', suggest(name, sorted(allowed)))
         needed = _FORMS[name].count(",") + 1
@@ -60,7 +80,7 @@ def check_calls(node: Node, allowed: frozenset[str]) -> None:
 
 def check_formula(formula: Node, has_arms: bool) -> None:
     """Refuse anything that stands on the wrong side of an aggregate."""
-    check_calls(formula, AGGREGATES | FUNCTIONS)
+    check_calls(formula, BUILT_IN, metrics=True)
     for node in walk(formula, stop=AGGREGATES):
         match node:
             case Name(owner=str()):
@@ -90,6 +110,8 @@ def _check_aggregate(call: Apply, has_arms: bool) -> None:
                 "the table has no arms", f"set `arm`, or write `{name.span.text}` for a column"
             )
     check_text(call)
+    if is_metric(call.operator):
+        _check_metric(call, has_arms)
     match call.operator, call.arguments[-1]:
         case "quantile", Constant(value=float(share)) if 0 <= share <= 1:
             pass
@@ -97,6 +119,14 @@ def _check_aggregate(call: Apply, has_arms: bool) -> None:
             raise share_node.span.fault("a quantile is a number from 0 to 1")
         case "worst", by if not isinstance(by, Name):
             raise by.span.fault("the groups are named by one column")
+
+
+def _check_metric(call: Apply, has_arms: bool) -> None:
+    for argument in call.arguments:
+        if not names(argument) or len(arms(argument)) > 1:
+            raise argument.span.fault(f"each argument of {call.operator} reads columns of one arm")
+    if has_arms and not arms(first := call.arguments[0]):
+        raise first.span.fault("the table has arms, so a column needs one", f"write ARM.{first.span.text}")
 
 
 def check_text(node: Node) -> None:
@@ -120,7 +150,7 @@ def aggregates(formula: Node) -> list[Apply]:
 
 def operands(aggregate: Apply) -> tuple[Node, ...]:
     """The arguments that hold a number for each unit: not a quantile's share, nor `worst`'s groups."""
-    return aggregate.arguments if aggregate.operator == "corr" else aggregate.arguments[:1]
+    return aggregate.arguments[:1] if aggregate.operator in ("quantile", "worst") else aggregate.arguments
 
 
 def arms(node: Node) -> list[str]:
@@ -132,9 +162,12 @@ def without_arms(node: Node) -> Node:
 
 
 def text_names(node: Node) -> list[Name]:
-    """Names that may stand for text: those that are tested as they stand, and `worst`'s groups."""
+    """Names that may stand for text: those that are tested as they stand, and `worst`'s groups.
+
+    Not those inside a metric, of which only the counts are needed.
+    """
     found: list[Node] = []
-    for call in (part for part in walk(node) if isinstance(part, Apply)):
+    for call in (part for part in walk(node, METRIC_CALLS) if isinstance(part, Apply)):
         if call.operator == "worst":
             found.append(call.arguments[-1])
         elif call.operator in TESTS:

@@ -9,6 +9,8 @@ product     = signed (("*" | "/") signed)*
 signed      = ("-" | "+") signed | atom ["**" signed]
 atom        = NUMBER | TEXT | "true" | "false" | WORD "(" list ")" | name ["." name] | "(" either ")"
 name        = WORD | `anything in backticks`
+
+Before "(", a WORD may end in a metric's number, as `pass@5` and `pass^5` do.
 """
 
 import math
@@ -25,7 +27,7 @@ MAX_NESTING = 30
 
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+(?:\.[0-9]*)?|(?<![\w`'"])\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-      | (?P<word>[^\W\d]\w*)
+      | (?P<word>[^\W\d]\w*(?:[@^]\w+(?=\s*\())?)
       | (?P<quoted>`[^`]*`)
       | (?P<text>'[^']*'|"[^"]*")
       | (?P<sign>\*\*|[=!<>]=|[-+*/<>()\[\],.])

@@ -1,6 +1,6 @@
 """A parsed expression. Every node knows the text it came from, so that any fault can be pointed at."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -94,7 +94,7 @@ class Apply:
 Node = Constant | Name | Apply
 
 
-def walk(node: Node, stop: frozenset[str] = frozenset()) -> Iterator[Node]:
+def walk(node: Node, stop: Container[str] = ()) -> Iterator[Node]:
     """Every node from left to right, without entering the operators in `stop`."""
     yield node
     if isinstance(node, Apply) and node.operator not in stop:
@@ -102,7 +102,7 @@ def walk(node: Node, stop: frozenset[str] = frozenset()) -> Iterator[Node]:
             yield from walk(argument, stop)
 
 
-def names(node: Node, stop: frozenset[str] = frozenset()) -> list[Name]:
+def names(node: Node, stop: Container[str] = ()) -> list[Name]:
     return [part for part in walk(node, stop) if isinstance(part, Name)]
 
 

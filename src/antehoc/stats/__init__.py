@@ -1,7 +1,7 @@
 """Estimates and their intervals: arrays in, numbers out."""
 
 from antehoc.methods import FAST_DRAWS, Draws, Method
-from antehoc.stats.aggregates import Aggregate, Corr, Iqm, Mean, Quantile, Var, Worst
+from antehoc.stats.aggregates import Aggregate, Corpus, Corr, Iqm, Mean, Quantile, Var, Worst
 from antehoc.stats.design import Design
 from antehoc.stats.draws import draws_hash
 from antehoc.stats.inference import intervals, point_value, simultaneous_level
@@ -12,6 +12,7 @@ from antehoc.stats.statistic import Statistic
 __all__ = [
     "FAST_DRAWS",
     "Aggregate",
+    "Corpus",
     "Corr",
     "Design",
     "Draws",

@@ -1,8 +1,9 @@
-"""The aggregates, in two families.
+"""The aggregates, in three families.
 
 A *moment* aggregate is a function of the means of a few columns: `columns` makes them, and `finish`
 takes their means, as (columns, ...), with the number of rows behind them. A *ranked* aggregate is the
 mean of the sorted scores inside a `window`, measured in rows. Both forms extend to weighted rows.
+A *corpus* aggregate is any other function of weighted rows, such as AUC or BLEU.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 
 from antehoc.errors import InputError
 from antehoc.stats.arrays import Codes, Floats, magnitude, origin
+from antehoc.stats.measures import Measuring
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,12 +128,24 @@ class Iqm:
         return cut, rows - cut
 
 
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """A metric of a whole set of rows. Each input is (rows,), or (rows, repeats) if repeats are averaged."""
+
+    name: str
+    inputs: tuple[Floats, ...]
+    measure: Measuring
+    bounds: tuple[float, float] | None = None
+
+
 Moment = Mean | Var | Corr | Worst
 Ranked = Quantile | Iqm
-Aggregate = Moment | Ranked
+Aggregate = Moment | Ranked | Corpus
 
 
 def scores(aggregate: Aggregate) -> tuple[Floats, ...]:
+    if isinstance(aggregate, Corpus):
+        return aggregate.inputs
     return (aggregate.x, aggregate.y) if isinstance(aggregate, Corr) else (aggregate.x,)
 
 
@@ -139,7 +153,7 @@ def resolution(aggregate: Aggregate, value: float) -> float:
     """The size of the numbers whose rounding errors end up in this aggregate's value."""
     if isinstance(aggregate, Corr):
         return 1.0
-    return abs(value) if isinstance(aggregate, Var | Ranked) else magnitude(aggregate.x)
+    return abs(value) if isinstance(aggregate, Var | Ranked | Corpus) else magnitude(aggregate.x)
 
 
 def _standardise(x: Floats) -> Floats:

@@ -11,7 +11,7 @@ from math import ceil, log, sqrt
 import numpy as np
 
 from antehoc.stats import score
-from antehoc.stats.aggregates import Corr, Mean, Quantile, Var, Worst
+from antehoc.stats.aggregates import Corpus, Corr, Mean, Quantile, Var, Worst
 from antehoc.stats.arrays import Floats, magnitude
 from antehoc.stats.bootstrap import percentile
 from antehoc.stats.draws import Resamples
@@ -161,9 +161,10 @@ def _around_worst(worst: Worst, sample: Sample, reach: float, stretch: float, le
 
 
 def _within_range(ends: Ends, sample: Sample) -> Ends:
-    """Keep a lone correlation or variance to the values that it can take."""
+    """Keep a lone correlation, variance or metric to the values that it can take."""
     statistic = sample.statistic
-    possible = _RANGES.get(type(statistic.aggregates[0]))
+    first = statistic.aggregates[0]
+    possible = first.bounds if isinstance(first, Corpus) else _RANGES.get(type(first))
     if possible is None or statistic.linear is None or len(statistic.aggregates) > 1:
         return ends
     lowest, highest = sorted(statistic.combine([np.array(possible)]).tolist())

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -121,6 +122,12 @@ class Resamples:
         seeds = None if blocking.seed is None else Stream(blocking.seeds, len(sizes), resampling)
         tallied = fast and columns and blocking.plain and blocking.rows >= _TALLIED_FROM
         return cls(strata, seeds, Tally.of(columns, resampling) if tallied else None)
+
+    def counts(self, step: int) -> Iterator[tuple[Floats, Floats | None]]:
+        """How often each block and each seed is drawn, `step` resamples at a time, as (resamples, levels)."""
+        strata = zip(*(stream.counts(step) for stream in self.strata), strict=True)
+        blocks = (chunks[0] if len(chunks) == 1 else np.hstack(chunks) for chunks in strata)
+        return zip(blocks, self.seeds.counts(step) if self.seeds else repeat(None), strict=False)
 
 
 def step_for(size: int) -> int:

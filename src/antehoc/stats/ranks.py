@@ -3,8 +3,7 @@
 The scores are sorted once. After that a resample is only a set of weights on the sorted rows.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import repeat
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Ranks:
         return self._weighted((blocks, 1.0 * (seeds != seed)[None]) for seed in seeds)
 
     def resampled(self, resamples: Resamples) -> list[Floats]:
-        return self._weighted(_counts(resamples, step_for(self._blocking.rows)))
+        return self._weighted(resamples.counts(step_for(self._blocking.rows)))
 
     def _weighted(self, chunks: Iterable[_Counts]) -> list[Floats]:
         values = []
@@ -131,12 +130,6 @@ class _Groups:
         sums = np.concatenate([[0.0], np.cumsum(values[self._order])])
         before = sums[np.searchsorted(self._keys, self._asked)]
         return lambda rank: sums[np.searchsorted(self._keys, self._asked + rank)] - before
-
-
-def _counts(resamples: Resamples, step: int) -> Iterator[_Counts]:
-    strata = zip(*(stream.counts(step) for stream in resamples.strata), strict=True)
-    blocks = (chunks[0] if len(chunks) == 1 else np.hstack(chunks) for chunks in strata)
-    return zip(blocks, resamples.seeds.counts(step) if resamples.seeds else repeat(None), strict=False)
 
 
 def _row_weights(blocking: Blocking, blocks: Floats, seeds: Floats | None) -> tuple[Floats | Codes, Floats]:

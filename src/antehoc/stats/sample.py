@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from antehoc.stats.aggregates import Mean, Moment, Ranked, resolution, scores
+from antehoc.stats.aggregates import Corpus, Mean, Moment, Ranked, resolution, scores
 from antehoc.stats.arrays import EPSILON, Floats, magnitude, origin
+from antehoc.stats.corpus import Corpora
 from antehoc.stats.design import Design
 from antehoc.stats.draws import Resamples
 from antehoc.stats.moments import Moments
@@ -36,6 +38,8 @@ class Sample:
             raise UndefinedError("a score is infinite or not a number (a division by zero within a row?)")
         moments = [each for each in self._computed.aggregates if isinstance(each, Moment)]
         ranked = [each for each in self._computed.aggregates if isinstance(each, Ranked)]
+        corpora = [each for each in self._computed.aggregates if isinstance(each, Corpus)]
+        self._corpora = Corpora(corpora, self.blocking) if corpora else None
         self._moments = Moments(moments, self.blocking) if moments else None
         self._ranks = Ranks(ranked, self.blocking) if ranked else None
         self._whole = self._aggregates(lambda engine: engine.whole())
@@ -54,7 +58,11 @@ class Sample:
     @property
     def summed_columns(self) -> Floats | None:
         """(columns, blocks), if the statistic depends on nothing but their sums."""
-        return self._moments.columns if self._moments and not self._ranks else None
+        parts = [engine.columns for engine in (self._moments, self._corpora) if engine]
+        known = [part for part in parts if part is not None]
+        if self._ranks or len(known) < len(parts) or (self._corpora and not self.blocking.plain):
+            return None
+        return known[0] if len(known) == 1 else np.concatenate(known)
 
     @cached_property
     def rounding(self) -> float:
@@ -84,10 +92,10 @@ class Sample:
         return self._computed.combine(self._aggregates(lambda engine: engine.without_seeds()))
 
     def without_cells(self) -> Floats | None:
-        """(seeds, blocks); only for moment aggregates."""
-        if self._ranks or not self._moments:
+        """(seeds, blocks); not for ranked aggregates."""
+        if self._ranks:
             return None
-        return self._computed.combine(self._moments.without_cells())
+        return self._computed.combine(self._aggregates(lambda engine: engine.without_cells()))
 
     def resampled(self, resamples: Resamples) -> Floats:
         """NaN where the statistic is undefined, or a denominator has passed through zero."""
@@ -108,13 +116,20 @@ class Sample:
         self.offset = self.constant + shift
         self._computed = Statistic.of(Mean(self.column - shift if shift else self.column))
 
-    def _aggregates(self, ask: Callable[[Moments | Ranks], list[Floats]]) -> list[Floats]:
-        moments, ranked = (iter(ask(engine) if engine else ()) for engine in (self._moments, self._ranks))
-        return [next(ranked if isinstance(each, Ranked) else moments) for each in self._computed.aggregates]
+    def _aggregates(self, ask: Callable[[Any], list[Floats]]) -> list[Floats]:
+        """Put a question to each family's engine, and its answers in the order of the aggregates."""
+        engines = (self._moments, self._ranks, self._corpora)
+        moments, ranked, corpora = (iter(ask(engine) if engine else ()) for engine in engines)
+        return [
+            next(ranked if isinstance(each, Ranked) else corpora if isinstance(each, Corpus) else moments)
+            for each in self._computed.aggregates
+        ]
 
     def _why_undefined(self) -> str:
         for aggregate, value in zip(self._computed.aggregates, self._whole, strict=True):
             if not np.isfinite(value[0]):
+                if isinstance(aggregate, Corpus):
+                    return f"{aggregate.name} has no value on these units (is a class absent?)"
                 name = type(aggregate).__name__.lower()
                 return f"{name}() has no value: too few units, or scores that are constant or overflow"
         if any(denominator(self._whole)[0] == 0 for denominator in self._computed.denominators):

@@ -1,0 +1,98 @@
+"""A metric in a formula, such as `bleu(new.text, new.reference)`, and the columns that keep its counts."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from antehoc.errors import InputError, suggest
+from antehoc.expression.formula import BUILT_IN, arms, is_metric
+from antehoc.expression.parser import literal, quote
+from antehoc.expression.tree import Apply, Constant, Name, Node, names, rewrite, walk
+from antehoc.metrics.metric import Metric, Reads
+from antehoc.metrics.table import METRICS, find
+
+SIGNATURE = "signature"
+# How the arguments are written, and how few and how many there may be.
+_ARGUMENTS: dict[Reads, tuple[str, int, int]] = {
+    "classes": ("prediction, reference", 2, 2),
+    "scores": ("score, reference", 2, 2),
+    "texts": ("hypothesis, reference", 2, 100),
+    "rankings": ("ranking, relevant", 2, 2),
+    "samples": ("passed), or with (successes, trials", 1, 2),
+    "rates": ("rate, weight", 2, 2),
+    "anything": ("prediction, reference", 1, 2),
+}
+
+
+@dataclass(frozen=True)
+class MetricCall(Apply):
+    """The first argument is what an arm gave. The others are read from its rows, or from another arm's."""
+
+    metric: Metric = field(compare=False, repr=False)
+
+    @property
+    def arm(self) -> str | None:
+        return next(iter(arms(self.arguments[0])), None)
+
+    @property
+    def key(self) -> str:
+        """The call without its arm, which names the columns of its counts."""
+        return _spelled(self, self.arm)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The column for each thing that is kept. A mean keeps one thing, with no name."""
+        return {part: f"{self.key}.{part}" for part in self.metric.kept} or {"": self.key}
+
+
+def with_metrics(formula: Node, functions: Mapping[str, Metric]) -> Node:
+    """Look up each metric that a formula calls, among a caller's own `functions` and then in the table."""
+
+    def looked_up(node: Node) -> Node | None:
+        if not isinstance(node, Apply) or not is_metric(node.operator):
+            return None
+        name, word = node.operator, replace(node.span, end=node.span.start + len(node.operator))
+        try:
+            metric = functions.get(name) or find(name)
+        except InputError as error:
+            raise word.fault(error.cause) from None
+        if metric is None:
+            known = [*sorted(BUILT_IN), *METRICS, *functions]
+            raise word.fault(f'there is no function "{name}"', suggest(name, known))
+        form, fewest, most = _ARGUMENTS[metric.reads]
+        if not fewest <= len(node.arguments) <= most:
+            raise node.span.fault(f"{name} has the wrong number of arguments", f"write {name}({form})")
+        return MetricCall(name, node.arguments, node.span, metric)
+
+    return rewrite(formula, looked_up)
+
+
+def metric_calls(formula: Node) -> list[MetricCall]:
+    return list(dict.fromkeys(node for node in walk(formula) if isinstance(node, MetricCall)))
+
+
+def on_counts(formula: Node, columns: Collection[str] | None = None) -> Node:
+    """The formula as it reads the counts, which must be among `columns`. A mean becomes a plain `mean`."""
+
+    def counted(call: Node) -> Node | None:
+        if not isinstance(call, MetricCall):
+            return None
+        if columns is not None and not set(call.columns.values()) <= set(columns):
+            raise call.span.fault(f"the table holds no counts for {call.key}")
+        kept = tuple(Name(call.arm, column, call.span) for column in call.columns.values())
+        return replace(call, arguments=kept) if call.metric.combine else Apply("mean", kept, call.span)
+
+    return rewrite(formula, counted)
+
+
+def columns_read(formula: Node) -> set[str]:
+    """The columns that a formula's metrics count."""
+    return {name.name for call in metric_calls(formula) for name in names(call)}
+
+
+def _spelled(node: Node, arm: str | None) -> str:
+    match node:
+        case Constant(value):
+            return literal(value)
+        case Name(owner, name):
+            return quote(name) if owner in (None, arm) else f"{quote(str(owner))}.{quote(name)}"
+    return f"{node.operator}({', '.join(_spelled(argument, arm) for argument in node.arguments)})"

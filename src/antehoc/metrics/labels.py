@@ -1,0 +1,48 @@
+"""A metric's columns as classes, truths or numbers, however a file stored them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from antehoc.errors import InputError, listed
+from antehoc.stats.arrays import Floats
+
+if TYPE_CHECKING:
+    from polars import Series
+
+# A column of nothing but these words is read as truths, and must still match one that has others too.
+_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+
+
+def as_labels(column: "Series") -> "Series":
+    """Classes as text, in which 1, 1.0 and true are one class."""
+    if column.dtype.is_nested():
+        raise InputError(f'"{column.name}" holds lists; give one class or number in each row')
+    text = column.cast(str).str.replace(r"^(-?[0-9]+)\.0+$", "$1")
+    truth = text.str.to_lowercase().replace_strict(_TRUTHS, default=None)
+    return truth.zip_with(truth.is_not_null(), text)
+
+
+def as_truths(column: "Series") -> Floats:
+    """1 for the positive class and 0 for the other, which may be written 0, false or −1."""
+    labels = as_labels(column)
+    found = set(labels.unique())
+    if not (found <= {"0", "1"} or found <= {"-1", "1"}):
+        raise InputError(
+            f'"{column.name}" must hold 0 and 1, or false and true, but has {listed(sorted(found), most=3)}. '
+            "Name the positive class: with --positive CLASS, or in a formula as COLUMN == 'CLASS'"
+        )
+    return (labels == "1").to_numpy().astype(float)
+
+
+def as_numbers(column: "Series") -> Floats:
+    numbers = column if column.dtype.is_numeric() else as_labels(column)
+    values = numbers.cast(float, strict=False).to_numpy()
+    if (bad := ~np.isfinite(values)).any():
+        raise InputError(f'"{column.name}" must hold finite numbers, but has "{column[int(bad.argmax())]!s:.40}"')
+    return values
+
+
+def require_two_classes(_: "Series", reference: "Series") -> None:
+    if len(classes := as_labels(reference).unique()) == 1:
+        raise InputError(f'"{reference.name}" holds one class only, "{classes[0]}"; this metric needs two')
