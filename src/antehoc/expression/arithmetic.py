@@ -1,6 +1,6 @@
 """Arithmetic on numbers and arrays. Whatever is undefined becomes NaN and stays NaN."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import reduce
 from typing import Any
 
@@ -94,7 +94,7 @@ def broken_step(step: Apply, last_argument: ArrayLike) -> str:
     return f"{step.span.text} is not a finite number"
 
 
-def poles(node: Node, stop: frozenset[str]) -> list[Node]:
+def poles(node: Node, stop: Container[str]) -> list[Node]:
     """The terms at whose zero the tree's value is unbounded: the factors of its denominators."""
     found: list[Node] = []
     for step in (part for part in walk(node, stop) if isinstance(part, Apply)):

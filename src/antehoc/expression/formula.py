@@ -65,7 +65,11 @@ AGGREGATES = _Chosen(_AGGREGATE_FORMS)
 def check_calls(node: Node, allowed: frozenset[str], *, metrics: bool = False) -> None:
     """Refuse a function that is unknown here, or is given the wrong number of arguments."""
     for call in walk(node):
-        if not isinstance(call, Apply) or call.operator in _OPERATORS or (metrics and is_metric(call.operator)):
+        if (
+            not isinstance(call, Apply)
+            or call.operator in _OPERATORS
+            or (metrics and is_metric(call.operator))
+        ):
             continue
         name, count = call.operator, len(call.arguments)
         if name not in allowed:

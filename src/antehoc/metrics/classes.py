@@ -61,7 +61,9 @@ def _of_classes(formula: Callable[[Floats, Floats, Floats], Floats], lowest: flo
         sums = rows.sums_by(len(classes), (truth, 1.0 * (guess == truth)), (guess, ones), (truth, ones))
         return lambda weights: formula(*sums(weights))
 
-    return Metric(_codes, "classes", "higher", ("predicted", "true"), measuring, (lowest, 1), _several_classes)
+    return Metric(
+        _codes, "classes", "higher", ("predicted", "true"), measuring, (lowest, 1), _several_classes
+    )
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

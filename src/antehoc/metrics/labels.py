@@ -39,7 +39,9 @@ def as_numbers(column: "Series") -> Floats:
     numbers = column if column.dtype.is_numeric() else as_labels(column)
     values = numbers.cast(float, strict=False).to_numpy()
     if (bad := ~np.isfinite(values)).any():
-        raise InputError(f'"{column.name}" must hold finite numbers, but has "{column[int(bad.argmax())]!s:.40}"')
+        raise InputError(
+            f'"{column.name}" must hold finite numbers, but has "{column[int(bad.argmax())]!s:.40}"'
+        )
     return values
 
 

@@ -56,12 +56,14 @@ def _documents(column: "Series", at_place: Callable[[int], float]) -> Iterator[d
         found = _parsed(cell) if isinstance(cell, str) else cell
         if isinstance(found, list) and all(isinstance(name, str | int) for name in found):
             yield {str(name): at_place(place) for place, name in reversed(list(enumerate(found)))}
-        elif isinstance(found, dict) and all(isinstance(x, int | float) and isfinite(x) for x in found.values()):
+        elif isinstance(found, dict) and all(
+            isinstance(x, int | float) and isfinite(x) for x in found.values()
+        ):
             yield found
         else:
             raise InputError(
                 f'"{column.name}" must hold a list of documents in each row, such as ["d7", "d2"], '
-                f"or a number for each, as in {{\"d7\": 2}}; it has {cell!s:.40}"
+                f'or a number for each, as in {{"d7": 2}}; it has {cell!s:.40}'
             )
 
 

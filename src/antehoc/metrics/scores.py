@@ -37,7 +37,10 @@ def _binned(score: "Series", reference: "Series", k: int = _BINS) -> dict[str, A
     if k > max(len(score), _BINS):
         raise InputError(f"{k:,} bins are more than there are rows")
     chance = _probabilities(score)
-    return {"bin": np.searchsorted(np.linspace(0, 1, k + 1)[1:-1], chance), "gap": as_truths(reference) - chance}
+    return {
+        "bin": np.searchsorted(np.linspace(0, 1, k + 1)[1:-1], chance),
+        "gap": as_truths(reference) - chance,
+    }
 
 
 def _ece(rows: Rows, /, bins: Floats, gap: Floats) -> Measure:

@@ -17,7 +17,11 @@ from antehoc.stats.measures import of_sums
 if TYPE_CHECKING:
     from polars import Series
 
-_BLEU_COUNTS = ("length", "reference_length", *(f"{x}_{n}" for x in ("matches", "ngrams") for n in (1, 2, 3, 4)))
+_BLEU_COUNTS = (
+    "length",
+    "reference_length",
+    *(f"{x}_{n}" for x in ("matches", "ngrams") for n in (1, 2, 3, 4)),
+)
 _CHRF_COUNTS = tuple(f"{x}_{n}" for n in range(1, 7) for x in ("ngrams", "reference_ngrams", "matches"))
 _CHRF_BETA = 2
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
@@ -103,12 +107,16 @@ def _bleu_with(tokenize: str, check: Callable[..., None] | None = None) -> Metri
 
 
 def _error_rate(split: Callable[[str], Any], check: Callable[..., None] | None = None) -> Metric:
-    return Metric(partial(_edits, split), "texts", "lower", ("edits", "length"), of_sums(np.divide), check=check)
+    return Metric(
+        partial(_edits, split), "texts", "lower", ("edits", "length"), of_sums(np.divide), check=check
+    )
 
 
 BLEU = _bleu_with("13a", partial(_require_spaces, "bleu_zh for Chinese, bleu_char or chrf"))
 BLEU_ZH = _bleu_with("zh")
 BLEU_CHAR = _bleu_with("char")
-CHRF = Metric(partial(_sacrebleu, "CHRF", _CHRF_COUNTS), "texts", "higher", _CHRF_COUNTS, of_sums(_chrf), (0, 100))
+CHRF = Metric(
+    partial(_sacrebleu, "CHRF", _CHRF_COUNTS), "texts", "higher", _CHRF_COUNTS, of_sums(_chrf), (0, 100)
+)
 WER = _error_rate(_words, partial(_require_spaces, "cer"))
 CER = _error_rate(str.strip)

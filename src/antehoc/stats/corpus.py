@@ -52,7 +52,8 @@ class Corpora:
         size = blocking.spread(blocking.stratum_blocks.astype(float))
         share = (size - 1) / (size * blocking.seeds - 1)
         return [
-            whole.mean() + share * np.array([self._groups.by_block(x) for x in (left.values - whole.values).T])
+            whole.mean()
+            + share * np.array([self._groups.by_block(x) for x in (left.values - whole.values).T])
             for whole, left in zip(self._whole, self._without_groups, strict=True)
         ]
 
@@ -101,7 +102,9 @@ class _Runs:
         self._blocking = blocking
         # An enumerated population is never resampled, and its weights belong to rows.
         block = blocking.block if blocking.weight is None else np.arange(blocking.rows)
-        self.population = np.ones((1, blocking.blocks)) if blocking.weight is None else blocking.row_weights[None]
+        self.population = (
+            np.ones((1, blocking.blocks)) if blocking.weight is None else blocking.row_weights[None]
+        )
         inputs = [x.reshape(blocking.rows, -1) for x in aggregate.inputs]
         self._measures: list[list[Measure]] = []
         for seed in range(blocking.seeds):

@@ -32,7 +32,9 @@ class Rows:
         total = np.concatenate([at * groups + group.astype(np.intp) for at, (group, _) in enumerate(columns)])
         block, values = np.tile(self.block, len(columns)), np.concatenate([x for _, x in columns])
         if width <= _MOST_DENSE:
-            by_block = np.bincount(total * self.blocks + block, values, width * self.blocks).reshape(width, -1)
+            by_block = np.bincount(total * self.blocks + block, values, width * self.blocks).reshape(
+                width, -1
+            )
         else:
             from scipy.sparse import csr_array
 
