@@ -45,7 +45,7 @@ def _judgements(column: "Series") -> Iterator[dict[str, int]]:
     for documents in _documents(column, lambda _: 1):
         if odd := [grade for grade in documents.values() if grade % 1 or abs(grade) > _HIGHEST_GRADE]:
             raise InputError(
-                f'"{column.name}" has the grade {odd[0]:g}; a grade is a whole number up to {_HIGHEST_GRADE:,}'
+                f'"{column.name}" has the grade {odd[0]:g}; grades are whole, up to {_HIGHEST_GRADE:,}'
             )
         yield {name: int(grade) for name, grade in documents.items()}
 

@@ -1,6 +1,7 @@
 """Resamples, as the number of times that each block is drawn.
 
 Draws depend on the design and the `Resampling` alone, so the contrasts of a table share them.
+A tally also depends on the columns of the one contrast that it serves.
 """
 
 from collections.abc import Iterator, Sequence

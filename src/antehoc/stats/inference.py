@@ -1,7 +1,6 @@
 """From requests to intervals. Whatever the data cannot support ends here, as a cause."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from math import floor, isfinite, log10
 
 import numpy as np
@@ -18,7 +17,7 @@ from antehoc.stats.statistic import Statistic
 
 @np.errstate(all="ignore")
 def intervals(requests: Sequence[Request], design: Design, resampling: Resampling) -> list[Interval]:
-    """One interval for each request, all from the same resamples.
+    """One interval for each request, whose draws depend on no other request.
 
     >>> from antehoc.stats import Mean
     >>> old, new = np.array([10.0, 20, 30, 40, 50]), np.array([11, 21.5, 30.5, 41, 51.2])
@@ -29,9 +28,12 @@ def intervals(requests: Sequence[Request], design: Design, resampling: Resamplin
     """
     samples = [_sample(request.statistic, design) for request in requests]
     defined = [(s, request) for s, request in zip(samples, requests, strict=True) if isinstance(s, Sample)]
-    resamples = cache(lambda: _shared_resamples(defined, design.blocking, resampling))
+
+    def drawing(asked: list[tuple[Sample, Request]]) -> Callable[[], Resamples]:
+        return lambda: _resamples(defined if resampling.one_tally else asked, design.blocking, resampling)
+
     return [
-        _interval(sample, request, design, resamples)
+        _interval(sample, request, design, drawing([(sample, request)]))
         if isinstance(sample, Sample)
         else Interval(None, None, None, design.n, cause=sample)
         for sample, request in zip(samples, requests, strict=True)
@@ -60,9 +62,7 @@ def _sample(statistic: Statistic, design: Design) -> Sample | str:
         return str(error)
 
 
-def _shared_resamples(
-    asked: list[tuple[Sample, Request]], blocking: Blocking, resampling: Resampling
-) -> Resamples:
+def _resamples(asked: list[tuple[Sample, Request]], blocking: Blocking, resampling: Resampling) -> Resamples:
     resampled = [s for s, request in asked if request.method != "calibrated" or s.column is None]
     sums = [sample.summed_columns for sample in resampled]
     if not blocking.plain or any(columns is None for columns in sums):

@@ -34,6 +34,8 @@ class Resampling:
     resamples: int = 10_000
     seed: int = 0
     draws: Draws = FAST_DRAWS
+    one_tally: bool = False
+    """Tally rows by all the requests' columns at once, as format 1 did, so that each sways the others."""
 
     def __post_init__(self) -> None:
         if self.draws not in get_args(Draws):

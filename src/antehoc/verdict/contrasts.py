@@ -14,9 +14,9 @@ from antehoc.verdict.outcome import Estimate
 from antehoc.verdict.sample import Sample
 
 
-def resampling_of(analysis: Analysis) -> stats.Resampling:
+def resampling_of(analysis: Analysis, released: bool = False) -> stats.Resampling:
     inference = analysis.inference
-    return stats.Resampling(inference.resamples, inference.seed, inference.draws)
+    return stats.Resampling(inference.resamples, inference.seed, inference.draws, one_tally=released)
 
 
 def undefined(analysis: Analysis, contrast: str, cause: str | None) -> Estimate:

@@ -23,12 +23,15 @@ def decide(
     tables: Mapping[str, pl.DataFrame],
     facts: Facts | None = None,
     absent: Mapping[str, str] | None = None,
+    *,
+    released: bool = False,
 ) -> Outcome:
     """Pair the rows, estimate every contrast and read every verdict.
 
     `absent` says why a table is not there. Its contrasts are undefined, with that cause.
+    `released` asks for the numbers and refusals of format 1, by which its records are judged.
     """
-    facts, resampling = facts or {}, resampling_of(analysis)
+    facts, resampling = facts or {}, resampling_of(analysis, released)
     judged = analysis.needs(*map(quote, analysis.verdict)).contrasts
     estimates: dict[str, Estimate] = {}
     filled: dict[str, list[Estimate]] = {}
@@ -41,7 +44,7 @@ def decide(
         for name, estimate in estimate_all(analysis, formulas, batch.sample, resampling, formulas).items():
             estimates[name] = with_details(estimate, formulas[name], batch, resampling)
             if estimates[name].dropped and name in judged:
-                filled[name] = extremes(analysis, name, batch)
+                filled[name] = extremes(analysis, name, batch, resampling)
 
     contrasts = {name: estimates[name] for name in analysis.contrast}
     return with_worst_filling(Outcome(contrasts, judge(analysis, contrasts, facts)), analysis, filled, facts)

@@ -11,9 +11,10 @@ from antehoc.expression.formula import without_arms
 from antehoc.expression.parser import quote
 from antehoc.expression.tree import Node
 from antehoc.plan.analysis import Analysis
+from antehoc.stats import Resampling
 from antehoc.stats.arrays import Floats
 from antehoc.verdict.batches import Batch
-from antehoc.verdict.contrasts import estimate_all, resampling_of
+from antehoc.verdict.contrasts import estimate_all
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import Facts, judge
 from antehoc.verdict.sample import is_right_wrong, scores_in
@@ -21,7 +22,7 @@ from antehoc.verdict.sample import is_right_wrong, scores_in
 _MOST_CROSSED = 6
 
 
-def extremes(analysis: Analysis, contrast: str, batch: Batch) -> list[Estimate]:
+def extremes(analysis: Analysis, contrast: str, batch: Batch, resampling: Resampling) -> list[Estimate]:
     """The contrast on all units, with gaps filled to pull it down, and then to push it up."""
     formula = batch.formulas[contrast]
     scores = scores_in(formula)
@@ -39,7 +40,6 @@ def extremes(analysis: Analysis, contrast: str, batch: Batch) -> list[Estimate]:
     samples = (
         replace(batch.whole, scores={at: ends[side] for at, ends in fillings.items()}) for side in (0, 1)
     )
-    resampling = resampling_of(analysis)
     return [
         estimate_all(analysis, {contrast: formula}, each, resampling, [contrast])[contrast]
         for each in samples
