@@ -79,7 +79,7 @@ def _interval(
     if design.exact:
         return Interval(value, value, value, design.n, construction="exact")
     try:
-        _require_variation(sample.blocking)
+        require_variation(sample.blocking)
         (low, high), construction = _ends(sample, request, resamples)
         _require_width(sample, low, high)
     except UndefinedError as error:
@@ -111,7 +111,7 @@ def _ends(sample: Sample, request: Request, resamples: Callable[[], Resamples]) 
     return percentile(sample, resamples(), request.level), "percentile"
 
 
-def _require_variation(blocking: Blocking) -> None:
+def require_variation(blocking: Blocking) -> None:
     if blocking.blocks == 1:
         raise UndefinedError(f"one {blocking.noun} cannot show how {blocking.noun}s vary")
     if lone := np.count_nonzero(blocking.stratum_blocks == 1):
