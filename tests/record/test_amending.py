@@ -68,12 +68,13 @@ def test_amendment_before_anything_ran_is_not_post_hoc(study, edit):
 @pytest.mark.parametrize(("place", "state"), [("before", "reapplied"), ("after", "superseded")])
 def test_original_rules_are_shown_even_if_the_first_run_never_finished(study, edit, place, state):
     made = study(
-        **{place: '[[stage]]\nname = "x"\nrun = "touch {out}/x"\n[[stage]]\nname = "y"\nrun = "false"'}
+        **{place: '[[stage]]\nname = "x"\nrun = "touch {out}/x"\n[[stage]]\nname = "y"\nrun = "sh y.sh"'},
+        files={"y.sh": "false"},
     )
     made.freeze()
     with pytest.raises(RefusedError):
         made.run()
-    edit(made.paths.plan, '"false"', '"true"')
+    edit(made.folder / "y.sh", "false", "true")
     edit(made.paths.plan, 'better = "higher"', 'better = "lower"')
     made.amend("Fix, and turn the claim round")
     status = made.run()

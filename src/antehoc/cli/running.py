@@ -20,6 +20,9 @@ Expect = Annotated[
     list[str] | None,
     typer.Option(metavar="LABEL", help="Exit with 1 unless the verdict has this label. Or NAME=LABEL."),
 ]
+AllowPostHoc = Annotated[
+    bool, typer.Option("--allow-post-hoc", help="Let --expect pass on a verdict that is post hoc.")
+]
 
 
 def run(
@@ -31,6 +34,7 @@ def run(
     ] = None,
     timestamp: Timestamp = None,
     expect: Expect = None,
+    allow_post_hoc: AllowPostHoc = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Verify the frozen files, run or resume the stages, and decide."""
@@ -42,7 +46,7 @@ def run(
     if replicate:
         both = study.replicate(replicate, jobs=jobs, executor=executor, timestamp=timestamp)
         answer(as_json, both.to_json(), lambda: render_replication(both))
-        _exit(both.agrees, wanted, both.replica)
+        _exit(both.agrees, wanted, both.replica, allow_post_hoc)
     try:
         found = study.run(jobs=jobs, executor=executor, timestamp=timestamp)
     except RefusedError as error:
@@ -52,7 +56,7 @@ def run(
         remark(f"error: {error}")
         raise typer.Exit(1) from None
     answer(as_json, found.to_json(), lambda: _render(study, found))
-    _exit(found.state == "decided", wanted, found)
+    _exit(found.state == "decided", wanted, found, allow_post_hoc)
 
 
 def status(folder: StudyFolder = Path(), as_json: JsonFlag = False) -> None:
@@ -71,6 +75,7 @@ def audit(
     signers: Annotated[Path | None, typer.Option(help="Your own allowed-signers file.")] = None,
     authority: Annotated[Path | None, typer.Option(help="A timestamp authority's root, as PEM.")] = None,
     expect: Expect = None,
+    allow_post_hoc: AllowPostHoc = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Check a record and recompute its verdicts, running none of its code."""
@@ -80,7 +85,7 @@ def audit(
     found = Study(folder).audit(digest=digest, head=head, signers=signers, authority=authority)
     wanted = _expectations(expect, found.plan) if expect and found.ok and found.plan else {}
     answer(as_json, found.to_json(), lambda: render_audit(found))
-    _exit(found.ok, wanted, found)
+    _exit(found.ok, wanted, found, allow_post_hoc)
 
 
 def _render(study: "Study", found: "Status", stages: bool = False) -> "RenderableType":
@@ -111,10 +116,15 @@ def _expectations(given: list[str], plan: "Plan") -> dict[str, set[str]]:
     return wanted
 
 
-def _exit(is_yes: bool, wanted: dict[str, set[str]], found: "Status") -> NoReturn:
+def _exit(is_yes: bool, wanted: dict[str, set[str]], found: "Status", allow_post_hoc: bool) -> NoReturn:
     labels = {name: decision.label for name, decision in found.verdicts.items()}
     unmet = [name for name in wanted if labels.get(name) not in wanted[name]]
     for name in unmet:
         expected = " or ".join(sorted(wanted[name]))
         remark(f'"{name}" is {labels.get(name, "undecided")}, not {expected}')
-    raise typer.Exit(0 if is_yes and not unmet else 1)
+    objections = [f"the verdict is in doubt: {each}" for each in found.doubts if wanted]
+    if wanted and found.post_hoc and not allow_post_hoc:
+        objections.append("the verdict is post hoc; --allow-post-hoc accepts that")
+    for objection in objections:
+        remark(f"--expect: {objection}")
+    raise typer.Exit(0 if is_yes and not unmet and not objections else 1)

@@ -1,17 +1,21 @@
 """What an amendment changes, and which finished work it leaves standing. No I/O."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from antehoc.plan.plan import Plan
-from antehoc.plan.stage import Stage
+from antehoc.record import events
+from antehoc.record.dependencies import cell_names, inputs_of, with_upstream
 from antehoc.record.hashing import differences
 from antehoc.record.history import History
-from antehoc.record.ignoring import matcher
 from antehoc.record.paths import PLAN
 from antehoc.record.secrets import is_answer_column
-from antehoc.record.snapshot import PACKAGE, Snapshot, name_of, words_of_command, words_of_params
+from antehoc.record.snapshot import Snapshot
 from antehoc.record.survey import Survey
+
+_CODE = (".py", ".sh", ".R", ".jl", ".js", ".c", ".cpp", ".cu", ".rs")
 
 
 def changes(history: History, found: Survey) -> list[str]:
@@ -52,7 +56,7 @@ def _stale(
         existed = stage.name in old.plan.cells
         # A stage that ran before a shrink step read the value that the step now hides.
         differs = not existed or any(
-            _inputs(old, stage.name, steps) != _inputs(new, stage.name, min(steps, shrunk))
+            inputs_of(old, stage.name, steps) != inputs_of(new, stage.name, min(steps, shrunk))
             for steps in {history.shrunk, history.shrunk_for.get(stage.name, history.shrunk)}
         )
         if stage.name not in kept:
@@ -84,41 +88,47 @@ def surviving_tables(history: History, plan: Plan, stale: Collection[str]) -> li
     ]
 
 
-def _inputs(snapshot: Snapshot, name: str, shrunk: int) -> str:
-    """All that a stage's cells read, but for upstream outputs. As JSON, where 1, 1.0 and true differ."""
-    plan = snapshot.plan
-    stage = plan.stage(name)
-    definition = stage.model_dump(
-        mode="json", include={"run", "call", "gate", "each", "env", "opens", "seals"}
+def has_first_plans_rows(history: History) -> bool:
+    """Whether the tables hold all that the first plan asked for, so that its rules may be read on them.
+
+    Their cells, commands, parameters and data must be the first plan's. Code may have been mended,
+    unless a cell or a table then gave fewer rows.
+    """
+    first, now = history.versions[0].snapshot, history.version.snapshot
+    before, after = (
+        replace(each, files={name: own for name, own in each.files.items() if not name.endswith(_CODE)})
+        for each in (first, now)
     )
-    if stage.gate:
-        return json.dumps(definition)
-    params = {
-        key: value
-        for key, value in plan.params_of(stage, shrunk).items()
-        if stage.call or key in stage.fields
-    }
-    sealed = [plan.sealed.get(seal) for seal in stage.opens]
-    return json.dumps(
-        [definition, params, sealed, plan.upstream(stage), _used(snapshot, stage)], sort_keys=True
-    )
+    for name, table in first.plan.results.items():
+        present = now.plan.results.get(name)
+        if present is None or table.stages != present.stages:
+            return False
+        if (table.files, table.rows) != (present.files, present.rows):
+            return False
+        for stage in with_upstream(first.plan, table.stages):
+            if cell_names(first.plan, stage) != cell_names(now.plan, stage):
+                return False
+            if inputs_of(before, stage, history.shrunk) != inputs_of(after, stage, history.shrunk):
+                return False
+    existed = {name: first.files.get(name) for name in history.versions[0].frozen.results_existed}
+    return existed.items() <= now.files.items() and not _gave_fewer_rows(history)
 
 
-def _used(snapshot: Snapshot, stage: Stage) -> dict[str, str]:
-    """The files in `uses`, and whatever the stage names outright, which it need not list."""
-    plan = snapshot.plan
-    if stage.uses is None:
-        return {name: digest for name, digest in snapshot.files.items() if name != PLAN}
-    words = words_of_command(plan, stage) | {plan.sealed[seal] for seal in stage.opens if seal in plan.sealed}
-    if stage.call:
-        words |= words_of_params(plan, stage) | {stage.call.partition(":")[0].replace(".", "/") + ".py"}
-    named, listed = set(map(name_of, words)), matcher(stage.uses)
-    below = (*(f"{name}/" for name in named), *([PACKAGE] if stage.call else []))
-    return {
-        name: digest
-        for name, digest in snapshot.files.items()
-        if name in named or name.startswith(below) or listed(name)
-    }
+def dropped_cells(old: Plan, new: Plan) -> tuple[str, ...]:
+    """The cells that an amendment takes out of the plan, whether or not they had run."""
+    remaining = {cell.name for cells in new.cells.values() for cell in cells}
+    return tuple(cell.name for cells in old.cells.values() for cell in cells if cell.name not in remaining)
+
+
+def _gave_fewer_rows(history: History) -> bool:
+    counts: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for event in history.events:
+        if isinstance(event, events.Collected):
+            counts[event.table, ""].append(event.rows)
+        elif isinstance(event, events.Finished):
+            for table, rows in event.rows.items():
+                counts[table, event.cell].append(rows)
+    return any(each[-1] < max(each) for each in counts.values())
 
 
 def _keys(value: object, path: str = "") -> Iterator[tuple[str, str]]:

@@ -59,6 +59,12 @@ class Frozen(_Event):
     digest: str
     by: str
     note: str = ""
+    commit: str = ""
+    """Git's HEAD."""
+    dirty: bool = False
+    """Tracked files differed from that commit."""
+    tried: tuple[str, ...] = ()
+    """A line for each `antehoc try` since the version before."""
     results_existed: tuple[str, ...] = ()
     replicates: str = ""
     """The head of the ledger that this study repeats."""
@@ -72,6 +78,8 @@ class Frozen(_Event):
     resumable: tuple[str, ...] = ()
     """Unfinished cells whose inputs did not change."""
     kept_tables: tuple[str, ...] = ()
+    seals_intact: bool = True
+    """False for a replica of a study whose seals were not."""
 
 
 class Started(_Event):
@@ -100,8 +108,12 @@ class Finished(_Event):
     reason: str = ""
     tainted: bool = False
     """A frozen file changed while it ran, so nothing that it left may be used."""
+    printed: bool = False
+    """It did not complete, and its log holds a number, which may have been a result."""
     outputs: dict[str, str] = {}
     """Hashes by name. After a kill or Ctrl-C, which must not wait for them, only the names."""
+    rows: dict[str, int] = {}
+    """By table, how many rows it gave."""
     facts: dict[str, Scalar | None] = {}
     counters: dict[str, float] = {}
     forecasts: dict[str, Forecast] = {}
@@ -156,6 +168,15 @@ class Repaired(_Event):
     dropped_bytes: int
 
 
+class Lost(_Event):
+    """Events that showed results were once in this study's ledger, and are no longer."""
+
+    event: Literal["lost"] = "lost"
+    head: str = ""
+    """The hash of the last of them, if it is known."""
+    seen: Seen
+
+
 Event = Annotated[
     Frozen
     | Started
@@ -167,6 +188,7 @@ Event = Annotated[
     | Collected
     | Concluded
     | Timestamped
-    | Repaired,
+    | Repaired
+    | Lost,
     Field(discriminator="event"),
 ]

@@ -10,6 +10,7 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.plan.stage import Stage
 from antehoc.record import events
+from antehoc.record.amending import has_first_plans_rows
 from antehoc.record.paths import PLAN
 from antehoc.record.store import Record
 from antehoc.verdict.outcome import Outcome
@@ -128,6 +129,8 @@ def _under_first_plan(record: Record) -> Outcome | None:
     has_own_verdict = first.concluded is not None and first.concluded.state != "stopped"
     if has_own_verdict or not any(each.post_hoc for each in later):
         return None
+    if record.history.format > 1 and not has_first_plans_rows(record.history):
+        return None
     try:
         return _decide(record, first.snapshot.plan, first.snapshot.plan.results, facts(record))
     except InputError:
@@ -143,4 +146,4 @@ def _decide(record: Record, plan: Plan, wanted: Collection[str], given: dict[str
         skipped = [stage for stage in plan.results[name].stages if stage in history.skipped]
         absent[name] = f'stage "{skipped[0]}" was skipped' if skipped else f'the table "{name}" has no rows'
     with in_file(PLAN):
-        return decide(plan, present, given, absent)
+        return decide(plan, present, given, absent, released=history.format == 1)

@@ -10,11 +10,12 @@ from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import stage_of
 from antehoc.record import amending, signatures
-from antehoc.record.events import FORMAT, SIGHTS, Frozen
+from antehoc.record.events import FORMAT, Frozen
 from antehoc.record.hashing import hash_bytes, matches, readable
 from antehoc.record.history import History, Version
 from antehoc.record.ignoring import git
-from antehoc.record.paths import APPROVAL
+from antehoc.record.paths import APPROVAL, LOG
+from antehoc.record.sightings import most, shows_a_number
 from antehoc.record.snapshot import Snapshot, name_of
 from antehoc.record.store import COPIES, Record, copy_name
 from antehoc.record.survey import Survey
@@ -116,7 +117,7 @@ def draft_amendment(
     drafted = draft(record, found, assent, kept)
     amendment = {
         "reason": reason,
-        "seen": "outputs" if found.results else "nothing",
+        "seen": "outputs" if found.results or _logs_show_a_number(record) else "nothing",
         "changes": tuple(amending.changes(history, found)),
         "kept": tuple(sorted(kept)),
         "rerun": rerun,
@@ -136,7 +137,7 @@ def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
         if not (name.startswith((COPIES, SIGNERS)) and record.holder(name, hash_bytes(content)))
     }
     files |= {} if record.history.versions else _FOR_GIT
-    seen = max(event.seen, record.history.seen(), key=SIGHTS.index)
+    seen = most([event.seen, record.history.seen()])
     _keep_line_endings(record.paths.home)
     record.append(event.model_copy(update={"seen": seen}), files)
 
@@ -157,6 +158,13 @@ def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection
             raise InputError(
                 f'--keep: "{name}" is a gate, which is judged again if its rule or curves change'
             )
+
+
+def _logs_show_a_number(record: Record) -> bool:
+    """Format 1 did not record whether they did."""
+    history = record.history
+    attempts = ((cell, number + 1) for cell, count in history.attempts.items() for number in range(count))
+    return history.format == 1 and any(shows_a_number(record.paths.attempt(*each) / LOG) for each in attempts)
 
 
 def _stale_and_surviving(record: Record, new: Snapshot, kept: Collection[str]) -> tuple[set[str], list[str]]:

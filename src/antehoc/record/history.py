@@ -8,6 +8,8 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.plan.stage import Cell, Stage, stage_of
 from antehoc.record import events
+from antehoc.record.openings import Openings
+from antehoc.record.sightings import most, shown_by
 from antehoc.record.snapshot import Snapshot
 
 
@@ -53,11 +55,13 @@ class History:
         self.shrunk_for: dict[str, int] = {}
         """For each stage, the shrink steps that had been taken when it last started a cell."""
         self.spent = 0.0
-        self.seals_intact = True
+        self.openings = Openings()
+        self.discarded = False
+        """Results were taken off the record, and the study went on without them."""
         self._cells: dict[str, Cell] = {}
         self._left: Counter[str] = Counter()  # by stage, the cells that are not complete
         self._skipped_before: set[str] = set()
-        self._before_an_opening: set[str] = set()
+        self._ever_complete: set[str] = set()
 
     @property
     def version(self) -> Version:
@@ -71,6 +75,15 @@ class History:
     def format(self) -> int:
         """The format by whose rules the current version is written and judged."""
         return self.version.frozen.format
+
+    @property
+    def seals_intact(self) -> bool:
+        return self.openings.intact_in_format_1 if self.format == 1 else self.openings.intact
+
+    @property
+    def post_hoc(self) -> bool:
+        """Whether the plan, or which run of it counts, was chosen after results were seen."""
+        return self.discarded or any(version.post_hoc for version in self.versions)
 
     @property
     def sources(self) -> dict[str, str]:
@@ -130,20 +143,18 @@ class History:
 
     def seen(self) -> events.Seen:
         """The most that anyone can have seen of this study so far."""
-        if any(isinstance(each, events.Concluded) and each.state != "stopped" for each in self.events):
-            return "verdicts"
-        if any(isinstance(each, events.Opened) for each in self.events):
-            return "seals"
-        return "outputs" if any(map(_shows_output, self.events)) else "nothing"
+        return most(map(shown_by, self.events))
 
     def apply(self, event: events.Event, snapshot: Snapshot | None = None) -> None:
         """Take in the next event. A `Frozen` one comes with its snapshot."""
-        _require(bool(self.versions) or isinstance(event, events.Frozen), "nothing was frozen yet")
+        _require(
+            bool(self.versions) or isinstance(event, events.Frozen | events.Lost), "nothing was frozen yet"
+        )
         _require(
             all(self.files.get(name, hashed) == hashed for name, hashed in event.files.items()),
             "it replaces a file",
         )
-        if not isinstance(event, events.Frozen | events.Timestamped | events.Repaired):
+        if not isinstance(event, events.Frozen | events.Timestamped | events.Repaired | events.Lost):
             _require(self.version.concluded is None, "the study had ended")
         match event:
             case events.Frozen() if snapshot:
@@ -168,6 +179,8 @@ class History:
                 self._collect(event)
             case events.Concluded():
                 self._conclude(event)
+            case events.Lost() if not (self.versions and self.version.concluded):
+                self.discarded = True
         self.files |= event.files
         self.events.append(event)
 
@@ -177,7 +190,10 @@ class History:
         _require(not self.running, "cells were running")
         if self.versions:
             _require(event.format >= self.format, "it goes back to an older format")
-            self.shrunk = self.shrunk_under(snapshot.plan, event.rerun)
+            shrunk = self.shrunk_under(snapshot.plan, event.rerun)
+            self.openings.amend(self.version.snapshot, self.shrunk, snapshot, shrunk)
+            self.shrunk = shrunk
+        self.openings.intact &= event.seals_intact
         self.complete = self.surviving(event.kept)
         self.dropped |= {cell: self.complete[cell] for cell in event.rerun if cell in self.complete}
         self.resumable &= set(event.resumable)
@@ -196,8 +212,7 @@ class History:
         if stage.name in self._skipped_before:
             self._skipped_before.remove(stage.name)
             self._forget_downstream(stage)
-        if stage.name in self._before_an_opening and not stage.gate:
-            self.seals_intact = False
+        self.openings.start(self.plan, stage, event.cell in self._ever_complete)
         self.attempts[event.cell] += 1
         self.shrunk_for[stage.name] = self.shrunk
         self.running[event.cell] = ""
@@ -206,7 +221,7 @@ class History:
     def _open(self, event: events.Opened) -> None:
         stage = self._reach(event.stage)
         _require(event.seal in stage.opens, f'stage "{stage.name}" may not open "{event.seal}"')
-        self._before_an_opening |= {earlier.name for earlier in self.plan.before(stage)}
+        self.openings.open(self.plan, stage, event.seal)
 
     def _finish(self, event: events.Finished) -> None:
         _require(
@@ -221,6 +236,7 @@ class History:
             self.resumable.add(event.cell)
         if event.result == "complete":
             self.complete[event.cell] = event
+            self._ever_complete.add(event.cell)
             self._left[self._cells[event.cell].stage] -= 1
         elif event.result == "stopped":
             self.halted = self.halted or event
@@ -232,6 +248,7 @@ class History:
             self._forget({cell.name for cell in self.plan.cells[stage.name]})
             self._forget_downstream(stage)
         self.skipped[stage.name] = event.reason
+        self.openings.skip(stage)
 
     def _collect(self, event: events.Collected) -> None:
         _require(event.table in self.plan.results.keys() - self.tables.keys(), "no such table was due")
@@ -275,16 +292,6 @@ class History:
     def _forget(self, cells: set[str]) -> None:
         self.complete = {name: each for name, each in self.complete.items() if name not in cells}
         self._left = Counter(cell.stage for name, cell in self._cells.items() if name not in self.complete)
-
-
-def _shows_output(event: events.Event) -> bool:
-    if isinstance(event, events.Finished):
-        return bool(event.outputs) or event.result in ("complete", "stopped")
-    return (
-        bool(event.results_existed)
-        if isinstance(event, events.Frozen)
-        else isinstance(event, events.Collected)
-    )
 
 
 def _require(holds: bool, otherwise: str) -> None:

@@ -2,13 +2,17 @@
 
 import os
 import shutil
+import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 PLAN = "plan.toml"
 APPROVAL = "approval.sig"
+LOG = "log.txt"
+_SIDE_BY_SIDE = 16
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,22 @@ class StudyPaths:
             shutil.move(path, target)
 
 
+def write_all_durably(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Many files are written side by side, so that the file system syncs them together."""
+    paths = [folder / name for name in files]
+    if len(files) < _SIDE_BY_SIDE:
+        list(map(write_durably, paths, files.values()))
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
+        list(pool.map(write_durably, paths, files.values()))
+
+
 def write_durably(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, whenever the power goes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.part")
+    draft = path.with_name(f".{path.name[:100]}.{threading.get_ident()}.part")
     with draft.open("wb") as file:
         file.write(content)
         file.flush()

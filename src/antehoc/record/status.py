@@ -9,7 +9,9 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.plan.stage import stage_of
 from antehoc.record import events
+from antehoc.record.amending import dropped_cells, has_first_plans_rows
 from antehoc.record.history import Version
+from antehoc.record.sightings import most
 from antehoc.record.store import OUTCOME, Record
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 
@@ -43,11 +45,15 @@ class Amendment:
     changes: tuple[str, ...]
     rerun: tuple[str, ...]
     kept: tuple[str, ...]
+    dropped: tuple[str, ...]
+    """Cells that it took out of the plan."""
 
     @classmethod
-    def of(cls, version: Version) -> "Amendment":
-        names = cls.__dataclass_fields__.keys() - {"post_hoc"}
-        return cls(post_hoc=version.post_hoc, **{name: getattr(version.frozen, name) for name in names})
+    def of(cls, before: Version, version: Version) -> "Amendment":
+        names = cls.__dataclass_fields__.keys() - {"post_hoc", "dropped"}
+        dropped = dropped_cells(before.snapshot.plan, version.snapshot.plan)
+        recorded = {name: getattr(version.frozen, name) for name in names}
+        return cls(post_hoc=version.post_hoc, dropped=dropped, **recorded)
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,15 @@ class Status:
     """Result files that were there when the plan was first frozen."""
     replicates: str = ""
     """For a replica, the head of the original's ledger."""
+    post_hoc: bool = False
+    """Whether the plan, or which run of it counts, was chosen after results were seen."""
+    lost: events.Seen = "nothing"
+    """The most that was shown by events that have gone from the ledger."""
+    seals_intact: bool = True
+    format: int = events.FORMAT
+    """By whose rules the current version is judged."""
+    doubts: tuple[str, ...] = ()
+    """What today's checks find wrong with a verdict of an older format. `run` and `audit` fill it in."""
 
     @property
     def contrasts(self) -> dict[str, Estimate]:
@@ -93,24 +108,30 @@ class Status:
     def verdicts(self) -> dict[str, Decision]:
         return self.outcome.verdicts
 
-    @property
-    def post_hoc(self) -> bool:
-        """Whether the plan was amended after something had been seen."""
-        return any(amendment.post_hoc for amendment in self.amendments)
-
     def to_json(self) -> dict[str, Any]:
         earlier = [
             {"version": each.version, "state": each.state, "reason": each.reason, **each.outcome.to_json()}
             for each in self.earlier
         ]
-        plain = ("state", "reason", "digest", "head", "frozen_at", "by", "post_hoc")
+        plain = (
+            "state",
+            "reason",
+            "digest",
+            "head",
+            "frozen_at",
+            "by",
+            "format",
+            "post_hoc",
+            "lost",
+            "doubts",
+        )
         return {
             "title": self.plan and self.plan.title,
             **{name: getattr(self, name) for name in plain},
             **self.outcome.to_json(),
             **{
                 name: getattr(self, name)
-                for name in ("facts", "shrunk", "spent", "openings", "results_existed")
+                for name in ("facts", "shrunk", "spent", "openings", "seals_intact", "results_existed")
             },
             "stages": [asdict(stage) for stage in self.stages],
             "amendments": [asdict(amendment) for amendment in self.amendments],
@@ -128,7 +149,7 @@ def status_of(record: Record, running: bool = False) -> Status:
         for each in history.versions[:-1]
         if (ended := each.concluded) and (found := _outcome_document(record, each))
     ]
-    if document and document["original"]:
+    if document and document["original"] and has_first_plans_rows(history):
         earlier.insert(0, Earlier(1, "reapplied", "", Outcome.from_json(document["original"])))
     opened = Counter(event.seal for event in history.events if isinstance(event, events.Opened))
     return Status(
@@ -142,13 +163,17 @@ def status_of(record: Record, running: bool = False) -> Status:
         outcome=Outcome.from_json(document["outcome"]) if document else Outcome({}, {}),
         facts=history.facts(),
         stages=tuple(_stage_status(record, name) for name in plan.cells),
-        amendments=tuple(map(Amendment.of, history.versions[1:])),
+        amendments=tuple(map(Amendment.of, history.versions, history.versions[1:])),
         earlier=tuple(earlier),
         shrunk=tuple(map(str, plan.budget.shrink[: history.shrunk])),
         spent=history.spent,
         openings=dict.fromkeys(plan.seal_names, 0) | opened,
         results_existed=history.versions[0].frozen.results_existed,
         replicates=history.versions[0].frozen.replicates,
+        post_hoc=history.post_hoc,
+        lost=most(event.seen for event in history.events if isinstance(event, events.Lost)),
+        seals_intact=history.seals_intact,
+        format=history.format,
     )
 
 

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from antehoc.errors import InputError
-from antehoc.record import events
+from antehoc.record import events, witness
 from antehoc.record.hashing import hash_bytes
 from antehoc.record.history import History, OrderError, Version
+from antehoc.record.ignoring import is_left_by_editor
 from antehoc.record.ledger import LEDGER, DamagedRecordError, read_lines, split_torn, write_line
-from antehoc.record.paths import StudyPaths, write_durably
+from antehoc.record.paths import StudyPaths, write_all_durably, write_durably
 from antehoc.record.snapshot import MANIFEST, Snapshot, is_inside
 
 OUTCOME = "outcome.json"
@@ -63,18 +65,19 @@ class Record:
         return content
 
     def append(self, event: events.Event, files: Mapping[str, bytes] = {}) -> None:
-        for name, content in files.items():
-            write_durably(self.paths.record / name, content)
+        write_all_durably(self.paths.record, files)
         hashes = {name: hash_bytes(content) for name, content in files.items()}
         event = event.model_copy(update={"time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "files": hashes})
-        format = event.format if isinstance(event, events.Frozen) else self.history.format
-        line, own = write_line(event, self.head, format)
+        format = self.history.format if self.history.versions else events.FORMAT
+        line, own = write_line(event, self.head, event.format if isinstance(event, events.Frozen) else format)
         self._apply(event)
         with (self.paths.record / LEDGER).open("ab") as ledger:
             ledger.write(line)
             ledger.flush()
             if not isinstance(event, events.Started):  # a start claims nothing, and the next event syncs it
                 os.fsync(ledger.fileno())
+        with suppress(FileNotFoundError), witness.path(self.paths).open("ab") as second:
+            second.write(line)
         self.hashes.append(own)
 
     def place(self, *parts: str) -> str:
@@ -113,34 +116,57 @@ class Record:
         }
 
     def strays(self) -> list[str]:
-        """Files in `record/` that no event vouches for."""
+        """Files in `record/` that no event vouches for, but for those that viewing a folder leaves."""
         root = self.paths.record
         names = (
             path.relative_to(root).as_posix()
             for path in root.rglob("*")
             if path.is_symlink() or not path.is_dir()
         )
-        return sorted(
-            name
-            for name in names
-            if name not in self.history.files and name != LEDGER and Path(name).name != ".DS_Store"
-        )
+        unknown = (name for name in names if name not in self.history.files and name != LEDGER)
+        return sorted(name for name in unknown if not any(map(_is_litter, name.split("/"))))
 
     def repair(self) -> "Record":
-        """Undo what a crash left half done. Only for the holder of the study's lock."""
-        ledger = self.paths.record / LEDGER
+        """Undo what a crash left half done, and notice lost events. Only for the holder of the lock."""
+        ledger, strays = self.paths.record / LEDGER, self.strays()
+        whole = ledger.read_bytes().removesuffix(self.torn)
+        if self.torn and _is_whole_ledger(whole + self.torn):
+            write_durably(ledger, whole + self.torn + b"\n")
+            return Record.open(self.paths).repair()
+        testimony = witness.testimony(self.paths)
+        missing = [] if whole.startswith(testimony) else witness.missing(testimony, self.hashes)
+        if missing and testimony.startswith(whole) and self._can_restore(testimony, missing):
+            write_durably(ledger, testimony)
+            return Record.open(self.paths).repair()
+        lost = witness.loss(missing) or self._loss_shown_by(strays)
         if self.torn:
-            whole = ledger.read_bytes().removesuffix(self.torn)
-            if _is_whole_ledger(whole + self.torn):
-                write_durably(ledger, whole + self.torn + b"\n")
-                return Record.open(self.paths).repair()
             os.truncate(ledger, len(whole))
             if self.history.versions:
                 self.append(events.Repaired(dropped_bytes=len(self.torn)))
             self.torn = b""
-        for name in self.strays():
+        if lost:
+            self.append(lost)
+        if not witness.path(self.paths).exists() or testimony != whole:
+            witness.path(self.paths).write_bytes(ledger.read_bytes())
+        for name in strays:
             self.paths.set_aside(self.paths.record / name)
         return self
+
+    def _can_restore(self, testimony: bytes, missing: list[tuple[events.Event, str]]) -> bool:
+        """Whether the ledger alone was wound back, as by `git checkout`, and its files are all still here."""
+        try:
+            for event, _ in missing:
+                for name in event.files:
+                    self.read(name, event)
+        except DamagedRecordError:
+            return False
+        return bool(self.hashes) and _is_whole_ledger(testimony)
+
+    def _loss_shown_by(self, strays: list[str]) -> events.Lost | None:
+        """No crash leaves an outcome in a record of a study that never ran."""
+        has_outcome = any(name.partition("/")[2] == OUTCOME for name in strays)
+        has_run = self.history.attempts or self.history.tables
+        return events.Lost(seen="verdicts") if has_outcome and not has_run else None
 
     def _apply(self, event: events.Event) -> None:
         self.history.apply(event, self.snapshot(event) if isinstance(event, events.Frozen) else None)
@@ -158,10 +184,15 @@ class Record:
 def copy_name(name: str) -> str:
     """A frozen file's copy. One that git would obey, or that a notebook filter would strip, is renamed.
 
-    >>> [copy_name(name) for name in ("src/a.py", "eda.ipynb", "data/.gitignore")]
-    ['files/src/a.py', 'files/eda.ipynb.frozen', 'files/data/.gitignore.frozen']
+    >>> [copy_name(name) for name in ("a.py", "../src/b.py", "eda.ipynb", "data/.gitignore")]
+    ['files/a.py', 'files/^/src/b.py', 'files/eda.ipynb.frozen', 'files/data/.gitignore.frozen']
     """
-    return COPIES + name + ".frozen" * name.endswith((".ipynb", ".gitignore", ".gitattributes", ".frozen"))
+    suffix = ".frozen" if name.endswith((".ipynb", ".gitignore", ".gitattributes", ".frozen")) else ""
+    return COPIES + "/".join("^" if part == ".." else part for part in name.split("/")) + suffix
+
+
+def _is_litter(name: str) -> bool:
+    return name in (".DS_Store", "__pycache__") or is_left_by_editor(name)
 
 
 def _is_whole_ledger(content: bytes) -> bool:

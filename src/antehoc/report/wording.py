@@ -69,6 +69,14 @@ def earlier_heading(earlier: "Earlier") -> str:
     return f"The rules of {plan}, on these rows" if earlier.state == "reapplied" else f"Under {plan}"
 
 
+def why_post_hoc(status: "Status") -> str:
+    if any(amendment.post_hoc for amendment in status.amendments):
+        return "the plan was amended after results existed"
+    if status.lost != "nothing":
+        return "earlier results were taken off the record"
+    return "this replicates a plan that was chosen after results existed"
+
+
 def departures(status: "Status") -> Iterator[str]:
     """Where the run left its straight course, and what became of its seals."""
     if status.replicates:
@@ -76,6 +84,8 @@ def departures(status: "Status") -> Iterator[str]:
             "This is a replica. The plan was run before, in the study whose ledger ends with "
             f"{status.replicates[:12]}, which holds any amendments."
         )
+    if status.lost != "nothing":
+        yield f"The record was wound back or deleted after it had shown {SEEN[status.lost]}."
     if status.shrunk:
         yield f"Shrunk to fit the budget: {'; '.join(status.shrunk)}."
     for stage in status.stages:
@@ -86,6 +96,8 @@ def departures(status: "Status") -> Iterator[str]:
     if status.state in ("decided", "stopped"):
         for seal, count in status.openings.items():
             yield f'The seal "{seal}" ' + (f"was opened {times(count)}." if count else "stayed shut.")
+    if not status.seals_intact:
+        yield "The seals are not intact: something that their rows depend on changed after an opening."
 
 
 def first_few(lines: Sequence[str], most: int, noun: str) -> list[str]:

@@ -11,7 +11,9 @@ from antehoc.plan.stage import Cell, Stage
 from antehoc.record import events
 from antehoc.record.hashing import hash_bytes, readable
 from antehoc.record.interpreter import describe
+from antehoc.record.paths import LOG
 from antehoc.record.secrets import scrub
+from antehoc.record.sightings import shows_a_number
 from antehoc.record.store import Record
 from antehoc.record.verifying import FrozenFileError, Verifier
 from antehoc.run import gpus, outputs
@@ -20,7 +22,7 @@ from antehoc.run.collecting import BadRowsError, Collector
 from antehoc.run.display import Display
 from antehoc.run.executors import Executor, LocalExecutor
 from antehoc.run.jobs import Jobs
-from antehoc.run.process import LOG, Ending, Job, over_limit
+from antehoc.run.process import Ending, Job, over_limit
 
 _LOG_LINES_SHOWN = 15
 
@@ -155,6 +157,7 @@ class StageRun:
             result=result,
             reason=reason,
             tainted=tainted,
+            printed=result != "complete" and shows_a_number(job.attempt / LOG),
             outputs=self._session.verifier.hasher.outputs(out),
             facts=report.facts,
             counters=report.counters,

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import psutil
 
+from antehoc.record.paths import LOG
 from antehoc.run import gpus
 
-LOG = "log.txt"
 _SECONDS_BETWEEN_SAMPLES = 0.2
 _SAMPLES_PER_GPU_SAMPLE = 5
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024

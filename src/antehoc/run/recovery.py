@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from antehoc.record import events
 from antehoc.record.ledger import DamagedRecordError
 from antehoc.record.locking import BusyError, claim, lock
-from antehoc.record.paths import StudyPaths
+from antehoc.record.paths import LOG, StudyPaths
+from antehoc.record.sightings import shows_a_number
 from antehoc.record.store import Record
 from antehoc.run.clock import time_so_far
 from antehoc.run.guardian import sweep
@@ -35,8 +36,16 @@ def recover(paths: StudyPaths, cluster_jobs_too: bool = False) -> Record:
         if cluster_jobs_too or not job:
             left = {path.name: "" for path in sorted((paths.work / cell).glob("*"))}
             attempt = history.attempts[cell]
+            printed = shows_a_number(paths.attempt(cell, attempt) / LOG)
             record.append(
-                events.Finished(cell=cell, attempt=attempt, result="interrupted", outputs=left, spent=spent)
+                events.Finished(
+                    cell=cell,
+                    attempt=attempt,
+                    result="interrupted",
+                    printed=printed,
+                    outputs=left,
+                    spent=spent,
+                )
             )
     if not history.running:
         shutil.rmtree(paths.clear, ignore_errors=True)

@@ -47,14 +47,14 @@ def prepare(original: Record, home: Path) -> StudyPaths:
         frozen, snapshot = history.version.frozen, history.version.snapshot
         copies = {copy_name(name): original.copy_of(name) for name in snapshot.files}
         files = snapshot.stored | {name: original.read(held) for name, held in copies.items() if held}
-        is_post_hoc = any(each.post_hoc for each in history.versions)
         event = freezing.new_version(
             1,
             frozen.format,
             digest=frozen.digest,
             by=frozen.by,
-            note="replicates a plan that was amended post hoc" if is_post_hoc else "",
-            results_existed=frozen.results_existed,
+            seen=history.seen() if history.post_hoc else "nothing",
+            seals_intact=history.openings.intact,
+            results_existed=history.versions[0].frozen.results_existed or frozen.results_existed,
             replicates=original.head,
         )
         with writing(paths) as record:

@@ -113,6 +113,7 @@ def _opening(found: Audit, record: Record, analysed: verdicts.Analysed, lead: st
     else:
         remarks = [f'"{lead}", one of {len(plan.verdict)} verdicts'] if len(plan.verdict) > 1 else []
         remarks += ["post hoc"] if found.post_hoc else []
+        remarks += ["in doubt"] if found.doubts else []
         yield verdicts.finding(analysed, lead, ", ".join(remarks))
     yield from caveats.credentials(found, history)
     yield from verdicts.overview({name: each for name, each in found.verdicts.items() if name != lead})
@@ -130,7 +131,9 @@ def _gates(gates: dict[str, GateResult]) -> Iterator[Block]:
 
 def _caption(found: Audit, title: str) -> str:
     caveats = {
-        "The plan was amended post hoc.": found.post_hoc,
+        "The plan was amended post hoc.": (amended := any(each.post_hoc for each in found.amendments)),
+        "The verdict is post hoc.": found.post_hoc and not amended,
+        "Today's checks put the verdict in doubt.": found.doubts,
         "The results existed before the plan was frozen.": found.results_existed,
         "The study stopped early.": found.state == "stopped",
     }

@@ -23,6 +23,7 @@ from antehoc.report.wording import (
     earlier_heading,
     first_few,
     memory,
+    why_post_hoc,
 )
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def render_check(check: "Check") -> RenderableType:
 def render_status(status: Status, *details: RenderableType, stages: bool = False) -> RenderableType:
     """The outcome, with all that a reader must know to read it. `details` come before it."""
     plan, outcome = status.plan, status.outcome
-    post_hoc = Text("POST HOC: the plan was amended after results existed.", "bold yellow")
+    post_hoc = Text(f"POST HOC: {why_post_hoc(status)}.", "bold yellow")
     return spaced(
         Text(plan.title, "bold") if plan else None,
         _stages(status.stages) if stages and status.stages else None,
@@ -77,6 +78,9 @@ def render_status(status: Status, *details: RenderableType, stages: bool = False
         _state(status),
         post_hoc if status.post_hoc else None,
         render_outcome(outcome, plan) if plan and (outcome.contrasts or outcome.verdicts) else None,
+        Group(*(Text(f"In doubt: {each}.", "bold yellow") for each in status.doubts))
+        if status.doubts
+        else None,
         *_earlier(status),
         *(render_amendment(each, brief=True) for each in status.amendments),
         Group(*notes) if (notes := list(_notes(status))) else None,
@@ -89,6 +93,7 @@ def render_amendment(amendment: Amendment, brief: bool = False) -> RenderableTyp
     heading = f"Amendment {amendment.version - 1}{label}: {amendment.reason}"
     lines = [f"By {amendment.by} on {amendment.time[:10]}, having seen {SEEN[amendment.seen]}."]
     lines += amendment_lines(amendment.changes, amendment.kept, 3 if brief else _MOST_LISTED)
+    lines += [f"Dropped: {listed(amendment.dropped, _MOST_LISTED)}"] if amendment.dropped else []
     if not brief:
         rerun = listed(amendment.rerun, _MOST_LISTED)
         lines.append(f"To run again: {rerun}" if rerun else "No finished cell runs again.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from antehoc.audit import Audit
-from antehoc.errors import counted
+from antehoc.errors import counted, listed
 from antehoc.record.history import History
 from antehoc.record.status import Earlier
 from antehoc.report.contrast import ends
@@ -30,8 +30,10 @@ from antehoc.report.wording import (
     full_label,
     sentence,
     times,
+    why_post_hoc,
 )
 
+_MOST_NAMED = 20
 _STATES = {
     "frozen": Span("Not run yet", "plain"),
     "running": Span("Running", "plain"),
@@ -70,6 +72,10 @@ def cautions(audit: Audit, history: History, now: Analysed) -> Iterator[Block]:
     if audit.results_existed:
         text = "The result files existed before the plan was frozen, so its authors could have seen them."
         yield Group("notice", [Paragraph(text)], "Not frozen in advance", "warn")
+    if audit.doubts:
+        doubts = [Paragraph(f"Recorded in format {audit.format}, and judged by its rules, but:")]
+        doubts += [Paragraph(sentence(each)) for each in audit.doubts]
+        yield Group("notice", [*doubts], "In doubt: today's checks do not bear this verdict out", "warn")
     if not audit.post_hoc:
         return
     reasons = [
@@ -78,10 +84,12 @@ def cautions(audit: Audit, history: History, now: Analysed) -> Iterator[Block]:
         if each.post_hoc
     ]
     blocks: list[Block] = [Paragraph(reason) for reason in reasons]
+    if audit.lost != "nothing":
+        blocks.append(Paragraph(f"What is no longer on the record had shown {SEEN[audit.lost]}."))
     if not any(each.version == 1 for each in audit.earlier):
-        blocks.append(Paragraph("The original plan reached no verdict."))
+        blocks.append(Paragraph("This record holds no verdict under the original plan."))
     blocks += _before_and_after(audit, history, now)
-    yield Group("notice", blocks, "Post hoc: the plan was amended after results existed", "warn")
+    yield Group("notice", blocks, f"Post hoc: {why_post_hoc(audit)}", "warn")
 
 
 def _before_and_after(audit: Audit, history: History, now: Analysed) -> list[Block]:
@@ -151,6 +159,8 @@ def provenance(audit: Audit, history: History) -> Iterator[str]:
     timing = (
         "after the result files already existed"
         if audit.results_existed
+        else f"post hoc, having seen {SEEN[first.seen]}"
+        if first.seen != "nothing"
         else "before its stages were run"
         if history.plan.stages
         else "before the result files were in the study"
@@ -165,6 +175,11 @@ def provenance(audit: Audit, history: History) -> Iterator[str]:
             f"The plan was amended{' post hoc' if each.post_hoc else ''} on {each.time[:10]} (digest "
             f"{each.digest[:12]}), having seen {SEEN[each.seen]}; the reason: {sentence(each.reason)}"
         )
+        if each.dropped:
+            yield f"It dropped {counted(len(each.dropped), 'cell')}: {listed(each.dropped, _MOST_NAMED)}."
+        if each.kept:
+            yield f"It kept the finished cells of {listed(each.kept, _MOST_NAMED)}, as not affected."
+    yield from (f"The verdict is in doubt: {sentence(each)}" for each in audit.doubts)
     for earlier in audit.earlier:
         outcomes = [f"{name} was {full_label(each)}" for name, each in earlier.outcome.verdicts.items()]
         outcomes += [f"the study stopped ({earlier.reason})"] if earlier.state == "stopped" else []

@@ -74,6 +74,10 @@ def _told(group: Sequence[events.Event]) -> Line:
             return Span(f"{rows} recorded, in {listed(each.table for each in tables)}", "quiet")
         case events.Concluded():
             return [Span(event.state.capitalize(), "strong"), aside(event.reason)]
+        case events.Lost():
+            return Span(
+                f"Events that had shown {SEEN[event.seen]} were found to be gone from the record", "warn"
+            )
         case events.Repaired():
             return (
                 f"A crash had left half a line in the ledger; {counted(event.dropped_bytes, 'byte')} were cut"

@@ -1,0 +1,60 @@
+"""What a stage's cells depend on, so that two versions of a plan can be compared. No I/O."""
+
+import json
+from collections.abc import Iterable
+
+from antehoc.plan.plan import Plan
+from antehoc.plan.stage import Stage
+from antehoc.record.ignoring import matcher
+from antehoc.record.paths import PLAN
+from antehoc.record.snapshot import PACKAGE, Snapshot, name_of, words_of_command, words_of_params
+
+
+def with_upstream(plan: Plan, stages: Iterable[str]) -> set[str]:
+    """These stages, and all whose outputs reach them."""
+    found = set(stages)
+    for stage in reversed(plan.stages):
+        if stage.name in found:
+            found.update(plan.upstream(stage))
+    return found
+
+
+def cell_names(plan: Plan, stage: str) -> set[str]:
+    return {cell.name for cell in plan.cells.get(stage, ())}
+
+
+def inputs_of(snapshot: Snapshot, name: str, shrunk: int) -> str:
+    """All that a stage's cells read, but for upstream outputs. As JSON, where 1, 1.0 and true differ."""
+    plan = snapshot.plan
+    stage = plan.stage(name)
+    definition = stage.model_dump(
+        mode="json", include={"run", "call", "gate", "each", "env", "opens", "seals"}
+    )
+    if stage.gate:
+        return json.dumps(definition)
+    params = {
+        key: value
+        for key, value in plan.params_of(stage, shrunk).items()
+        if stage.call or key in stage.fields
+    }
+    sealed = [plan.sealed.get(seal) for seal in stage.opens]
+    return json.dumps(
+        [definition, params, sealed, plan.upstream(stage), _used(snapshot, stage)], sort_keys=True
+    )
+
+
+def _used(snapshot: Snapshot, stage: Stage) -> dict[str, str]:
+    """The files in `uses`, and whatever the stage names outright, which it need not list."""
+    plan = snapshot.plan
+    if stage.uses is None:
+        return {name: digest for name, digest in snapshot.files.items() if name != PLAN}
+    words = words_of_command(plan, stage) | {plan.sealed[seal] for seal in stage.opens if seal in plan.sealed}
+    if stage.call:
+        words |= words_of_params(plan, stage) | {stage.call.partition(":")[0].replace(".", "/") + ".py"}
+    named, listed = set(map(name_of, words)), matcher(stage.uses)
+    below = (*(f"{name}/" for name in named), *([PACKAGE] if stage.call else []))
+    return {
+        name: digest
+        for name, digest in snapshot.files.items()
+        if name in named or name.startswith(below) or listed(name)
+    }
