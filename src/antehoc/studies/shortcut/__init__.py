@@ -3,6 +3,7 @@
 Importing this package loads NumPy only. PyTorch is used when it is handed a PyTorch model.
 """
 
+from antehoc.studies.shortcut.batches import Batches
 from antehoc.studies.shortcut.claims import Claim, check_claims
 from antehoc.studies.shortcut.entailment import Entailment
 from antehoc.studies.shortcut.entropy import group_by_meaning, semantic_entropy, string_entropy
@@ -15,6 +16,7 @@ from antehoc.studies.shortcut.superposition import reconstruction_error
 
 __all__ = [
     "Ablation",
+    "Batches",
     "Claim",
     "Entailment",
     "GroupAccuracy",

@@ -68,15 +68,23 @@ class ModuleTap:
             )
 
         with evaluating(self.model), self.model.get_submodule(self.name).register_forward_hook(hook):
-            if isinstance(inputs, Mapping):
-                output = self.model(**inputs)
-            else:
-                output = self.model(*inputs) if isinstance(inputs, tuple) else self.model(inputs)
+            output = self._call(inputs)
         if calls != 1:
             raise InputError(
                 f'"{self.name}" ran {calls} times in one forward pass; name a layer that runs once'
             )
         return output
+
+    def _call(self, inputs: Any) -> Any:
+        """A loader's batches are on the CPU, wherever the model is."""
+        weight = next(self.model.parameters(), None)
+
+        def moved(value: Any) -> Any:
+            return value.to(weight.device) if weight is not None and isinstance(value, Tensor) else value
+
+        if isinstance(inputs, Mapping):
+            return self.model(**{name: moved(value) for name, value in inputs.items()})
+        return self.model(*map(moved, inputs if isinstance(inputs, tuple) else [inputs]))
 
 
 @contextmanager

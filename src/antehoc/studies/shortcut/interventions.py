@@ -1,16 +1,21 @@
 """Activation patching and ablation: overwrite some units of a layer, and see what the output does."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import starmap
 from typing import Any, Literal
 
 import numpy as np
 
 from antehoc import InputError, track
+from antehoc.studies.shortcut.batches import Batches, in_batches, in_pairs
 from antehoc.studies.shortcut.columns import Floats
 from antehoc.studies.shortcut.layer import Activation, Layer, Reading
 
 Baseline = Literal["zero", "mean"]
+Overwrite = Callable[[Any, Reading, Activation], Floats]
+"""From a batch, its reading and the values to put in, to the metric of the altered run."""
 
 _NUMBERS_PER_BATCH = 2**22
 
@@ -64,34 +69,57 @@ def patch(layer: Layer, clean: Any, changed: Any, units: Iterable[int] | None = 
     >>> print(patch(Layer(model, "hidden"), np.ones((1, 2)), np.zeros((1, 2)), units=[0]).recovery)
     0.75
     """
-    source, target = _read_pair(layer, clean, changed)
-    mask = layer.mask(target.activation, units)
-    return Patching(source.scores, target.scores, layer.replace(changed, mask, source.activation)[0])
+    units = None if units is None else list(units)
+    return _patching(layer, clean, changed, partial(_together, layer, units))
 
 
 def patch_each(layer: Layer, clean: Any, changed: Any, *, batch_size: int | None = None) -> Patching:
     """`patch` every unit on its own, `batch_size` units to a forward pass."""
-    source, target = _read_pair(layer, clean, changed)
-    return Patching(
-        source.scores, target.scores, _sweep(layer, changed, target, source.activation, batch_size)
-    )
+    return _patching(layer, clean, changed, partial(_sweep, layer, batch_size))
 
 
 def ablate(
     layer: Layer, inputs: Any, units: Iterable[int] | None = None, *, to: Baseline = "zero"
 ) -> Ablation:
     """Run with `units` (by default all) set to zero, or to their mean over these examples."""
-    intact = layer.read(inputs)
-    mask = layer.mask(intact.activation, units)
-    return Ablation(intact.scores, layer.replace(inputs, mask, _baseline(intact, to))[0])
+    units = None if units is None else list(units)
+    return _ablation(layer, in_batches(inputs), to, partial(_together, layer, units))
 
 
 def ablate_each(
     layer: Layer, inputs: Any, *, to: Baseline = "zero", batch_size: int | None = None
 ) -> Ablation:
     """`ablate` every unit on its own, `batch_size` units to a forward pass."""
-    intact = layer.read(inputs)
-    return Ablation(intact.scores, _sweep(layer, inputs, intact, _baseline(intact, to), batch_size))
+    return _ablation(layer, in_batches(inputs), to, partial(_sweep, layer, batch_size))
+
+
+def joined(batches: Iterable[tuple[Floats, ...]]) -> list[Floats]:
+    """Each score of every batch, along the axis of examples."""
+    columns = list(zip(*batches, strict=True))
+    if any(len({part.shape[:-1] for part in column}) > 1 for column in columns):
+        raise InputError("the batches have different numbers of units; pad them to one length")
+    return [np.concatenate(column, axis=-1) for column in columns]
+
+
+def _patching(layer: Layer, clean: Any, changed: Any, overwrite: Overwrite) -> Patching:
+    def scores(clean: Any, changed: Any) -> tuple[Floats, ...]:
+        source, target = _read_pair(layer, clean, changed)
+        return source.scores, target.scores, overwrite(changed, target, source.activation)
+
+    return Patching(*joined(starmap(scores, in_pairs(clean, changed))))
+
+
+def _ablation(layer: Layer, batches: Batches, to: Baseline, overwrite: Overwrite) -> Ablation:
+    if to not in ("zero", "mean"):
+        raise InputError(f'ablate to "zero" or "mean", not {to!r}')
+    mean = _mean_activation(layer, batches) if to == "mean" else None
+
+    def scores(inputs: Any) -> tuple[Floats, ...]:
+        intact = layer.read(inputs)
+        source = np.zeros((), dtype=intact.activation.dtype) if mean is None else mean
+        return intact.scores, overwrite(inputs, intact, source)
+
+    return Ablation(*joined(map(scores, batches)))
 
 
 def _read_pair(layer: Layer, clean: Any, changed: Any) -> tuple[Reading, Reading]:
@@ -104,20 +132,35 @@ def _read_pair(layer: Layer, clean: Any, changed: Any) -> tuple[Reading, Reading
     return source, target
 
 
-def _baseline(intact: Reading, to: Baseline) -> Activation:
-    if to == "zero":
-        return np.zeros((), dtype=intact.activation.dtype)
-    if to != "mean":
-        raise InputError(f'ablate to "zero" or "mean", not {to!r}')
-    if not len(intact.activation) == len(intact.scores) > 1:
-        raise InputError(
-            "ablating to the mean needs several examples along the layer's first axis, but the metric gave "
-            f"{len(intact.scores)} and the layer's shape is {intact.activation.shape}"
-        )
-    return intact.activation.mean(axis=0, keepdims=True)
+def _mean_activation(layer: Layer, batches: Batches) -> Activation:
+    if isinstance(batches.source, Iterator):
+        raise InputError("the mean takes a pass of its own, so give a DataLoader or Batches(a list)")
+    total: Any = 0
+    count, shapes = 0, set()
+    for inputs in batches:
+        intact = layer.read(inputs)
+        if len(intact.activation) != len(intact.scores):
+            raise InputError(
+                "ablating to the mean needs several examples along the layer's first axis, but the metric "
+                f"gave {len(intact.scores)} and the layer's shape is {intact.activation.shape}"
+            )
+        part = intact.activation if layer.position is None else intact.activation[:, [layer.position]]
+        shapes.add(part.shape[1:])
+        if len(shapes) > 1:
+            raise InputError("the batches differ in length; give the layer a position, or pad them to one")
+        total, count = total + part.sum(axis=0, keepdims=True, dtype=np.float64), count + len(part)
+    if count < 2:
+        raise InputError("ablating to the mean needs several examples")
+    return (total / count).astype(np.result_type(part, np.float32))
 
 
-def _sweep(layer: Layer, inputs: Any, reading: Reading, source: Activation, batch_size: int | None) -> Floats:
+def _together(
+    layer: Layer, units: list[int] | None, inputs: Any, reading: Reading, source: Activation
+) -> Floats:
+    return layer.replace(inputs, layer.mask(reading.activation, units), source)[0]
+
+
+def _sweep(layer: Layer, batch_size: int | None, inputs: Any, reading: Reading, source: Activation) -> Floats:
     if batch_size is None:
         batch_size = max(1, _NUMBERS_PER_BATCH // reading.footprint)
     if batch_size < 1:
