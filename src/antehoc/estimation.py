@@ -14,6 +14,7 @@ from antehoc.errors import InputError, at_key
 from antehoc.expression.formula import AGGREGATES, arms, text_names
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
+from antehoc.pairing.scores import check_columns
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.faults import validated
 from antehoc.stats.arrays import Floats
@@ -69,12 +70,17 @@ def estimate(
     with at_key(_as_argument):
         if not table and (arrays := _numeric_arrays(data, parse(value))):
             return _from_arrays(analysis(unit=_POSITION), arrays)
-        from antehoc.pairing.totals import without_totals
+        from antehoc.pairing.declarations import declared_cluster, sources_read
+        from antehoc.pairing.preparing import prepare
         from antehoc.verdict.decision import decide
 
-        rows, design = _as_table(data, parse(value), table)
+        rows, design, sources = _as_table(data, parse(value), table)
         planned = analysis(**design)
-        rows, _ = without_totals(rows, planned.results[LONE_TABLE], planned.score_columns(LONE_TABLE))
+        logs, stated = sources_read(sources, planned, LONE_TABLE), planned.results[LONE_TABLE]
+        cluster = declared_cluster(logs, stated, planned.score_columns(LONE_TABLE))
+        if cluster and not stated.cluster and cluster not in stated.id_columns:
+            planned = analysis(**design, cluster=cluster)
+        rows = prepare(rows, planned, sources=logs).rows
         return decide(planned, {LONE_TABLE: rows}).contrasts[_NAME]
 
 
@@ -115,13 +121,17 @@ def _is_flat_and_complete(column: Any) -> bool:
 
 def _from_arrays(analysis: Analysis, scores: dict[Node, Floats]) -> Estimate:
     formula, rows = analysis.formula(_NAME), len(next(iter(scores.values())))
+    columns = {name.name: scores[name] for name in names(formula)}
+    check_columns(columns, [formula], analysis.results[LONE_TABLE])
     sample = Sample(stats.Design(rows), scores)
     found = estimate_all(analysis, {_NAME: formula}, sample, resampling_of(analysis), [_NAME])[_NAME]
     return replace(found, aggregates=sample.aggregate_values(formula))
 
 
-def _as_table(data: Any, formula: Node, table: dict[str, Any]) -> tuple["pl.DataFrame", dict[str, Any]]:
-    """The rows, and what their form implies about arm and unit."""
+def _as_table(
+    data: Any, formula: Node, table: dict[str, Any]
+) -> "tuple[pl.DataFrame, dict[str, Any], list[Source]]":
+    """The rows, what their form implies about arm and unit, and where they came from."""
     import polars as pl
 
     from antehoc.inputs.reading import joined
@@ -130,8 +140,10 @@ def _as_table(data: Any, formula: Node, table: dict[str, Any]) -> tuple["pl.Data
     keys = (table.get(key, ()) for key in ("arm", "unit", "average_over", "cluster", "strata"))
     ids = [column for key in keys for column in (key if isinstance(key, list | tuple) else [key]) if column]
     scores = {name.name for name in names(formula)} - {name.name for name in text_names(formula)}
+    sources: list[Source] = []
     if not isinstance(data, Mapping):
-        rows = joined(_sources("the data", data, ids), ids, scores)
+        sources = _sources("the data", data, ids)
+        rows = joined(sources, ids, scores)
     elif not data:
         raise InputError("the data are empty")
     elif by_arm and "arm" not in table:
@@ -140,14 +152,16 @@ def _as_table(data: Any, formula: Node, table: dict[str, Any]) -> tuple["pl.Data
             for arm, part in data.items()
             for source in _sources(str(arm), part, ids)
         ]
-        return joined(sources, ids, scores), {"arm": _ARM}
+        return joined(sources, ids, scores), {"arm": _ARM}, sources
     elif any(map(_has_ids, data.values())):
-        return _joined_by_id(data), {"unit": _ID}
+        return _joined_by_id(data), {"unit": _ID}, sources
     else:
         columns = {str(name): _scores(str(name), values).to_series(1) for name, values in data.items()}
         _check_lengths(columns)
         rows = pl.DataFrame(columns)
-    return (rows, {}) if by_arm or "unit" in table else (rows.with_row_index(_POSITION), {"unit": _POSITION})
+    if by_arm or "unit" in table:
+        return rows, {}, sources
+    return rows.with_row_index(_POSITION), {"unit": _POSITION}, sources
 
 
 def _sources(name: str, given: Any, ids: Sequence[str] = ()) -> "list[Source]":

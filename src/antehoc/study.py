@@ -67,13 +67,12 @@ class Study:
 
     def pilot_rows(self) -> "pl.DataFrame | None":
         """The rows of the file that `[rehearsal] pilot` names."""
-        from antehoc.inputs.reading import read_files
+        from antehoc.record.collecting import pilot_table
 
         plan = self.plan
         if not (plan.rehearsal and plan.rehearsal.pilot and (contrast := plan.rehearsed())):
             return None
-        hints = plan.column_hints(plan.table_name(contrast))
-        return read_files([plan.rehearsal.pilot], self.folder, **hints)[0]
+        return pilot_table(plan, plan.table_name(contrast), plan.rehearsal.pilot, self.folder)
 
     def check(self) -> Check:
         """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""

@@ -96,12 +96,27 @@ def test_a_row_whose_system_is_nan_is_refused():
         compare(pl.concat([old, new]), arm="size")
 
 
-@pytest.mark.parametrize("name", ["val_loss", "WER", "testMAE", "latency (ms)", "brier_score", "error_free"])
-def test_a_score_named_like_a_cost_needs_its_direction(name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "val_loss",
+        "WER",
+        "testMAE",
+        "latency (ms)",
+        "brier_score",
+        "error_free",
+        "refused",
+        "attack_success",
+        "x7",
+    ],
+)
+def test_a_score_of_unknown_direction_is_only_higher_or_lower(name):
     old, new = [10, 20, 30, 40, 50], [11.0, 21.5, 30.5, 41.0, 51.2]
     frames = [pl.DataFrame({"id": range(5), name: scores}) for scores in (old, new)]
-    with pytest.raises(InputError, match="--lower-is-better or --higher-is-better"):
-        compare(*frames)
+    assert (compare(*frames).verdict, compare(*reversed(frames)).verdict) == ("HIGHER", "LOWER")
+    assert compare(*frames, margin=2).contrasts[0].decision.qualifier == "small"
+    with pytest.raises(InputError, match="--higher-is-better or --lower-is-better"):
+        compare(*frames, margin=2, non_inferior=True)
     assert compare(*frames, lower_is_better=True).verdict == "INFERIOR"
     assert compare(*frames, lower_is_better=False).verdict == "SUPERIOR"
 
@@ -116,8 +131,9 @@ def test_a_score_named_like_a_cost_needs_its_direction(name):
     ],
 )
 def test_a_cost_is_noticed_wherever_it_is_named(results, options):
-    with pytest.raises(InputError, match='wer" looks like a loss'):
-        compare(*results, **options)
+    found = compare(*results, **options)
+    assert found.rules.better is None
+    assert any('wer" is better' in note for note in found.notes)
 
 
 def test_systems_named_after_their_losses_need_no_direction():
@@ -125,7 +141,7 @@ def test_systems_named_after_their_losses_need_no_direction():
 
 
 def test_shares_beside_percentages_are_refused_unless_the_scores_may_really_differ_so():
-    with pytest.raises(InputError, match='"baseline" scores from 0 to 1 and "candidate" up to 100'):
+    with pytest.raises(InputError, match='"baseline" scores from 0 to 1 and "candidate" up to 90'):
         compare([0.5, 0.7, 0.9], [50, 70, 90], metric="accuracy")
     assert "same scale" in compare([0.5, 0.7, 0.9], [50, 70, 90], metric="reward").notes[0]
 

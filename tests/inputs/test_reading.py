@@ -5,9 +5,15 @@ import polars as pl
 import pytest
 
 from antehoc import InputError, read_rows
-from antehoc.inputs.reading import match_files, read_files
+from antehoc.inputs import reading
+from antehoc.inputs.reading import match_files
 
 FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def read_files(patterns, base, ids=(), numbers=(), **options):
+    found = reading.read_files(patterns, base, ids=ids, numbers=numbers, **options)
+    return reading.joined([source for _, source in found], ids, numbers), [match.path for match, _ in found]
 
 
 @pytest.fixture

@@ -333,6 +333,7 @@ def test_awkward_columns_reach_the_record_as_the_plan_means_them(study, edit):
     """
     made = study(scoring=call("score", "matrix = { arm = [0.0, 1e-5] }"), files={"stages.py": code})
     edit(made.paths.plan, "mean(b.score) - mean(a.score)", "mean(`1e-05`.score) - mean(`0.0`.score)")
+    edit(made.paths.plan, 'unit = "item"', 'unit = "item"\nkeep = "hashed"')
     assert finished(made).contrasts["gain"].value == pytest.approx(1 / 3)
     assert made.rows().columns == ["item", "score", "hashed", "arm"]
 

@@ -53,7 +53,7 @@ def compare(
         bool | None,
         typer.Option(
             "--lower-is-better/--higher-is-better",
-            help="Default: higher, but a score named like a loss or a cost needs one of the two.",
+            help="Needed unless the logs or a well-known name say which.",
         ),
     ] = None,
     interval: Annotated[
@@ -67,6 +67,20 @@ def compare(
     ] = False,
     missing: Annotated[
         float | None, typer.Option(metavar="SCORE", help="Give this score to an item that a system lacks.")
+    ] = None,
+    missing_codes: Annotated[
+        list[str] | None, typer.Option(metavar="NUMBER", help="Stands for no score, as -1 may. Repeatable.")
+    ] = None,
+    scale: Annotated[
+        str | None,
+        typer.Option(metavar="LOW,HIGH|any", help="Where true scores lie, if some look like codes."),
+    ] = None,
+    totals: Annotated[
+        list[str] | None, typer.Option(metavar="ID|none", help="Rows that sum up the others. Repeatable.")
+    ] = None,
+    ignore_declared: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WHAT", help="Set aside a log's status, cluster, direction or reducer."),
     ] = None,
     trust_ids: Annotated[
         bool, typer.Option("--trust-ids", help="Pair by id even if the tasks or questions differ.")
@@ -109,7 +123,11 @@ def compare(
         seed=seed,
         common=common,
         missing=missing,
+        missing_codes=_numbers(missing_codes, "--missing-codes"),
+        scale=scale if scale in (None, "any") else tuple(_numbers([scale], "--scale")),
+        totals=None if totals is None else [label for label in _split(totals) if label != "none"],
         trust_ids=trust_ids,
+        ignore_declared=_split(ignore_declared),
     )
     expected = _labels(_split(expect), result.rules.labels)
     if place:
@@ -122,15 +140,21 @@ def compare(
         from antehoc.report.terminal.comparison import render_comparison
 
         show(render_comparison(result))
-    if unexpected := [each for each in result if expected and each.verdict not in expected]:
-        for each in unexpected:
-            remark(f'"{each.candidate}" is {each.verdict}, not {" or ".join(expected)}')
+    if expected and (unmet := result.unmet(expected)):
+        remark("\n".join(unmet))
         raise typer.Exit(1)
 
 
 def _split(given: list[str] | None) -> list[str]:
     """`--unit item,seed` is `--unit item --unit seed`."""
     return [part.strip() for text in given or () for part in text.split(",")]
+
+
+def _numbers(given: list[str] | None, option: str) -> list[float]:
+    try:
+        return [float(part.strip("[]")) for part in _split(given)]
+    except ValueError:
+        raise InputError("write numbers with commas between them, as in 0,100", key=option) from None
 
 
 def _margin(text: str | None) -> float | tuple[float, float] | None:
@@ -154,5 +178,7 @@ def _labels(expected: list[str], possible: list[str]) -> list[str]:
     labels = [label.upper().replace("-", "_") for label in expected]
     for label in labels:
         if label not in possible:
-            raise InputError(f'--expect: this comparison never gives "{label}"; {suggest(label, possible)}')
+            needs_side = "HIGHER" in possible and label in ("SUPERIOR", "INFERIOR")
+            fix = "say --higher-is-better or --lower-is-better" if needs_side else suggest(label, possible)
+            raise InputError(f'this comparison never gives "{label}"; {fix}', key="--expect")
     return labels

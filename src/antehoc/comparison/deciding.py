@@ -1,17 +1,23 @@
 """A comparison is a plan that nobody froze: the same analysis, read by the same function."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from antehoc.comparison.pairing import TRUST
 from antehoc.comparison.table import FILE
 from antehoc.errors import InputError, at_key, listed
 from antehoc.expression.parser import quote
-from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
-from antehoc.plan.analysis import Analysis
+from antehoc.pairing.refusals import (
+    TRUST,
+    DifferentQuestionsError,
+    MissingUnitsError,
+    RepeatedRowsError,
+    UnsettledError,
+)
+from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.table import QUESTION_HASH
 
@@ -24,16 +30,17 @@ def build_analysis(
     arms: Sequence[str],
     metric: str,
     table: Mapping[str, Any],
-    verdict: Mapping[str, Any],
-    inference: Mapping[str, Any],
+    verdict: Mapping[str, Any] | None = None,
+    inference: Mapping[str, Any] | None = None,
 ) -> Analysis:
-    """A contrast and a verdict for each arm after the first, with intervals that hold together."""
+    """A contrast, and any verdict, for each arm after the first, with intervals that hold together."""
+    inference = inference or {}
     means = {arm: f"mean({quote(arm)}.{quote(metric)})" for arm in arms}
     names = {arm: contrast_name(arms[0], arm) for arm in arms[1:]}
     document = {
-        "results": table,
+        "results": {LONE_TABLE: table},
         "contrast": {name: {"value": f"{means[arm]} - {means[arms[0]]}"} for arm, name in names.items()},
-        "verdict": {arm: {**verdict, "on": name} for arm, name in names.items()},
+        "verdict": {arm: {**verdict, "on": name} for arm, name in names.items()} if verdict else {},
         "inference": inference,
         "family": "simultaneous",
     }
@@ -41,7 +48,7 @@ def build_analysis(
 
     def as_option(key: str) -> str:
         option = next((part for part in reversed(re.findall(r"\w+", key)) if part in known), "options")
-        return f"--{option.replace('_', '-')}"
+        return _option(option)
 
     with at_key(as_option):
         return validated(Analysis, document)
@@ -66,7 +73,25 @@ def in_terms_of_options(place: str) -> Iterator[None]:
         fix = "Was the data set shuffled or changed between the runs?"
         if error.column == QUESTION_HASH:
             fix += f" To pair by the question itself, add --unit {QUESTION_HASH}."
-        raise InputError(f"{place}: {error.problem}. {fix} {TRUST}") from None
+        raise InputError(f"{place}: {error.problem}. {fix} {TRUST.when}, add --trust-ids") from None
+    except UnsettledError as error:
+        raise InputError(f"{place}: {error.problem}. {error.fix(_as_option)}") from None
+
+
+def _option(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
+
+
+def _as_option(key: str, value: Any) -> str:
+    """A setting of `[results]` as it is typed on the command line.
+
+    >>> _as_option("scale", [-1, 10]), _as_option("totals", []), _as_option("trust_ids", True)
+    ('--scale=-1,10', '--totals none', '--trust-ids')
+    """
+    if value is True:
+        return _option(key)
+    text = (",".join(map(str, value)) or "none") if isinstance(value, list) else str(value)
+    return f"{_option(key)}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
 
 
 def _as_place(place: str, key: str) -> str:

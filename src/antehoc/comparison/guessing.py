@@ -31,9 +31,9 @@ def guess_arm(rows: pl.DataFrame, place: str) -> str:
     )
 
 
-def guess_baseline(arms: Sequence[str]) -> str:
-    """Of systems that came in no order, the one that is called a baseline, or else the first."""
-    return next((arm for arm in arms if _BASELINES.fullmatch(plain(arm))), arms[0])
+def called_baselines(arms: Sequence[str]) -> list[str]:
+    """The systems whose names say that they are a baseline."""
+    return [arm for arm in arms if _BASELINES.fullmatch(plain(arm))]
 
 
 def score_columns(rows: pl.DataFrame, taken: Collection[str]) -> list[str]:

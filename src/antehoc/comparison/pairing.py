@@ -1,20 +1,13 @@
-"""How a comparison's rows are paired, and the checks that they are about the same things."""
+"""How a comparison's rows are paired."""
 
 from dataclasses import replace
-from typing import Any
-
-import polars as pl
 
 from antehoc.comparison.guessing import guess_unit
 from antehoc.comparison.options import Options
 from antehoc.comparison.table import FILE, LongTable
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.source import EPOCH, FILTER, TASK, Source
-from antehoc.inputs.tables.names import find_column, plain
 from antehoc.plan.table import QUESTION_HASH
-
-_SUBJECTS = (TASK, FILTER, "dataset", "benchmark", "subset", "split")  # what a whole run was about
-TRUST = "If the ids do mean the same items, add --trust-ids"
 
 
 def design(table: LongTable, options: Options, metric: str) -> Options:
@@ -29,8 +22,6 @@ def design(table: LongTable, options: Options, metric: str) -> Options:
     )
     if metric in options.ids:
         raise InputError(f'"{metric}" cannot be the score and also say which row is which; check --metric')
-    if not options.trust_ids:
-        _refuse_other_subjects(table, options)
     if any(source.log for source in table.sources):
         options = _for_logs(table, options)
     if not options.unit:
@@ -38,16 +29,6 @@ def design(table: LongTable, options: Options, metric: str) -> Options:
     for name in options.ids:
         _require_ids(table, name)
     return options
-
-
-def with_question_check(rows: pl.DataFrame, options: Options) -> pl.DataFrame:
-    """Pairing checks that equal ids mean equal questions whenever the rows have a hash of each."""
-    if options.trust_ids and QUESTION_HASH not in options.ids:
-        return rows.drop(QUESTION_HASH, strict=False)
-    question = find_column("question", rows.columns)
-    if QUESTION_HASH in rows.columns or question is None or question in options.ids:
-        return rows
-    return rows.with_columns(pl.col(question).alias(QUESTION_HASH))
 
 
 def _for_logs(table: LongTable, options: Options) -> Options:
@@ -100,16 +81,3 @@ def _require_ids(table: LongTable, name: str) -> None:
             raise InputError(
                 f'{source.name}, data row {row}: "{name}" is blank; fill it in, or delete the row'
             )
-
-
-def _refuse_other_subjects(table: LongTable, options: Options) -> None:
-    for column in table.rows.columns:
-        if plain(column) not in _SUBJECTS or column in (table.arm, *options.average_over):
-            continue
-        seen = table.rows.select(table.arm, column).drop_nulls().unique().sort(pl.all())
-        subjects: dict[str, list[Any]] = {
-            arm: rows[column].to_list() for (arm,), rows in seen.group_by(table.arm, maintain_order=True)
-        }
-        if subjects and not set.intersection(*map(set, subjects.values())):
-            each = "; ".join(f'"{arm}" has {listed(found, most=3)}' for arm, found in subjects.items())
-            raise InputError(f"the systems share no {column}: {each}. Compare like with like. {TRUST}")

@@ -1,6 +1,6 @@
 """What `compare` returns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,6 +65,8 @@ class Comparison:
     analysis: Analysis
     tables: Mapping[str, pl.DataFrame]
     outcome: Outcome
+    doubts: tuple[str, ...] = ()
+    """What the verdicts rest on that nobody confirmed: a guessed baseline, or an unfinished log."""
 
     @property
     def design(self) -> Table:
@@ -118,6 +120,11 @@ class Comparison:
             [f"Comparison of {self.metric} (exploratory)", *map(repr, self.contrasts), *self.notes]
         )
 
+    def unmet(self, expected: Collection[str]) -> list[str]:
+        """Why not every verdict can be counted on to be one of these labels. Empty if all can."""
+        reasons = {each.candidate: each.decision.short_of(expected) for each in self}
+        return [*(f'"{name}" {why}' for name, why in reasons.items() if why), *self.doubts]
+
     def to_json(self) -> dict[str, Any]:
         return {
             "exploratory": True,
@@ -131,6 +138,7 @@ class Comparison:
             "where": self.design.where,
             "contrasts": [each.to_json() for each in self.contrasts],
             "notes": list(self.notes),
+            "doubts": list(self.doubts),
         }
 
     def _only(self) -> Difference:

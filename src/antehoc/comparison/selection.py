@@ -46,6 +46,14 @@ def narrowed(table: LongTable, where: str | None, *, keep_every_arm: bool) -> Lo
     return kept
 
 
+def tasks_note(whole: LongTable, chosen: LongTable) -> list[str]:
+    """Choosing one task's filter leaves out every task that has no such filter."""
+    if TASK not in whole.rows.columns or not any(source.log for source in whole.sources):
+        return []
+    left_out = set(whole.rows[TASK].unique().drop_nulls()) - set(chosen.rows[TASK].unique())
+    return [f"Tasks left out: {listed(sorted(left_out))}."] if left_out else []
+
+
 def choose_metric(table: LongTable, options: Options, where: str | None) -> str:
     logs = [source.log for source in table.sources if source.log]
     if table.metric:

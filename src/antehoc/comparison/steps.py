@@ -1,22 +1,15 @@
 """`compare`: read, choose the rows and columns, decide."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
-from antehoc.comparison.cautions import refuse_cost, scale_note, tasks_note
-from antehoc.comparison.deciding import build_analysis, contrast_name, in_terms_of_options
-from antehoc.comparison.options import Options, Where
-from antehoc.comparison.pairing import design, with_question_check
+from antehoc.comparison.deciding import contrast_name, in_terms_of_options
+from antehoc.comparison.direction import SAY_WHICH
+from antehoc.comparison.loading import Loaded, load
+from antehoc.comparison.options import Options, Where, as_names
 from antehoc.comparison.result import Comparison, Difference
-from antehoc.comparison.selection import choose_metric, condition, narrowed
-from antehoc.comparison.systems import gather, is_path
-from antehoc.comparison.table import LongTable, choose_arms, long_table
-from antehoc.errors import InputError, listed
+from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
-from antehoc.pairing.totals import without_totals
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.verdict.decision import decide
 
@@ -42,7 +35,11 @@ def compare(
     seed: int = 0,
     common: bool = False,
     missing: float | None = None,
+    missing_codes: float | Sequence[float] = (),
+    scale: str | Sequence[float] | None = None,
+    totals: str | Sequence[str] | None = None,
     trust_ids: bool = False,
+    ignore_declared: str | Sequence[str] = (),
 ) -> Comparison:
     """Compare each candidate with a baseline on the items that they were both scored on.
 
@@ -65,14 +62,19 @@ def compare(
         strata_weight: Whether strata count by their "size" or are all "equal".
         margin: The largest difference that does not matter, or `(low, high)`.
         non_inferior: Ask only whether a candidate is worse by less than `margin`.
-        lower_is_better: For a loss, an error or a cost. Has to be given if the score is named like one.
+        lower_is_better: Which way is better. If neither the logs nor a well-known name say so either,
+            the verdict is HIGHER or LOWER.
         interval: "calibrated", "bca" or "percentile".
         level: The confidence level at which all the candidates' intervals hold together.
         resamples: How many bootstrap resamples to draw.
         seed: The seed of the resamples.
         common: Keep only the items that every system has a score for.
         missing: Instead, give this score to an item that a system lacks.
+        missing_codes: Numbers that stand for no score, such as -1 where a judge failed.
+        scale: Where true scores lie, as `(low, high)` or "any", if some look like codes or percentages.
+        totals: The ids of rows that sum up the others, or `[]` if none do.
         trust_ids: Pair by id even where the files name other tasks or hold other questions.
+        ignore_declared: What to set aside of a log's "status", "cluster", "direction" and "reducer".
 
     Raises:
         InputError: The results cannot be read or paired, or a column cannot be guessed.
@@ -82,35 +84,34 @@ def compare(
         baseline = candidate = None
     if not results:
         raise InputError("there is nothing to compare; give the baseline's results and a candidate's")
-    if common and missing is not None:
-        raise InputError("--common drops incomplete items and --missing fills them in; choose one")
     options = Options(
         metric=metric,
-        unit=_names(unit),
+        unit=as_names(unit),
         arm=arm,
         baseline=None if baseline is None else str(baseline),
-        candidates=_names(candidate),
+        candidates=as_names(candidate),
         where=where,
-        average_over=_names(average_over),
+        average_over=as_names(average_over),
         cluster=cluster,
         strata=strata,
+        strata_weight=strata_weight,
+        lower_is_better=lower_is_better,
+        common=common,
+        missing=missing,
+        missing_codes=missing_codes,
+        scale=scale,
+        totals=totals,
         trust_ids=trust_ids,
+        ignore_declared=as_names(ignore_declared),
     )
-    table, arms, options, notes = _prepare(results, options)
-    metric = str(options.metric)
-    pairing = {
-        "arm": table.arm,
-        "unit": options.unit,
-        "average_over": options.average_over,
-        "cluster": options.cluster,
-        "strata": options.strata,
-        "strata_weight": options.strata and strata_weight,
-        "missing": "drop" if common else "refuse" if missing is None else as_builtin(missing),
-        "where": options.where,
-    }
+    loaded = load(results, options)
+    if non_inferior and loaded.better is None:
+        raise InputError(
+            f'nothing says which way "{loaded.metric}" is better; {SAY_WHICH}', key="--non-inferior"
+        )
     verdict = {
-        "preset": "non_inferiority" if non_inferior else "equivalence",
-        "better": "lower" if lower_is_better else "higher",
+        "preset": "non_inferiority" if non_inferior else "equivalence" if loaded.better else "difference",
+        "better": loaded.better,
         "margin": as_builtin(margin),
     }
     inference = {
@@ -119,56 +120,16 @@ def compare(
         "resamples": as_builtin(resamples),
         "seed": as_builtin(seed),
     }
-    analysis = build_analysis(arms, metric, pairing, verdict, inference)
-    with in_terms_of_options(table.place):
-        rows, totals = without_totals(table.rows, analysis.results[LONE_TABLE], [metric])
-    table = table.with_rows(rows)
-    notes += [f"Left out the rows {listed(totals)}, which sum up the others."] if totals else []
-    if lower_is_better is None:
-        refuse_cost(table, metric, results)
-    return _decide(analysis, table, arms, options, notes + scale_note(table, metric))
+    return _decide(loaded, loaded.analysis(verdict, inference))
 
 
-def _names(given: Any) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    return tuple(map(str, given if isinstance(given, list | tuple) else [given]))
-
-
-def _place(results: Sequence[Any]) -> str:
-    paths = [str(given) for given in results if is_path(given)]
-    if len(paths) < len(results):
-        return "the results"
-    return " and ".join(paths) if len(paths) < 3 else f"{paths[0]} and {len(paths) - 1} more"
-
-
-def _prepare(results: Sequence[Any], options: Options) -> tuple[LongTable, list[str], Options, list[str]]:
-    """The chosen rows, the arms (baseline first), the options with every guess filled in, and notes."""
-    gathered = gather(results, options.ids, has_arm=options.arm is not None)
-    whole = long_table(gathered.systems, options, _place(results))
-    where = condition(whole, options.where, options.metric)
-    several = len(gathered.systems) > 1
-    table = narrowed(whole, where, keep_every_arm=several and options.arm is None)
-    ordered = gathered.ordered and several
-    arms = choose_arms(table, options, ordered)
-    if len(arms) < len(table.arms()):
-        table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))
-    metric = choose_metric(table, options, where)
-    notes = [*gathered.notes, *(note for source in table.sources for note in source.notes)]
-    notes += tasks_note(whole, table)
-    if not ordered and options.baseline is None:
-        notes.append(f'"{arms[0]}" was taken as the baseline. Choose another with --baseline.')
-    return table, arms, replace(design(table, options, metric), metric=metric, where=where), notes
-
-
-def _decide(
-    analysis: Analysis, table: LongTable, arms: list[str], options: Options, notes: list[str]
-) -> Comparison:
-    tables = {LONE_TABLE: with_question_check(table.rows, options)}
-    with in_terms_of_options(table.place):
+def _decide(loaded: Loaded, analysis: Analysis) -> Comparison:
+    tables, (baseline, *candidates) = {LONE_TABLE: loaded.rows}, loaded.arms
+    with in_terms_of_options(loaded.place):
         outcome = decide(analysis, tables, {})
     contrasts = tuple(
-        Difference.of(arms[0], arm, outcome.contrasts[contrast_name(arms[0], arm)], outcome.verdicts[arm])
-        for arm in arms[1:]
+        Difference.of(baseline, arm, outcome.contrasts[contrast_name(baseline, arm)], outcome.verdicts[arm])
+        for arm in candidates
     )
-    return Comparison(str(options.metric), contrasts, tuple(notes), analysis, tables, outcome)
+    notes = (*loaded.notes, *filter(None, [loaded.baseline_note]))
+    return Comparison(loaded.metric, contrasts, notes, analysis, tables, outcome, tuple(loaded.doubts()))

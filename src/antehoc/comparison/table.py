@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from antehoc.comparison.guessing import guess_arm, guess_baseline, score_columns
+from antehoc.comparison.guessing import called_baselines, guess_arm, score_columns
 from antehoc.comparison.options import Options
 from antehoc.comparison.systems import System, without_suffix
 from antehoc.errors import InputError, listed, suggest
@@ -58,8 +58,12 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
     frames = [stack(_with_files(group) if needs_files else [s.rows for s in group]) for group in groups]
     if options.arm is None and len(systems) > 1:
         arm = _unused("system", [name for frame in frames for name in frame.columns])
-        named = [
-            rows.with_columns(pl.lit(s.name).alias(arm)) for s, rows in zip(systems, frames, strict=True)
+        labels = [pl.lit(system.name.replace("`", "'")).alias(arm) for system in systems]
+        named = [rows.with_columns(label) for rows, label in zip(frames, labels, strict=True)]
+        sources = [
+            source.with_rows(source.rows.with_columns(label)) if source.log else source
+            for group, label in zip(groups, labels, strict=True)
+            for source in group
         ]
         return _with_text_arms(LongTable(stack(named), arm, sources, place))
     table = LongTable(stack(frames), "", sources, place)
@@ -72,19 +76,20 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
     return _with_text_arms(replace(table, arm=guess_arm(table.rows, place)))
 
 
-def choose_arms(table: LongTable, options: Options, ordered: bool) -> list[str]:
-    """The baseline, then the candidates."""
+def choose_arms(table: LongTable, options: Options, ordered: bool) -> tuple[list[str], bool]:
+    """The baseline and then the candidates, and whether nothing but the alphabet chose the baseline."""
     arms = table.arms() if ordered else sorted(table.arms())
     candidates = [_arm_named(name, arms, "--candidate") for name in options.candidates]
     if options.baseline is not None:
-        baseline = _arm_named(options.baseline, arms, "--baseline")
+        baseline, guessed = _arm_named(options.baseline, arms, "--baseline"), False
     else:
         others = [arm for arm in arms if arm not in candidates] or arms
-        baseline = others[0] if ordered else guess_baseline(others)
+        possible = others[:1] if ordered else called_baselines(others) or others
+        baseline, guessed = possible[0], len(possible) > 1
     chosen = list(dict.fromkeys([baseline, *(candidates or arms)]))
     if len(chosen) < 2:
         raise InputError(f'{table.place}: "{baseline}" is the only system; a comparison needs two')
-    return chosen
+    return chosen, guessed
 
 
 def _arm_named(name: str, arms: Sequence[str], option: str) -> str:

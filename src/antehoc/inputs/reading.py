@@ -42,12 +42,12 @@ def read_rows(
     return joined(read_sources(Path(path), ids), ids, numbers)
 
 
-def read_sources(path: Path, ids: Collection[str]) -> list[Source]:
+def read_sources(path: Path, ids: Collection[str], numbers: Collection[str] = ()) -> list[Source]:
     """A file, or each result file in a folder."""
     files = result_files(path) if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path}: there are no result files in this folder")
-    return [read_source(file, ids) for file in files]
+    return [read_source(file, ids, numbers) for file in files]
 
 
 def read_files(
@@ -57,8 +57,8 @@ def read_files(
     ids: Collection[str] = (),
     numbers: Collection[str] = (),
     allow_absent: bool = False,
-) -> tuple[pl.DataFrame, list[Path]]:
-    """As `read_rows`, for all the files that a plan's patterns match, with their captures as columns.
+) -> list[tuple[Match, Source]]:
+    """Each file that a plan's patterns match, and its rows with its captures as columns.
 
     Every pattern must match something; with `allow_absent`, one is enough.
     """
@@ -69,11 +69,10 @@ def read_files(
         raise InputError(f"no file matches {listed(absent)}; put the results there, or correct the pattern")
     found = list({match.path: match for match in chain(*matched.values())}.values())
     captures = type_cells(pl.from_dicts([dict(m.captures) for m in found], infer_schema_length=None), ids)
-    sources = [
-        _with_captures(read_source(match.path, ids), match, captures.frame.slice(position, 1))
-        for position, match in enumerate(found)
+    return [
+        (match, _with_captures(read_source(match.path, ids, numbers), match, captures.frame.slice(at, 1)))
+        for at, match in enumerate(found)
     ]
-    return joined(sources, ids, numbers), [match.path for match in found]
 
 
 @contextmanager
@@ -89,13 +88,13 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def read_source(path: Path, ids: Collection[str] = ()) -> Source:
-    """One file, by its suffix and then by what it holds."""
+def read_source(path: Path, ids: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
+    """One file, by its suffix and then by what it holds. A run's figures that name `numbers` are a row."""
     suffix = format_of(path)
     if suffix == ".eval":
         return read_eval_archive(path)
     if suffix == ".json":
-        return _read_document(path, ids)
+        return _read_document(path, ids, numbers)
     if suffix not in JSON_LINES:
         return Source.of(str(path), load_sheet(path, ids))
     lines = read_json_lines(path)
@@ -105,7 +104,7 @@ def read_source(path: Path, ids: Collection[str] = ()) -> Source:
     return Source.of(str(path), from_records(path, chain([first], lines), ids))
 
 
-def _read_document(path: Path, ids: Collection[str]) -> Source:
+def _read_document(path: Path, ids: Collection[str], numbers: Collection[str]) -> Source:
     content = read_bytes(path)
     document = parse_document(path, content)
     if is_inspect_log(document):
@@ -116,12 +115,30 @@ def _read_document(path: Path, ids: Collection[str]) -> Source:
         raise NotResultsError(
             f"{path}: this holds only totals; give the samples_*.jsonl files that --log_samples writes"
         )
+    if _is_one_row(document, numbers):
+        return Source.of(str(path), from_records(path, [document], ids))
     sheet = document_sheet(path, content, document, ids)
     if _holds_totals(sheet):
         raise NotResultsError(
             f"{path}: this holds totals ({listed(sheet.frame['id'])}); a comparison needs each item's score"
         )
     return Source.of(str(path), sheet)
+
+
+def _is_one_row(document: object, numbers: Collection[str]) -> bool:
+    """Whether this is a run's figures, as in `metrics.json`: it names a wanted score, and gives one value.
+
+    >>> _is_one_row({"test": {"acc": 0.8}}, ["test.acc"]), _is_one_row({"q1": {"acc": 1}}, ["acc"])
+    (True, False)
+    """
+    if not isinstance(document, dict) or not numbers:
+        return False
+    singles = [str(key) for key, value in document.items() if not isinstance(value, dict | list)]
+    return any(find_column(name, singles) for name in numbers) or any(
+        _is_one_row(document.get(outer), [inner])
+        for outer, _, inner in (n.partition(".") for n in numbers)
+        if inner
+    )
 
 
 def _holds_totals(sheet: Sheet) -> bool:

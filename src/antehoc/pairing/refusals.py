@@ -1,6 +1,8 @@
 """Why rows could not be paired. `problem` is free of plan words, so that a command can give its own fix."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from antehoc.errors import InputError, listed
 
@@ -39,6 +41,30 @@ class DifferentQuestionsError(PairingError):
     """Rows with one id disagree in `column`, which says what was asked."""
 
     def __init__(self, key: str, problem: str, column: str) -> None:
-        fix = f'If the ids are right all the same, set rename = {{ {column} = "unchecked_{column}" }}.'
+        fix = "If the ids do mean the same items, add trust_ids = true."
         super().__init__(key, problem, fix)
         self.column = column
+
+
+class Setting(NamedTuple):
+    """One way to settle a refusal: a key of `[results]`, and when to give it this value."""
+
+    when: str
+    key: str
+    value: Any
+
+
+TRUST = Setting("If the ids do mean the same items", "trust_ids", True)
+
+
+class UnsettledError(PairingError):
+    """The rows can be read in more than one way, and the user has to say which."""
+
+    def __init__(self, problem: str, *settings: Setting, first: str = "") -> None:
+        self.settings, self.first = settings, first
+        super().__init__("", problem, self.fix(lambda key, value: f"{key} = {json.dumps(value)}"))
+
+    def fix(self, spell: Callable[[str, Any], str]) -> str:
+        """What to do, with each setting written by `spell`."""
+        choices = (f"{each.when}, add {spell(each.key, each.value)}" for each in self.settings)
+        return ". ".join(filter(None, (self.first, *choices)))

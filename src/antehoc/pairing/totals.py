@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 import polars as pl
 
-from antehoc.errors import InputError, listed
+from antehoc.errors import listed
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.tree import names
 from antehoc.inputs.tables.header import TOTALS, sums_up
+from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.plan.table import Table
 
-_LABELS = f"^(?:{TOTALS}|All)$"  # pandas calls its margins "All"
+_LABELS = f"^(?:{TOTALS}|(?i:all))$"  # as pandas and trec_eval call theirs
 
 
 def without_totals(
@@ -24,9 +25,10 @@ def without_totals(
     for item in sorted(table.before_rename({*table.unit, *table.average_over} - set(read))):
         if rows.schema.get(item) != pl.String:
             continue
-        labelled = pl.col(item).str.contains(_LABELS).fill_null(False)
+        ids, is_guess = pl.col(item), table.totals is None
+        labelled = (ids.str.contains(_LABELS) if is_guess else ids.is_in(table.totals or ())).fill_null(False)
         found = rows.filter(labelled)[item].unique(maintain_order=True).to_list()
-        if found and _are_totals(rows, labelled, sorted(keys - {item}), scores, found):
+        if found and (not is_guess or _are_totals(rows, labelled, sorted(keys - {item}), scores, found)):
             rows = rows.filter(~labelled)
             labels += found
     return rows, labels
@@ -45,9 +47,9 @@ def _are_totals(
     if all(any(sums_up(stated[name], items[name]) for name in scores) for stated, items in parts):
         return True
     if all(group.select(labelled.last()).item() for group in groups):
-        raise InputError(
-            f"the closing rows {listed(labels)} look like totals, but are not those of the rows "
-            "above; delete them, or move them up if they are items",
-            key="results",
+        raise UnsettledError(
+            f"the closing rows {listed(labels)} look like totals, but are not those of the rows above",
+            Setting("To leave them out", "totals", labels),
+            Setting("If they are items", "totals", []),
         )
     return False

@@ -41,7 +41,7 @@ class Pairing:
         self.index = index_units(rows, table, key)
         own = _rows_by_arm(rows, table.arm)
         self._arms = {arm: self._line_up(arm, own[arm], columns) for arm, columns in wanted.items()}
-        if QUESTION_HASH in rows.columns:
+        if QUESTION_HASH in rows.columns and not table.trust_ids:
             self._check_questions()
 
         lacking = {arm: self.index.any_in_pair(found.gaps) for arm, found in self._arms.items()}

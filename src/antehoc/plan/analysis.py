@@ -69,6 +69,13 @@ class Analysis(Section):
     def table_name(self, contrast: str) -> str:
         return str(self.contrast[contrast].table)
 
+    def table_key(self, table: str) -> str:
+        """Where a table stands in the plan."""
+        return LONE_TABLE if list(self.results) == [LONE_TABLE] else f"results.{table}"
+
+    def contrasts_on(self, table: str) -> list[str]:
+        return [name for name in self.contrast if self.table_name(name) == table]
+
     def judged(self, verdict: str) -> list[str]:
         """The contrasts that a verdict's own rules read."""
         return self._contrasts_in(rule.when for rule in self.verdict[verdict].rules if rule.when)
@@ -141,7 +148,7 @@ class Analysis(Section):
     def check_arms(self, table: str, known: Collection[str]) -> None:
         """Raise a `PlanError` at the first arm that is read but is neither among `known` nor optional."""
         valid = [*known, *self.results[table].optional_arms]
-        for contrast in self._contrasts_on(table):
+        for contrast in self.contrasts_on(table):
             for name in names(parse(self.contrast[contrast].value)):
                 if name.owner is not None and name.owner not in valid:
                     fault = name.owner_span.fault(
@@ -151,7 +158,7 @@ class Analysis(Section):
 
     def label_columns(self, table: str) -> set[str]:
         """The columns, by their names before `rename`, that the analysis may read as text."""
-        design, contrasts = self.results[table], self._contrasts_on(table)
+        design, contrasts = self.results[table], self.contrasts_on(table)
         filters = [design.where, *(self.contrast[name].where for name in contrasts)]
         read = [name for where in filters if where for name in names(parse_filter(where))]
         read.extend(name for contrast in contrasts for name in text_names(self.formula(contrast)))
@@ -161,19 +168,20 @@ class Analysis(Section):
     def score_columns(self, table: str) -> set[str]:
         """The columns, by their names before `rename`, that contrasts can only read as numbers."""
         design = self.results[table]
-        calls = (
-            call for contrast in self._contrasts_on(table) for call in aggregates(self.formula(contrast))
-        )
+        calls = (call for contrast in self.contrasts_on(table) for call in aggregates(self.formula(contrast)))
         read = (name.name for call in calls for name in names(call) if name.owner or not design.arm)
         return design.before_rename(read) - self.label_columns(table)
+
+    def recorded_columns(self, table: str) -> set[str]:
+        """Every column that the plan reads or lists, by its name before `rename`."""
+        design = self.results[table]
+        weight = design.before_rename(filter(None, [design.weight]))
+        return {*self.label_columns(table), *self.score_columns(table), *weight, *design.rename}
 
     def column_hints(self, table: str) -> dict[str, Any]:
         """The keywords that tell a reader of files which columns hold ids, and which numbers."""
         design = self.results[table]
         return {"ids": design.before_rename(design.id_columns), "numbers": self.score_columns(table)}
-
-    def _contrasts_on(self, table: str) -> list[str]:
-        return [name for name in self.contrast if self.table_name(name) == table]
 
     def _contrasts_in(self, whens: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(name.owner for when in whens for name in names(parse(when)) if name.owner))

@@ -16,6 +16,9 @@ def expand(verdict: Verdict, formula: Node) -> Verdict:
     if verdict.preset == "robust_gain":
         _check_gain(verdict, formula)
         verdict = verdict.model_copy(update={"better": "higher"})
+    elif verdict.preset == "difference":
+        if verdict.better:
+            raise PlanError(("better",), 'difference takes no side; to take one, use preset = "equivalence"')
     elif verdict.preset and verdict.better is None:
         raise PlanError(("better",), 'say which way the contrast is better: "higher" or "lower"')
     _check_margin(verdict)
@@ -35,7 +38,7 @@ def _default_null(verdict: Verdict, formula: Node) -> float:
         return alike
     if (
         is_ratio(formula)
-        and verdict.preset in ("equivalence", "non_inferiority")
+        and verdict.preset in ("equivalence", "difference", "non_inferiority")
         and not isinstance(verdict.margin, tuple)
     ):
         raise PlanError(("null",), "say what this ratio is when there is no effect, such as null = 1")
@@ -77,7 +80,7 @@ def _equivalence(verdict: Verdict, on: str) -> list[Rule]:
         return [superior, inferior, undecided]
 
     low, high = verdict.bounds
-    inside = f"{on}.low >= {low!r} and {on}.high <= {high!r}"
+    inside = _inside(verdict.bounds, on)
     past = f"{on}.value >= {high!r}" if verdict.better == "higher" else f"{on}.value <= {low!r}"
     return [
         _qualified(superior, past, "substantial", "Better, and the estimate reaches the margin."),
@@ -85,6 +88,36 @@ def _equivalence(verdict: Verdict, on: str) -> list[Rule]:
         superior,
         _qualified(inferior, inside, "small", "Worse, but by less than the margin."),
         inferior,
+        *_undirected(inside),
+    ]
+
+
+def _difference(verdict: Verdict, on: str) -> list[Rule]:
+    """As `_equivalence`, for a score that is better in no known direction."""
+    above, below = f"{on}.low > {verdict.null!r}", f"{on}.high < {verdict.null!r}"
+    higher = Rule(when=above, label="HIGHER", reading="Higher: the whole interval is above no effect.")
+    lower = Rule(when=below, label="LOWER", reading="Lower: the whole interval is below no effect.")
+    if verdict.bounds is None:
+        reading = "These data cannot tell whether it is higher or lower."
+        return [higher, lower, Rule(label=INCONCLUSIVE, reading=reading)]
+
+    inside = _inside(verdict.bounds, on)
+    return [
+        _qualified(higher, inside, "small", "Higher, but by less than the margin."),
+        higher,
+        _qualified(lower, inside, "small", "Lower, but by less than the margin."),
+        lower,
+        *_undirected(inside),
+    ]
+
+
+def _inside(bounds: tuple[float, float], on: str) -> str:
+    return f"{on}.low >= {bounds[0]!r} and {on}.high <= {bounds[1]!r}"
+
+
+def _undirected(inside: str) -> list[Rule]:
+    """The last rules, for an interval that holds no effect."""
+    return [
         Rule(when=inside, label="EQUIVALENT", reading="Any difference is within the margin."),
         Rule(label=INCONCLUSIVE, reading="These data allow both no effect and one beyond the margin."),
     ]
@@ -121,4 +154,9 @@ def _robust_gain(_: Verdict, on: str) -> list[Rule]:
     ]
 
 
-_PRESETS = {"equivalence": _equivalence, "non_inferiority": _non_inferiority, "robust_gain": _robust_gain}
+_PRESETS = {
+    "equivalence": _equivalence,
+    "difference": _difference,
+    "non_inferiority": _non_inferiority,
+    "robust_gain": _robust_gain,
+}

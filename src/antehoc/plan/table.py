@@ -6,12 +6,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from antehoc.plan.fields import Filter, Names
+from antehoc.plan.fields import Filter, Names, Number
 from antehoc.plan.section import PlanError, Section
 
 QUESTION_HASH = "question_hash"
 # Readers of evaluation logs add these, so that equal ids can be checked to mean the same question.
 QUESTION_COLUMNS = (QUESTION_HASH, "task", "filter")
+
+Scale = tuple[Number, Number] | Literal["any"]
 
 
 class Table(Section):
@@ -46,7 +48,19 @@ class Table(Section):
     rename: dict[str, str] = Field(default_factory=dict)
     """New names for columns, as `old = "new"`."""
     keep: Names = ()
-    """Further text columns to keep in the record."""
+    """Further columns to keep in the record, which otherwise holds only those that the plan reads."""
+    scale: Scale | dict[str, Scale] | None = None
+    """Where true scores lie, as `[low, high]` or "any": for all scores, or by column. Others are refused."""
+    missing_codes: tuple[Number, ...] = ()
+    """Numbers that stand for no score, such as -1 where a judge failed. `missing` then applies."""
+    totals: Names | None = None
+    """The ids of rows that sum up the others, or `[]` if none do. By default, found by name and sum."""
+    trust_ids: bool = False
+    """Pair by id even where the arms name other tasks or hold other questions."""
+    ignore_declared: tuple[Literal["status", "cluster", "direction", "reducer"], ...] = ()
+    """What to set aside of the things that an evaluation tool's logs declare."""
+    uneven_files: bool = False
+    """Decide although some arms have files that others lack, as when a baseline has one seed."""
 
     @property
     def id_columns(self) -> list[str]:
@@ -57,6 +71,9 @@ class Table(Section):
         """What the columns are called in the files."""
         original = {new: old for old, new in self.rename.items()}
         return {original.get(column, column) for column in columns}
+
+    def scale_of(self, column: str) -> Scale | None:
+        return self.scale.get(column) if isinstance(self.scale, dict) else self.scale
 
     def _roles(self) -> list[tuple[str, str]]:
         single = [("arm", self.arm), ("strata", self.strata), ("cluster", self.cluster)]
@@ -72,6 +89,24 @@ class Table(Section):
         if given in ("refuse", "drop") or (type(given) in (int, float) and math.isfinite(given)):
             return given
         raise ValueError('write "refuse", "drop", or the score to use, such as 0')
+
+    @field_validator("missing_codes", "ignore_declared", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | int | float) else given
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _one_message_for_scale(cls, given: Any) -> Any:
+        for scale in given.values() if isinstance(given, dict) else [] if given is None else [given]:
+            match scale:
+                case "any":
+                    pass
+                case [int(low) | float(low), int(high) | float(high)] if -math.inf < low < high < math.inf:
+                    pass
+                case _:
+                    raise ValueError('give the lowest and the highest score, such as [0, 100], or "any"')
+        return given
 
     @model_validator(mode="after")
     def _check_design(self) -> Self:

@@ -34,7 +34,7 @@ class Requirement(Section):
 
 
 class Verdict(Section):
-    preset: Literal["equivalence", "non_inferiority", "robust_gain"] | None = None
+    preset: Literal["equivalence", "difference", "non_inferiority", "robust_gain"] | None = None
     """A standard set of rules, which is written out in full when the plan is frozen."""
     on: str | None = None
     """The contrast that the preset judges."""

@@ -196,7 +196,7 @@ class _Search:
 
     def _also_right(self, label: str) -> Iterator[str]:
         verdict = self.simulator.analysis.verdict[self.verdict]
-        if verdict.preset == "equivalence" and verdict.bounds:
+        if verdict.preset in ("equivalence", "difference") and verdict.bounds:
             if verdict.bounds[0] < self.simulator.world.expected[str(verdict.on)] < verdict.bounds[1]:
                 yield "EQUIVALENT"
         elif verdict.preset == "robust_gain" and label == "PARTIAL":

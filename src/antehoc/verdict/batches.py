@@ -17,7 +17,7 @@ from antehoc.inputs.ids import as_text
 from antehoc.pairing.index import check_ids
 from antehoc.pairing.rowwise import holds_single_values, select, with_facts
 from antehoc.pairing.units import ArmName, Pairing
-from antehoc.plan.analysis import LONE_TABLE, Analysis
+from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
 from antehoc.stats.arrays import Codes, Floats
 from antehoc.verdict.rules import Facts, fact
@@ -72,7 +72,7 @@ class _Source:
 
     def __init__(self, analysis: Analysis, name: str, rows: pl.DataFrame, facts: Facts) -> None:
         self.analysis, self.facts, self.table = analysis, facts, analysis.results[name]
-        self.key = LONE_TABLE if list(analysis.results) == [LONE_TABLE] else f"results.{name}"
+        self.key = analysis.table_key(name)
         self.rows = _renamed(rows, self.table.rename, f"{self.key}.rename")
         self.arms = _distinct(self.rows, self.table.arm)
         if where := self.table.where:

@@ -1,5 +1,6 @@
 """What `decide` finds. All of it is plain data, and a number is finite or None."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -61,6 +62,14 @@ class Decision:
     trace: tuple[Step, ...] = ()
     worst_filling: tuple[str, ...] | None = None
     """If units were dropped: the other labels that come out once their gaps get the extreme scores."""
+
+    def short_of(self, expected: Collection[str]) -> str | None:
+        """Why this cannot be counted on to be one of the expected labels; None if it can."""
+        if self.label not in expected:
+            return f"is {self.label}, not {' or '.join(sorted(expected))}"
+        if others := [label for label in self.worst_filling or () if label not in expected]:
+            return f"is {self.label}, but the dropped units could make it {' or '.join(others)}"
+        return None
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def comparison_document(comparison: Comparison) -> Document:
             [
                 ("Trust", [Span("exploratory", "strong"), ", no record to audit"]),
                 ("Paired units", f"{comparison.n:,}"),
-                ("Direction", f"{comparison.rules.better} is better"),
+                ("Direction", f"{better} is better" if (better := comparison.rules.better) else "not known"),
             ]
         ),
         Paragraph(" ".join([EXPLORATORY, *pairing_sentences(comparison)]), "note"),

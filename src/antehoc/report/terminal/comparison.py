@@ -32,7 +32,8 @@ def render_comparison(comparison: Comparison) -> RenderableType:
 
 def _heading(comparison: Comparison) -> Text:
     units = counted(comparison.n, "paired unit")
-    return Text.assemble((comparison.metric, "bold"), f" on {units}; {comparison.rules.better} is better")
+    better = f"; {comparison.rules.better} is better" if comparison.rules.better else ""
+    return Text.assemble((comparison.metric, "bold"), f" on {units}{better}")
 
 
 def _means(comparison: Comparison) -> Table:

@@ -17,6 +17,7 @@ from antehoc.verdict.outcome import Estimate
 _METHODS = {"calibrated": "calibrated", "percentile": "percentile bootstrap", "bca": "BCa bootstrap"}
 _PRESETS = {
     "equivalence": "a two-sided rule",
+    "difference": "a two-sided rule",
     "non_inferiority": "a non-inferiority rule",
     "robust_gain": "a rule that asks for a gain which most units share and no single unit carries",
 }

@@ -1,0 +1,52 @@
+"""Which way a score is better: as the user says, or its logs, or a well-known name. Never by default."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from antehoc.comparison.options import Options
+from antehoc.comparison.table import LongTable
+from antehoc.inputs.source import Source
+from antehoc.inputs.tables.names import find_column, plain
+from antehoc.pairing.declarations import declared
+from antehoc.plan.gate import looks_like_cost, says_higher_is_better
+
+Direction = Literal["higher", "lower"]
+SAY_WHICH = "say --higher-is-better or --lower-is-better (in Python, lower_is_better=False or True)"
+
+
+def direction(
+    table: LongTable, logs: Sequence[Source], metric: str, options: Options, results: Sequence[Any]
+) -> tuple[Direction | None, list[str]]:
+    """The direction, if anything says it, and any note on it."""
+    if options.lower_is_better is not None:
+        return "lower" if options.lower_is_better else "higher", []
+    if "direction" not in options.ignore_declared and (better := declared(logs, "better", metric)):
+        return better, []
+    labels = _labels(table, metric)
+    is_named = says_higher_is_better(metric) or (labels and plain(metric) in ("value", "result"))
+    if is_named and all(map(says_higher_is_better, labels)):
+        labels = [name for name in _other_names(table, metric, results) if looks_like_cost(name)]
+        if not labels:
+            return "higher", []
+    unknown = next(name for name in [*labels, metric] if not says_higher_is_better(name))
+    return None, [f'Nothing says which way "{unknown}" is better. For SUPERIOR or INFERIOR, {SAY_WHICH}.']
+
+
+def _labels(table: LongTable, metric: str) -> list[str]:
+    """What a long table's column `metric` calls the scores."""
+    tag = find_column("metric", table.rows.columns)
+    if tag is None or tag == metric:
+        return []
+    return table.rows[tag].drop_nulls().unique().sort().cast(pl.String).to_list()
+
+
+def _other_names(table: LongTable, metric: str, results: Sequence[Any]) -> list[str]:
+    """Names that may be a system's or the score's: a wide table's columns, a bare list's file or series."""
+    names = table.arms() if table.metric else []
+    if metric == "score":
+        names += [Path(source.name).name for source in table.sources if source.bare]
+        names += [str(given.name) for given in results if hasattr(given, "dtype") and hasattr(given, "name")]
+    return names

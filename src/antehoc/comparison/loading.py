@@ -1,0 +1,103 @@
+"""From what the user gave to one prepared long table, and the design that a plan would have stated."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from antehoc.comparison.deciding import build_analysis, in_terms_of_options
+from antehoc.comparison.direction import Direction, direction
+from antehoc.comparison.options import Options
+from antehoc.comparison.pairing import design
+from antehoc.comparison.selection import choose_metric, condition, narrowed, tasks_note
+from antehoc.comparison.systems import gather, is_path
+from antehoc.comparison.table import choose_arms, long_table
+from antehoc.pairing.declarations import declared_cluster, sources_read
+from antehoc.pairing.preparing import prepare
+from antehoc.plan.analysis import LONE_TABLE, Analysis
+from antehoc.plan.table import Table
+
+
+@dataclass(frozen=True)
+class Loaded:
+    rows: pl.DataFrame
+    """The chosen systems' rows, one below another, as `prepare` leaves them."""
+    design: Table
+    arms: list[str]
+    """The baseline, then the candidates."""
+    metric: str
+    better: Direction | None
+    """None if nothing says which way the score is better."""
+    baseline_guessed: bool
+    """The baseline is only the first system by name."""
+    baseline_note: str | None
+    """Says which system was taken as the baseline, if the user did not."""
+    unfinished: list[str]
+    """The logs that were read although their runs were cut short."""
+    notes: list[str]
+    place: str
+    """How messages refer to the input."""
+
+    def doubts(self) -> list[str]:
+        """Why no verdict against the baseline may pass `--expect`."""
+        guess = f'"{self.arms[0]}" was only guessed to be the baseline; name it with --baseline'
+        return [guess] * self.baseline_guessed + [f"{log} is unfinished" for log in self.unfinished]
+
+    def analysis(self, verdict: Mapping[str, Any], inference: Mapping[str, Any]) -> Analysis:
+        """Each candidate against the baseline, under these keys of `[verdict]` and `[inference]`."""
+        return build_analysis(self.arms, self.metric, self.design.model_dump(), verdict, inference)
+
+
+def load(results: Sequence[Any], options: Options) -> Loaded:
+    """Read the systems' results, guess what `options` leave open, obey the files, and prepare the rows."""
+    gathered = gather(results, options.ids, has_arm=options.arm is not None)
+    whole = long_table(gathered.systems, options, _place(results))
+    where = condition(whole, options.where, options.metric)
+    several = len(gathered.systems) > 1
+    table = narrowed(whole, where, keep_every_arm=several and options.arm is None)
+    ordered = gathered.ordered and several
+    arms, guessed = choose_arms(table, options, ordered)
+    if len(arms) < len(table.arms()):
+        table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))
+    metric = choose_metric(table, options, where)
+    options = replace(design(table, options, metric), where=where)
+    analysis = build_analysis(arms, metric, options.table())
+
+    with in_terms_of_options(table.place):
+        logs = sources_read(table.sources, analysis, LONE_TABLE)
+        cluster = declared_cluster(logs, analysis.results[LONE_TABLE], [metric])
+        if cluster and not options.cluster and cluster not in options.ids:
+            analysis = build_analysis(arms, metric, replace(options, cluster=cluster).table())
+        prepared = prepare(table.rows, analysis, sources=logs)
+        better, direction_notes = direction(table, logs, metric, options, results)
+
+    unfinished = [source for source in logs if source.declared.unfinished]
+    notes = [
+        *gathered.notes,
+        *(note for source in table.sources for note in source.notes),
+        *(f"{source.name} is unfinished, as {source.declared.unfinished}." for source in unfinished),
+        *tasks_note(whole, table),
+        *prepared.notes,
+        *direction_notes,
+    ]
+    chose = f'"{arms[0]}" was taken as the baseline. Choose another with --baseline.'
+    return Loaded(
+        rows=prepared.rows,
+        design=analysis.results[LONE_TABLE],
+        arms=arms,
+        metric=metric,
+        better=better,
+        baseline_guessed=guessed,
+        baseline_note=None if ordered or options.baseline is not None else chose,
+        unfinished=[source.name for source in unfinished],
+        notes=notes,
+        place=table.place,
+    )
+
+
+def _place(results: Sequence[Any]) -> str:
+    paths = [str(given) for given in results if is_path(given)]
+    if len(paths) < len(results):
+        return "the results"
+    return " and ".join(paths) if len(paths) < 3 else f"{paths[0]} and {len(paths) - 1} more"

@@ -1,0 +1,127 @@
+"""What a tool's files declare about their own rows: an analysis agrees with it, or is refused."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from antehoc.errors import InputError
+from antehoc.expression.formula import aggregates, arms, linear
+from antehoc.expression.tree import Name, names
+from antehoc.inputs.source import Source
+from antehoc.inputs.tables.names import find_column
+from antehoc.pairing.reach import rows_read
+from antehoc.pairing.refusals import Setting, UnsettledError
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.table import Table
+
+
+def sources_read(sources: Iterable[Source], analysis: Analysis, name: str) -> list[Source]:
+    """The tools' logs of which some contrast reads a row."""
+    table, contrasts = analysis.results[name], analysis.contrasts_on(name)
+    compared = [arm for contrast in contrasts for arm in arms(analysis.formula(contrast))]
+    filters = {analysis.contrast[contrast].where for contrast in contrasts} or {None}
+    return [
+        source
+        for source in sources
+        if source.log and any(rows_read(source.rows, table, compared, where).height for where in filters)
+    ]
+
+
+def declared(sources: Iterable[Source], what: str, column: str) -> Any:
+    """What the sources say of a score's `better`, `cluster` or `reducer`. None if they say nothing."""
+    said: dict[str, str] = {}
+    for source in sources:
+        if value := _of(getattr(source.declared, what), column):
+            said.setdefault(value, source.name)
+    if len(said) > 1:
+        each = " and ".join(f'{file} has "{value}"' for value, file in said.items())
+        kind = "direction" if what == "better" else what
+        raise UnsettledError(
+            f'the logs declare more than one {kind} for "{column}": {each}',
+            _ignoring("To compare them all the same", kind),
+            first="Run them alike",
+        )
+    return next(iter(said), None)
+
+
+def declared_cluster(sources: Sequence[Source], table: Table, columns: Iterable[str]) -> str | None:
+    """The column by which these scores' logs say that items are clustered, under its name in the analysis."""
+    if "cluster" in table.ignore_declared:
+        return None
+    found = next(filter(None, (declared(sources, "cluster", column) for column in sorted(columns))), None)
+    return found and table.rename.get(found, found)
+
+
+def check_finished(sources: Iterable[Source], table: Table) -> None:
+    """A run that was cut short tends to lack its slowest and hardest samples."""
+    for source in () if "status" in table.ignore_declared else sources:
+        if source.declared.unfinished:
+            raise UnsettledError(
+                f"{source.name} is unfinished, as {source.declared.unfinished}",
+                _ignoring("To read it as far as it goes", "status"),
+                first="Finish the run, or run it again",
+            )
+
+
+def check_declarations(sources: Sequence[Source], analysis: Analysis, name: str) -> None:
+    if not (sources := sources_read(sources, analysis, name)):
+        return
+    table, contrasts = analysis.results[name], analysis.contrasts_on(name)
+    check_finished(sources, table)
+    read = table.before_rename(part.name for each in contrasts for part in names(analysis.formula(each)))
+    for column in sorted(read):
+        for source in sources:
+            if source.log and (why := _of(source.log.unusable, column)):
+                raise InputError(f'"{column}" of {source.name} cannot be compared item by item: {why}')
+        if "reducer" not in table.ignore_declared:
+            declared(sources, "reducer", column)
+        _check_cluster(sources, table, column)
+    if "direction" not in table.ignore_declared:
+        _check_directions(sources, analysis, name)
+
+
+def _check_cluster(sources: Sequence[Source], table: Table, column: str) -> None:
+    cluster = declared_cluster(sources, table, [column])
+    if cluster is None or table.exact or cluster in (table.cluster, *table.unit):
+        return
+    if table.cluster and all(_lies_within(source, table, cluster, table.cluster) for source in sources):
+        return
+    raise UnsettledError(
+        f'the logs declare that "{column}" is clustered by "{cluster}"',
+        Setting("To resample whole clusters", "cluster", cluster),
+        _ignoring("If the items are independent", "cluster"),
+    )
+
+
+def _lies_within(source: Source, table: Table, inner: str, outer: str) -> bool:
+    """Whether resampling by `outer` keeps each group of `inner` together."""
+    rows = rows_read(source.rows, table, [])
+    return {inner, outer} <= set(rows.columns) and rows.n_unique([inner, outer]) == rows[inner].n_unique()
+
+
+def _check_directions(sources: Sequence[Source], analysis: Analysis, name: str) -> None:
+    """A contrast of one score is taken to be written as candidate minus baseline, or over it."""
+    table = analysis.results[name]
+    for title, verdict in analysis.verdict.items():
+        if not (verdict.on and verdict.better and analysis.table_name(verdict.on) == name):
+            continue
+        formula = analysis.formula(verdict.on)
+        scores = {call.arguments[0] for call in aggregates(formula)}
+        columns = {score.name if isinstance(score, Name) else None for score in scores}
+        form = linear(formula)
+        if len(columns) != 1 or None in columns or (form and max(form.coefficients.values()) <= 0):
+            continue
+        [column] = table.before_rename(map(str, columns))
+        if (better := declared(sources, "better", column)) not in (None, verdict.better):
+            raise UnsettledError(
+                f'the logs declare that {better} "{column}" is better, but verdict.{title} has the opposite',
+                _ignoring("If you mean it, as when the contrast is baseline minus candidate", "direction"),
+                first=f'Write better = "{better}" there',
+            )
+
+
+def _of(by_score: Mapping[str, Any], column: str) -> Any:
+    return by_score.get(find_column(column, list(by_score)) or column)
+
+
+def _ignoring(when: str, kind: str) -> Setting:
+    return Setting(when, "ignore_declared", [kind])

@@ -1,0 +1,75 @@
+"""The rows that one cell left in its folder."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from antehoc.errors import InputError
+from antehoc.inputs.patterns import result_files
+from antehoc.inputs.reading import read_source, read_sources
+from antehoc.inputs.source import Source
+from antehoc.inputs.tables import is_sheet
+from antehoc.plan.command import spell
+from antehoc.plan.plan import Plan
+from antehoc.plan.stage import Cell
+from antehoc.plan.table import Table
+
+METRICS = "metrics.json"
+
+
+def cell_sources(plan: Plan, name: str, cell: Cell, out: Path) -> list[Source]:
+    """What a cell's folder gives to a table, with the cell's matrix values as columns."""
+    table, hints = plan.results[name], plan.column_hints(name)
+    if path := _named_file(out, table.rows, cell):
+        if not path.stat().st_size and plan.stage(cell.stage).call:
+            return []
+        sources = read_sources(path, **hints)
+    elif table.rows != Table().rows or not (sources := _found_by_themselves(out, **hints)):
+        wanted = table.rows if "." in table.rows else f"{table.rows}.csv"
+        raise InputError(
+            f"work/{cell.name}: has no rows; the stage must write {wanted} in {{out}}, or return them"
+        )
+    return [_with_matrix(source, cell, table) for source in sources]
+
+
+def _named_file(out: Path, stem: str, cell: Cell) -> Path | None:
+    place = out / stem
+    if not place.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"work/{cell.name}: the table's rows, \"{stem}\", lie outside the cell's folder")
+    if place == out:
+        return out
+    named = [
+        path for path in place.parent.glob("*") if place.name in (path.name, path.name.partition(".")[0])
+    ]
+    found = [path for path in named if is_sheet(path) or path.suffix == ".eval" or path.is_dir()]
+    if len(found) > 1:
+        names = " and ".join(sorted(path.name for path in found))
+        raise InputError(f"work/{cell.name}: has both {names}; name one with the table's `rows`")
+    return found[0] if found else None
+
+
+def _found_by_themselves(out: Path, ids: set[str], numbers: set[str]) -> list[Source]:
+    """An evaluation tool's logs, or else a run's figures."""
+    if logs := [path for path in result_files(out) if _is_named_like_a_log(path)]:
+        return [read_source(path, ids) for path in logs]
+    return [read_source(out / METRICS, ids, numbers)] if (out / METRICS).is_file() else []
+
+
+def _is_named_like_a_log(path: Path) -> bool:
+    return bool(re.fullmatch(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json|samples_.*\.jsonl(\.gz)?", path.name))
+
+
+def _with_matrix(source: Source, cell: Cell, table: Table) -> Source:
+    """A tool's own name for a model or task gives way to the plan's; a table's must agree with it."""
+    rows = source.rows
+    for key, value in cell.values.items():
+        for own in rows[key].drop_nulls().unique() if key in rows.columns and not source.log else ():
+            if own != value and spell(own) != spell(value):
+                raise InputError(
+                    f'work/{cell.name}: its rows have {key} = "{own}", but the cell has "{value}"'
+                )
+    # An arm is called what the plan calls it: 1e-05, and not 0.00001.
+    arm = cell.values.get(table.arm or "")
+    values = cell.values | ({str(table.arm): spell(arm)} if isinstance(arm, float) else {})
+    return source.with_rows(rows.with_columns(pl.lit(value).alias(key) for key, value in values.items()))
