@@ -1,6 +1,8 @@
 import shutil
 import subprocess
 import threading
+import time
+from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -17,10 +19,14 @@ default_tsa = ours
 serial = serial
 signer_cert = signer.pem
 signer_key = signer.key
+certs = chain.pem
 signer_digest = sha256
 default_policy = 1.2.3.4
 digests = sha256
 ess_cert_id_alg = sha256
+[intermediate]
+basicConstraints = critical, CA:true
+keyUsage = critical, keyCertSign
 [signer]
 extendedKeyUsage = critical, timeStamping
 """
@@ -39,6 +45,18 @@ def make_root(folder, name):
     return folder / f"{name}.pem"
 
 
+def issue(folder, name, issuer):
+    # The signer's certificate is the longest, so a token lists them out of DER's order.
+    key = "rsa:2048" if name == "signer" else "ec -pkeyopt ec_paramgen_curve:P-256"
+    request = shell(folder, f"openssl req -newkey {key} -nodes -subj /CN={name} -keyout {name}.key")
+    shell(
+        folder,
+        f"openssl x509 -req -CA {issuer}.pem -CAkey {issuer}.key -set_serial {len(name)} "
+        f"-extfile tsa.cnf -extensions {name} -out {name}.pem",
+        request,
+    )
+
+
 @pytest.fixture
 def keys(tmp_path):
     """For each of two people, a private key and an allowed-signers file."""
@@ -50,20 +68,16 @@ def keys(tmp_path):
     return tmp_path
 
 
-@pytest.fixture
-def authority(tmp_path):
-    """OpenSSL's timestamp authority, served on loopback."""
+@pytest.fixture(params=["root", "intermediate"])
+def authority(tmp_path, request):
+    """OpenSSL's timestamp authority, served on loopback. Its tokens carry their whole chain."""
     pytest.importorskip("rfc3161_client")
     root = make_root(tmp_path, "root")
     (tmp_path / "tsa.cnf").write_text(AUTHORITY)
     (tmp_path / "serial").write_text("01\n")
-    request = shell(tmp_path, "openssl req -newkey rsa:2048 -nodes -subj /CN=signer -keyout signer.key")
-    shell(
-        tmp_path,
-        "openssl x509 -req -CA root.pem -CAkey root.key -set_serial 2 "
-        "-extfile tsa.cnf -extensions signer -out signer.pem",
-        request,
-    )
+    issue(tmp_path, "intermediate", "root")
+    issue(tmp_path, "signer", request.param)
+    (tmp_path / "chain.pem").write_bytes(root.read_bytes() + (tmp_path / "intermediate.pem").read_bytes())
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -117,6 +131,20 @@ def test_operator_cannot_change_the_rules(guarded, keys, edit):
         guarded.amend("Hand over", keep=["score"])
     guarded.amend("Hand over")
     assert guarded.audit(signers=keys / "approver.signers").trust == "signed"
+
+
+def test_key_counts_if_it_was_valid_when_the_plan_was_frozen(guarded, keys):
+    def expiring(when):
+        key = (keys / "approver.pub").read_text()
+        (keys / "expiring").write_text(f'approver valid-before="{when.astimezone():%Y%m%d%H%M%S}" {key}')
+        return keys / "expiring"
+
+    guarded.approve(keys / "approver")
+    frozen = datetime.fromisoformat(guarded.freeze().frozen_at)
+    time.sleep(1.1)
+    found = guarded.audit(signers=expiring(frozen))
+    assert (found.trust, "has expired" in found.assurances[0]) == ("signed", True)
+    assert "no key in" in guarded.audit(signers=expiring(frozen - timedelta(days=1))).problems[0]
 
 
 def test_record_rebuilt_without_the_key_fails_against_the_signers(study, keys):

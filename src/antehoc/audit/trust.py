@@ -1,6 +1,7 @@
 """How far a consistent record can be trusted, given what the auditor holds from elsewhere."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -69,19 +70,26 @@ def _signatures(record: Record, signers: Path | None, findings: Findings) -> lis
         with findings.checking(name):
             signature = record.read(name) if name in frozen.files else b""
             own = None if frozen.replicates else signers_of(record, ruling)
-            if own is not None and not (signature and signatures.signer(message, signature, own)):
+            if own is not None and not (signature and _signer(message, signature, own, frozen)):
                 findings.problem(
                     f"record/{name}: the plan calls for a listed signer's approval, and has none"
                 )
             if trusted is None:
                 if signature:
                     findings.skip("whose key signed the plan: give --signers")
-            elif signature and (who := signatures.signer(message, signature, trusted)):
+            elif signature and (who := _signer(message, signature, trusted, frozen)):
                 found.append(f"{who} approved version {frozen.version} of the plan.")
             else:
                 findings.problem(f"record/{name}: no key in {signers} approved version {frozen.version}")
         previous = version
     return found
+
+
+def _signer(message: bytes, signature: bytes, signers: bytes, frozen: events.Frozen) -> str | None:
+    if who := signatures.signer(message, signature, signers):
+        return who
+    who = signatures.signer(message, signature, signers, at=datetime.fromisoformat(frozen.time))
+    return who and f"{who}, whose key has expired but was valid at the time that the ledger gives,"
 
 
 def _timestamps(record: Record, authority: Path | None, findings: Findings) -> tuple[list[str], bool]:

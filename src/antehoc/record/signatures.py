@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from antehoc.errors import InputError
@@ -27,12 +28,13 @@ def sign(message: bytes, key: Path) -> bytes:
     return done.stdout
 
 
-def signer(message: bytes, signature: bytes, signers: bytes) -> str | None:
-    """Who, of those in an allowed-signers file, signed this message."""
+def signer(message: bytes, signature: bytes, signers: bytes, at: datetime | None = None) -> str | None:
+    """Who, of those in an allowed-signers file, signed this message with a key that is valid now, or `at`."""
+    when = [f"-Overify-time={at.astimezone():%Y%m%d%H%M%S}"] if at else []
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "signature").write_bytes(signature)
         Path(scratch, "signers").write_bytes(signers)
-        files = ("-s", f"{scratch}/signature", "-f", f"{scratch}/signers")
+        files = ("-s", f"{scratch}/signature", "-f", f"{scratch}/signers", *when)
         for name in _ssh_keygen("find-principals", *files).stdout.decode(errors="replace").splitlines():
             if not _ssh_keygen("verify", "-n", _NAMESPACE, "-I", name, *files, message=message).returncode:
                 return name
