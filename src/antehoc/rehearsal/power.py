@@ -12,9 +12,9 @@ from antehoc.plan.analysis import Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.rehearsal import MAX_UNITS
 from antehoc.progress import track
-from antehoc.rehearsal.scenarios import UNDECIDED, caveats
+from antehoc.rehearsal.scenarios import caveats
 from antehoc.rehearsal.simulation import Simulator
-from antehoc.verdict.rules import judge
+from antehoc.verdict.rules import UNDECIDED, judge
 
 if TYPE_CHECKING:
     import polars as pl

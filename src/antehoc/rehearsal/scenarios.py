@@ -8,15 +8,15 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from antehoc.plan.analysis import Analysis
-from antehoc.plan.verdict import INCONCLUSIVE, Verdict
+from antehoc.plan.verdict import Verdict
 from antehoc.progress import track
 from antehoc.rehearsal.simulation import Simulator
 from antehoc.verdict.outcome import Outcome
+from antehoc.verdict.rules import UNDECIDED
 
 if TYPE_CHECKING:
     import polars as pl
 
-UNDECIDED = (INCONCLUSIVE, "NOT_ESTABLISHED")
 _RARE = 0.05
 _SMALL_PILOT = 20
 _USE_THE_DEFAULT = 'Use interval = "calibrated", or more units.'

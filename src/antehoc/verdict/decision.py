@@ -1,12 +1,13 @@
 """The one function from a plan, its tables and its facts to the verdicts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 import polars as pl
 
 from antehoc import stats
 from antehoc.expression.parser import quote
+from antehoc.expression.tree import Node
 from antehoc.pairing.ids import examples
 from antehoc.plan.analysis import Analysis
 from antehoc.verdict.batches import Batch, gather
@@ -16,6 +17,11 @@ from antehoc.verdict.dropped import extremes, with_worst_filling
 from antehoc.verdict.margin import check_margins
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import Facts, judge
+from antehoc.verdict.sample import Sample
+
+Estimator = Callable[
+    [Analysis, Mapping[str, Node], Sample, stats.Resampling, Collection[str]], dict[str, Estimate]
+]
 
 
 def decide(
@@ -25,6 +31,7 @@ def decide(
     absent: Mapping[str, str] | None = None,
     *,
     released: bool = False,
+    estimator: Estimator = estimate_all,
 ) -> Outcome:
     """Pair the rows, estimate every contrast and read every verdict.
 
@@ -41,7 +48,7 @@ def decide(
             continue
         formulas = batch.formulas
         check_margins(analysis, formulas, batch.sample)
-        for name, estimate in estimate_all(analysis, formulas, batch.sample, resampling, formulas).items():
+        for name, estimate in estimator(analysis, formulas, batch.sample, resampling, formulas).items():
             estimates[name] = with_details(estimate, formulas[name], batch, resampling)
             if estimates[name].dropped and name in judged:
                 filled[name] = extremes(analysis, name, batch, resampling)

@@ -14,6 +14,7 @@ from antehoc.plan.verdict import INCONCLUSIVE, Verdict
 from antehoc.verdict.outcome import Decision, Estimate, Outcome, Step
 
 Facts = Mapping[str, Scalar | None]
+UNDECIDED = (INCONCLUSIVE, "NOT_ESTABLISHED")
 
 
 def judge(
@@ -23,7 +24,7 @@ def judge(
     decided: dict[str, Decision] = {}
     for name in analysis.verdict_order():
         if only is None or name in only:
-            decided[name] = _decision(analysis.verdict[name], Known(contrasts, decided, facts))
+            decided[name] = decision_of(analysis.verdict[name], Known(contrasts, decided, facts))
     return {name: decided[name] for name in analysis.verdict if name in decided}
 
 
@@ -85,7 +86,8 @@ class Known:
         return float(value)
 
 
-def _decision(verdict: Verdict, known: Known) -> Decision:
+def decision_of(verdict: Verdict, known: Known) -> Decision:
+    """The label that one verdict's preconditions and rules give."""
     trace: list[Step] = []
 
     def check(when: str | None, label: str | None) -> bool:

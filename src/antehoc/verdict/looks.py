@@ -1,0 +1,187 @@
+"""A look at the units that are in so far: the analysis at that look's level, and whether to stop.
+
+The intervals of all looks hold together (repeated confidence intervals, Jennison and Turnbull 1989), so
+the last one holds wherever and whyever the looking stopped.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from antehoc import stats
+from antehoc.expression.parser import quote
+from antehoc.expression.tree import Node
+from antehoc.plan.analysis import Analysis
+from antehoc.stats.arrays import Codes
+from antehoc.stats.control import Controls, corrected
+from antehoc.verdict.contrasts import estimate_all, resampling_of, undefined
+from antehoc.verdict.outcome import Estimate, Outcome
+from antehoc.verdict.rules import Facts, judge
+from antehoc.verdict.sample import Sample
+from antehoc.verdict.schedule import Schedule
+from antehoc.verdict.settling import Forecast, Settling
+
+if TYPE_CHECKING:
+    from antehoc.verdict.decision import Estimator
+
+Stopped = Literal["decided", "futile", "exhausted"]
+
+
+@dataclass(frozen=True)
+class Look:
+    number: int
+    """From 1."""
+    count: int
+    """The units, or clusters, that were in."""
+    outcome: Outcome
+    stopped: Stopped | None
+    """Why no look follows this one."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """The looks that were taken, of those that were planned."""
+
+    schedule: Schedule
+    looks: tuple[Look, ...] = ()
+
+    @property
+    def stopped(self) -> Stopped | None:
+        return self.looks[-1].stopped if self.looks else None
+
+    @property
+    def share(self) -> float:
+        """Of the most that it could have cost."""
+        return self.looks[-1].count / self.schedule.counts[-1] if self.looks else 0.0
+
+    def then(self, look: Look) -> "Course":
+        return replace(self, looks=(*self.looks, look))
+
+    def to_json(self) -> dict[str, Any]:
+        def shown(look: Look) -> dict[str, Any]:
+            figures = ("value", "low", "high", "n", "level")
+            contrasts = look.outcome.contrasts.items()
+            return {
+                "count": look.count,
+                "contrasts": {name: {key: getattr(e, key) for key in figures} for name, e in contrasts},
+                "verdicts": {name: decision.label for name, decision in look.outcome.verdicts.items()},
+            }
+
+        planned = list(self.schedule.counts)
+        return {"stopped": self.stopped, "planned": planned, "looks": list(map(shown, self.looks))}
+
+
+class Monitor:
+    """Takes the looks of a schedule at the `tables` that grow; by default, all.
+
+    `across_strata` says that the units of a look are drawn from all strata together. A stratum may then
+    be all but absent from an early look, which therefore pools those that count by their size: a
+    proportional sample is at least as good as a simple one.
+    """
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        schedule: Schedule,
+        tables: Collection[str] | None = None,
+        across_strata: bool = True,
+    ) -> None:
+        self.analysis, self.schedule, self._across_strata = analysis, schedule, across_strata
+        self._overall = {name: undefined(analysis, name, None).level for name in analysis.contrast}
+        growing = analysis.results if tables is None else tables
+        self.contrasts = [name for name in analysis.contrast if analysis.table_name(name) in growing]
+        self.verdicts = [
+            name for name in analysis.verdict if analysis.needs(quote(name)).contrasts & set(self.contrasts)
+        ]
+        self._analyses: dict[int, Analysis] = {}
+
+    def analysis_at(self, number: int) -> Analysis:
+        """The analysis, with the level of this look for each contrast that grows."""
+        if number not in self._analyses:
+            levels = self._overall | {name: self._levels(name)[number - 1] for name in self.contrasts}
+            contrasts = {
+                name: contrast.model_copy(update={"level": levels[name]})
+                for name, contrast in self.analysis.contrast.items()
+            }
+            self._analyses[number] = self.analysis.model_copy(
+                update={"contrast": contrasts, "family": "separate"}  # any widening is in the levels
+            )
+        return self._analyses[number]
+
+    def estimator(self, number: int) -> "Estimator":
+        """What `decide` estimates with at this look."""
+        return partial(self._estimate, number)
+
+    def look(
+        self,
+        number: int,
+        samples: Iterable[tuple[Mapping[str, Node], Sample]],
+        facts: Facts,
+        known: tuple[Controls, Codes] | None = None,
+        robust: Collection[str] = (),
+        resampling: stats.Resampling | None = None,
+    ) -> Look:
+        """A look at samples that are paired already. `known` has columns for all units, and these rows."""
+        analysis, estimates, worth = self.analysis_at(number), {}, {}
+        for formulas, sample in samples:
+            plain = dict(formulas)
+            for name, formula in formulas.items() if known else ():
+                assert known is not None
+                asked = undefined(analysis, name, None)
+                request = stats.Request(sample.statistic(formula), level=asked.level)
+                if found := corrected(request, self._as_sampled(number, sample).design, *known):
+                    estimates[name], worth[name] = replace(asked, **vars(found.interval)), found.worth
+                    del plain[name]
+            if plain:
+                draws = resampling or resampling_of(analysis)
+                estimates |= self._estimate(number, analysis, plain, sample, draws, robust)
+        return self.read(number, Outcome(estimates, judge(analysis, estimates, facts)), facts, worth)
+
+    def read(self, number: int, outcome: Outcome, facts: Facts, worth: Mapping[str, float] = {}) -> Look:
+        """Whether this outcome ends the looking. A unit of a corrected contrast is `worth` several."""
+        count = self.schedule.counts[number - 1]
+        if number == len(self.schedule.counts):
+            return Look(number, count, outcome, "exhausted")
+        forecasts = {
+            name: self._forecast(name, outcome.contrasts.get(name), count, worth.get(name, 1.0))
+            for name in self.contrasts
+        }
+        settling, states = Settling(self.analysis, outcome, facts, forecasts), set()
+        for name in self.verdicts:
+            states.add(state := settling.of(name, self.schedule.futility))
+            if state is None:
+                break
+        if None in states or not states:
+            return Look(number, count, outcome, None)
+        return Look(number, count, outcome, "futile" if "futile" in states else "decided")
+
+    def _levels(self, contrast: str) -> tuple[float, ...]:
+        return self.schedule.levels(self._overall[contrast])
+
+    def _forecast(self, name: str, estimate: Estimate | None, count: int, worth: float) -> Forecast | None:
+        if estimate is None or estimate.cause is not None:
+            return None
+        blocks, share = self.schedule.blocks, min(worth * count / self.schedule.counts[-1], 1.0)
+        return Forecast.of(estimate, share, (min(count, blocks), blocks), self._levels(name)[-1])
+
+    def _estimate(
+        self,
+        number: int,
+        analysis: Analysis,
+        formulas: Mapping[str, Node],
+        sample: Sample,
+        resampling: stats.Resampling,
+        robust: Collection[str],
+    ) -> dict[str, Estimate]:
+        if any(name in self.contrasts for name in formulas):
+            sample = self._as_sampled(number, sample)
+        return estimate_all(analysis, formulas, sample, resampling, robust)
+
+    def _as_sampled(self, number: int, sample: Sample) -> Sample:
+        design = sample.design
+        partial_strata = self._across_strata and self.schedule.counts[number - 1] < self.schedule.blocks
+        if design.stratum is None or design.equal_strata or not partial_strata:
+            return sample
+        cluster = None if design.cluster is None else design.blocking.block
+        return replace(sample, design=replace(design, item=design.units, cluster=cluster, stratum=None))
