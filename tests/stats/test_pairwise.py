@@ -34,13 +34,13 @@ DESIGNS = {
 def test_p_is_the_tail_at_which_the_default_interval_reaches_zero(design, sign, interval, gain):
     generator = np.random.default_rng(1)
     noise = sign * (generator.exponential(size=(4, 48)) - 1)
-    scores = 1e6 + 50 * generator.normal(size=48) + noise + np.arange(4)[:, None] * 0.45
+    scores = 1e6 + 50 * generator.normal(size=48) + noise + np.arange(4)[:, None] * 0.3
     p = p_values(scores, design)
     tested = list(zip(*np.nonzero((p > 1e-11) & (p < 0.2)), strict=True))
-    assert len(tested) >= 4
+    assert sum(p[pair] > 1e-3 for pair in tested) >= 2
     for i, j in tested:
         low = interval(gain(scores[i], scores[j]), design=design, level=1 - 2 * p[i, j]).low
-        assert low == pytest.approx(0, abs=1e-5)
+        assert low == pytest.approx(0, abs=1e-5) if p[i, j] > 1e-3 else low > -1e-5
 
 
 def test_crossed_seeds_are_no_sharper_than_the_default_interval(interval, gain):

@@ -26,7 +26,8 @@ def show(*parts: "RenderableType") -> None:
     from rich.segment import Segments
 
     console = Console(markup=False, emoji=False, highlight=False)
-    console.print(Segments(each._replace(text=_inert(each.text)) for each in console.render(Group(*parts))))
+    segments = (each._replace(text=_inert(each.text)) for each in console.render(Group(*parts)))
+    console.print(Segments(segments), crop=False)  # a ranking keeps a long name whole, on its one line
 
 
 def remark(text: str) -> None:

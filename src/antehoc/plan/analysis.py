@@ -17,7 +17,9 @@ from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.contrast import Contrast, Inference
 from antehoc.plan.faults import blaming
 from antehoc.plan.presets import expand
+from antehoc.plan.ranking import Ranking
 from antehoc.plan.rehearsal import Rehearsal
+from antehoc.plan.repeating import write_out
 from antehoc.plan.section import Key, PlanError, Section
 from antehoc.plan.table import QUESTION_COLUMNS, Table
 from antehoc.plan.verdict import Verdict
@@ -51,6 +53,8 @@ class Analysis(Section):
     """The quantities to estimate. One that no verdict reads is descriptive."""
     verdict: dict[str, Verdict] = Field(default_factory=dict)
     """How each outcome will be read."""
+    ranking: dict[str, Ranking] = Field(default_factory=dict)
+    """Arms to put in order, with ranges of ranks that hold together."""
     inference: Inference = Field(default_factory=Inference)
     """How intervals are computed."""
     family: Literal["simultaneous", "separate"] | None = None
@@ -99,6 +103,17 @@ class Analysis(Section):
         """The contrasts that no verdict reads."""
         read = {name for verdict in self.verdict for name in self.read_by(verdict)}
         return [name for name in self.contrast if name not in read]
+
+    def ranked(self) -> set[str]:
+        """The contrasts that stand for the rankings' arms."""
+        parts = (
+            part for name, each in self.ranking.items() for part in (each.scores(name), each.costs(name))
+        )
+        return {contrast for part in parts for contrast in part.values()}
+
+    def planned_arms(self, table: str) -> list[str]:
+        """The arms that a table will have, if they are known before it has rows."""
+        return []
 
     def verdict_order(self) -> list[str]:
         """The verdicts, each after those that it reads."""
@@ -194,8 +209,15 @@ class Analysis(Section):
 
     @model_validator(mode="after")
     def _expand_analysis(self) -> Self:
+        write_out(self.contrast, self.ranking, self.verdict)
+        for name, ranking in self.ranking.items():
+            table = self._choose_table(("ranking", name, "table"), ranking.table)
+            with blaming("ranking", name):
+                self.ranking[name] = ranking.on(table, self.results[table], self.planned_arms(table))
+                self.ranking[name].add_contrasts(name, self.contrast)
         for name, contrast in self.contrast.items():
-            self.contrast[name] = contrast.model_copy(update={"table": self._choose_table(name)})
+            table = self._choose_table(("contrast", name, "table"), contrast.table)
+            self.contrast[name] = contrast.model_copy(update={"table": table})
         self._read_formulas()
         for name, verdict in self.verdict.items():
             with blaming("verdict", name):
@@ -211,10 +233,9 @@ class Analysis(Section):
             self._check_contrast(self.rehearsal.on, ("rehearsal", "on"))
         return self
 
-    def _choose_table(self, contrast: str) -> str:
-        key, given = ("contrast", contrast, "table"), self.contrast[contrast].table
+    def _choose_table(self, key: Key, given: str | None) -> str:
         if not self.results:
-            raise PlanError(("results",), "a contrast needs a [results] table to read")
+            raise PlanError(("results",), f"a {key[0]} needs a [results] table to read")
         if given is None and len(self.results) > 1:
             raise PlanError(key, f"say which table it reads: {listed(self.results, most=20)}")
         name = next(iter(self.results)) if given is None else given

@@ -6,7 +6,9 @@ from pydantic import Field
 
 from antehoc.methods import FAST_DRAWS, Draws, Method
 from antehoc.plan.fields import Filter, Level
-from antehoc.plan.section import Section
+from antehoc.plan.section import Scalar, Section
+
+Each = dict[str, Annotated[tuple[Scalar, ...], Field(min_length=1)]]
 
 
 class Inference(Section):
@@ -35,3 +37,5 @@ class Contrast(Section):
     """Overrides `inference.level`."""
     about: str | None = None
     """Words for the report."""
+    each: Each = Field(default_factory=dict)
+    """Repeat this block for every combination. A key fills `{key}`, or else picks rows by that column."""

@@ -75,6 +75,14 @@ class Plan(Analysis):
         lowered = {name: value for step in self.budget.shrink[:shrunk] for name, value in step.set.items()}
         return self.params | stage.params | lowered
 
+    def planned_arms(self, table: str) -> list[str]:
+        design = self.results[table]
+        levels: dict[str | None, tuple[object, ...]] = {}
+        for stage in self.stages:
+            levels[stage.name] = stage.matrix.get(str(design.arm)) or levels.get(stage.each, ())
+        found = [levels.get(source) for source in design.stages]
+        return list(dict.fromkeys(spell(arm) for each in found for arm in each or ())) if all(found) else []
+
     @cached_property
     def cells(self) -> dict[str, list[Cell]]:
         """Each stage's cells. A gate counts as one."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from antehoc.notebook import Shown
 from antehoc.plan.plan import Plan
 
 if TYPE_CHECKING:
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Check:
+class Check(Shown):
     """What freezing the study now would fix."""
 
     plan: Plan

@@ -120,6 +120,11 @@ def _measured(record: Record, outcome: Outcome, state: str) -> Outcome:
     return Outcome(
         {name: each for name, each in outcome.contrasts.items() if plan.table_name(name) in history.tables},
         {name: each for name, each in outcome.verdicts.items() if stands(name)},
+        {
+            name: each
+            for name, each in outcome.rankings.items()
+            if plan.ranking[name].table in history.tables and state != "stopped"
+        },
     )
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from antehoc.notebook import Shown
 from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.plan.stage import stage_of
@@ -14,6 +15,7 @@ from antehoc.record.history import Version
 from antehoc.record.sightings import most
 from antehoc.record.store import OUTCOME, Record
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
+from antehoc.verdict.ranks import Ranks
 
 State = Literal["draft", "frozen", "running", "unfinished", "failed", "stopped", "decided", "damaged"]
 
@@ -68,7 +70,7 @@ class Earlier:
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Shown):
     state: State
     plan: Plan | None = None
     reason: str = ""
@@ -107,6 +109,10 @@ class Status:
     @property
     def verdicts(self) -> dict[str, Decision]:
         return self.outcome.verdicts
+
+    @property
+    def rankings(self) -> dict[str, Ranks]:
+        return self.outcome.rankings
 
     def to_json(self) -> dict[str, Any]:
         earlier = [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from antehoc import stats
 from antehoc.errors import InputError, at_key, suggest
+from antehoc.notebook import Shown
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.rehearsal import MAX_UNITS
@@ -34,7 +35,7 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Power:
+class Power(Shown):
     verdict: str
     labels: list[str]
     """The labels that are right if the effect is as expected. Power is the chance of one of them."""

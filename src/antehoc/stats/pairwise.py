@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import bdtr, stdtr
 
 from antehoc.stats.aggregates import Quantile, Worst
 from antehoc.stats.arrays import EPSILON, Codes, Floats, magnitude
@@ -20,8 +19,8 @@ from antehoc.stats.jackknife import influences_of
 from antehoc.stats.request import UndefinedError
 from antehoc.stats.sample import Sample
 from antehoc.stats.statistic import Statistic
-from antehoc.stats.student import MOST_SKEWED_CRITICAL
 
+_MOST_SKEWED = 6.0  # `student` stops the skew term at t = 4, but thousands of pairs are tested beyond that
 _NEGLIGIBLE = 1e-14  # a p-value below this is rejected in any family that fits in memory
 _MANY_BLOCKS = 64  # from here on, a negligible t test leaves the sign test negligible too
 
@@ -68,6 +67,8 @@ def _right_answers(statistics: Sequence[Statistic], design: Design) -> Floats | 
 
 def _mcnemar(right: Floats) -> Floats:
     """The chance that a fair coin gives the row at least its share of the units on which the two differ."""
+    from scipy.special import bdtr
+
     wins = (right.sum(axis=1)[:, None] - right @ right.T).astype(np.intp)
     ahead = wins > wins.T
     p = np.ones(wins.shape)
@@ -130,6 +131,8 @@ def _guarded_t(systems: _Systems) -> Floats:
 
 def _student_tails(systems: _Systems, above: Codes, below: Codes, gap: Floats) -> Floats:
     """Student's tail beyond each gap, once the skew term of `Spread.around` is taken off."""
+    from scipy.special import stdtr
+
     blocking = systems.blocking
     freedom = np.maximum(blocking.effective_blocks - 1, 1)
     squares, variance, doubt = np.zeros((3, len(gap)))
@@ -170,10 +173,10 @@ def _cubes(factors: Iterable[Floats]) -> Floats:
 
 
 def _less_skew(errors: Floats, skew: Floats) -> Floats:
-    """The t at which t + skew · (2 min(t, 4)² + 1) is this many standard errors."""
-    far = errors - skew * (2 * MOST_SKEWED_CRITICAL**2 + 1)
+    """The t at which t + skew · (2 min(t, 6)² + 1) is this many standard errors."""
+    far = errors - skew * (2 * _MOST_SKEWED**2 + 1)
     rest = np.maximum(errors - skew, 0)
-    return np.where(far >= MOST_SKEWED_CRITICAL, far, 2 * rest / (1 + np.sqrt(1 + 8 * skew * rest)))
+    return np.where(far >= _MOST_SKEWED, far, 2 * rest / (1 + np.sqrt(1 + 8 * skew * rest)))
 
 
 def _unseen_tail(gap: Floats, largest: Floats, blocks: int) -> Floats:

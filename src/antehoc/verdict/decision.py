@@ -16,6 +16,7 @@ from antehoc.verdict.details import with_details
 from antehoc.verdict.dropped import extremes, with_worst_filling
 from antehoc.verdict.margin import check_margins
 from antehoc.verdict.outcome import Estimate, Outcome
+from antehoc.verdict.ranking import rank_arms
 from antehoc.verdict.rules import Facts, judge
 from antehoc.verdict.sample import Sample
 
@@ -40,13 +41,16 @@ def decide(
     """
     facts, resampling = facts or {}, resampling_of(analysis, released)
     judged = analysis.needs(*map(quote, analysis.verdict)).contrasts
+    ranked = analysis.ranked()
     estimates: dict[str, Estimate] = {}
     filled: dict[str, list[Estimate]] = {}
+    batches: dict[str, Batch] = {}
     for batch in gather(analysis, tables, facts, absent or {}):
         if not isinstance(batch, Batch):
             estimates[batch.contrast] = undefined(analysis, batch.contrast, batch.cause)
             continue
         formulas = batch.formulas
+        batches |= dict.fromkeys(ranked.intersection(formulas), batch)
         check_margins(analysis, formulas, batch.sample)
         for name, estimate in estimator(analysis, formulas, batch.sample, resampling, formulas).items():
             estimates[name] = with_details(estimate, formulas[name], batch, resampling)
@@ -54,7 +58,9 @@ def decide(
                 filled[name] = extremes(analysis, name, batch, resampling)
 
     contrasts = {name: estimates[name] for name in analysis.contrast}
-    return with_worst_filling(Outcome(contrasts, judge(analysis, contrasts, facts)), analysis, filled, facts)
+    rankings = {name: rank_arms(analysis, name, contrasts, batches) for name in analysis.ranking}
+    outcome = Outcome(contrasts, judge(analysis, contrasts, facts), rankings)
+    return with_worst_filling(outcome, analysis, filled, facts)
 
 
 def unit_differences(

@@ -4,9 +4,12 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from antehoc.notebook import Shown
+from antehoc.verdict.ranks import Ranks
+
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Shown):
     """A contrast's value and interval. If `cause` is set it is undefined, though it may have a value."""
 
     value: float | None
@@ -76,6 +79,7 @@ class Decision:
 class Outcome:
     contrasts: dict[str, Estimate]
     verdicts: dict[str, Decision]
+    rankings: dict[str, Ranks] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=_with_lists)

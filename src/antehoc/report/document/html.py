@@ -1,4 +1,4 @@
-"""A document as one HTML page, and a figure as an SVG file. Jinja escapes every text."""
+"""A document as one HTML page or a notebook's cell, and a figure as an SVG file. Jinja escapes every text."""
 
 from base64 import b64encode
 from functools import cache
@@ -10,6 +10,11 @@ from antehoc.report.document.blocks import Document, Figure, Picture, spans, sta
 
 def to_html(document: Document) -> str:
     return _environment().get_template("page.html.j2").render(document=document).strip()
+
+
+def to_cell(document: Document) -> str:
+    """The same as part of another page, with its sections folded."""
+    return _environment().get_template("cell.html.j2").render(document=document).strip()
 
 
 def to_svg(figure: Figure) -> str:

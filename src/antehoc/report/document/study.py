@@ -17,6 +17,7 @@ from antehoc.report.document.blocks import Block, Bullets, Document, Group, Head
 from antehoc.report.document.saving import Destination, format_named, save
 from antehoc.report.document.sections import caveats, curves, estimates, execution, outputs, verdicts
 from antehoc.report.document.sections.paper import for_a_paper
+from antehoc.report.document.sections.ranks import rankings
 from antehoc.report.document.sections.rules import how_decided
 from antehoc.report.document.sections.timeline import timeline
 from antehoc.report.wording import MOST_PROBLEMS, first_few, sentence
@@ -108,15 +109,16 @@ def _opening(found: Audit, record: Record, analysed: verdicts.Analysed, lead: st
     if plan.hypothesis:
         yield Paragraph([Span("Hypothesis.", "strong"), f" {plan.hypothesis}"])
     yield from caveats.cautions(found, history, analysed)
-    if lead is None:
+    if lead is None and (found.state != "decided" or not found.rankings):
         yield caveats.state(found)
-    else:
+    elif lead is not None:
         remarks = [f'"{lead}", one of {len(plan.verdict)} verdicts'] if len(plan.verdict) > 1 else []
         remarks += ["post hoc"] if found.post_hoc else []
         remarks += ["in doubt"] if found.doubts else []
         yield verdicts.finding(analysed, lead, ", ".join(remarks))
     yield from caveats.credentials(found, history)
     yield from verdicts.overview({name: each for name, each in found.verdicts.items() if name != lead})
+    yield from rankings(analysed)
     yield from caveats.remarks(found, plan.disclosure)
 
 

@@ -19,6 +19,8 @@ from antehoc.report.contrast import (
 )
 from antehoc.report.interval import draw_interval
 from antehoc.report.numerals import digits
+from antehoc.report.ranks import ranking_title
+from antehoc.report.terminal.ranking import render_ranks
 from antehoc.report.terminal.spacing import indented, spaced
 from antehoc.report.wording import Tone, filling_sentence, qualifier, tone_of
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
@@ -41,6 +43,8 @@ def render_outcome(outcome: Outcome, analysis: Analysis) -> RenderableType:
                 parts = [_summary(contrast, estimate, analysis), *_picture(contrast, estimate, verdict)]
                 blocks.append(indented(Group(*parts, *(Text(line, "dim") for line in lines))))
             shown.add(contrast)
+    for name, ranks in outcome.rankings.items():
+        blocks.append(render_ranks(ranking_title(name, analysis.ranking[name], ranks), ranks))
     for heading, cause, names in without_verdict(outcome, analysis):
         described = (indented(_described(name, outcome, analysis)) for name in names)
         blocks.append(Group(Text.assemble((heading, "bold"), f" ({cause})"), *described))

@@ -60,18 +60,20 @@ def render_power(found: "Power") -> RenderableType:
     goal = Text(" or ".join(found.labels), "bold")
     lines = [
         Text.assemble("To reach ", goal, f" when the true effect is {found.effect:.4g}:"),
-        *(Text(f"  {need.power:.0%} power takes {_size(need.units, found.seeds)}") for need in found.needs),
+        *(Text(f"  {need.power:.0%} power takes {size(need.units, found.seeds)}") for need in found.needs),
     ]
     if found.planned:
-        lines.append(
-            Text(f"  {_size(found.planned.units, found.seeds)} give {found.planned.power:.0%} power")
-        )
+        lines.append(Text(f"  {size(found.planned.units, found.seeds)} give {found.planned.power:.0%} power"))
+    return Group(*lines, *(Text(note, "dim") for note in power_notes(found)))
+
+
+def power_notes(found: "Power") -> list[str]:
     notes = [f"Simulated from {found.source}; a count is good to about 10%.", *found.notes]
     if found.seeds and any(need.units is None for need in found.needs):
         notes.append("More items cannot make up for differences between seeds; plan more seeds.")
-    return Group(*lines, *(Text(note, "dim") for note in notes))
+    return notes
 
 
-def _size(units: int | None, seeds: int | None) -> str:
+def size(units: int | None, seeds: int | None) -> str:
     count = f"more than {MAX_UNITS // (seeds or 1):,}" if units is None else f"{units:,}"
     return f"{count} × {seeds} units" if seeds else f"{count} units"

@@ -27,7 +27,9 @@ _FEW_UNDEFINED = 3
 
 def units_and_seeds(analysed: Analysed) -> Iterator[Block]:
     """For each contrast that a verdict judges, or for every contrast if the plan has no verdict."""
-    references = {name: Reference() for name in analysed.outcome.contrasts if not analysed.analysis.verdict}
+    ranked = analysed.analysis.ranked()
+    described = (name for name in analysed.outcome.contrasts if name not in ranked)
+    references = {name: Reference() for name in described if not analysed.analysis.verdict}
     for verdict in sorted(analysed.analysis.verdict, key=lambda name: name != analysed.lead):
         for name in analysed.judged(verdict):
             references.setdefault(name, analysed.reference(verdict, name))

@@ -39,6 +39,10 @@ def rehearsal(record: Record) -> Iterator[Block]:
         f"When this plan was frozen, its rules were tried on simulated studies of {simulated(rehearsed)}. "
         "This is how often each verdict came out."
     )
+    yield from rehearsed_rates(rehearsed)
+
+
+def rehearsed_rates(rehearsed: Rehearsed) -> Iterator[Block]:
     verdicts = list(rehearsed.scenarios[0].rates)
     shown = verdicts if len(verdicts) <= _FEW_VERDICTS else verdicts[:1]
     yield _rates(rehearsed, shown)

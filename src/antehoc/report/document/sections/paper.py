@@ -156,6 +156,8 @@ def _role(analysed: Analysed, contrast: str) -> str:
     analysis, verdicts = analysed.analysis, analysed.outcome.verdicts
     if labels := [full_label(each) for name, each in verdicts.items() if contrast in analysed.judged(name)]:
         return ", ".join(labels)
+    if contrast in analysis.ranked():
+        return "ranked"
     if contrast in analysis.descriptive():
         return "descriptive"
     return "not judged" if contrast in analysis.confirmatory() else "precondition"
