@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
 from antehoc.record import events, evidence, freezing, signatures
 from antehoc.record.advice import advice
+from antehoc.record.arrivals import late_arrivals
 from antehoc.record.check import Check
 from antehoc.record.paths import APPROVAL, PLAN, StudyPaths, write_durably
 from antehoc.record.status import Status, status_of
@@ -215,7 +217,8 @@ def _run(paths: StudyPaths, jobs: int | None, executor: str, timestamp: str | No
         if timestamp:
             name = f"timestamps/{len(record.hashes)}.tsr"
             record.append(events.Timestamped(), {name: timestamps.request_token(timestamp, record.head)})
-        return status_of(record)
+        status = status_of(record)
+        return replace(status, doubts=(*status.doubts, *late_arrivals(record)))
 
 
 def _names(given: Collection[str]) -> set[str]:

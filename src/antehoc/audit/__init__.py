@@ -12,6 +12,7 @@ from antehoc.audit.findings import Findings
 from antehoc.audit.replay import Replay
 from antehoc.audit.trust import Anchors, check_anchors
 from antehoc.errors import InputError
+from antehoc.record.arrivals import late_arrivals
 from antehoc.record.ledger import LEDGER, DamagedRecordError
 from antehoc.record.paths import StudyPaths
 from antehoc.record.status import Status, status_of
@@ -61,4 +62,5 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
         )
     status = status_of(record)
     known = {each.name: getattr(status, each.name) for each in fields(status)}
+    known["doubts"] = (*status.doubts, *late_arrivals(record))
     return Audit(**known, not_checked=findings.not_checked, assurances=assurances, trust=trust)

@@ -117,14 +117,24 @@ def _expectations(given: list[str], plan: "Plan") -> dict[str, set[str]]:
 
 
 def _exit(is_yes: bool, wanted: dict[str, set[str]], found: "Status", allow_post_hoc: bool) -> NoReturn:
-    labels = {name: decision.label for name, decision in found.verdicts.items()}
-    unmet = [name for name in wanted if labels.get(name) not in wanted[name]]
-    for name in unmet:
-        expected = " or ".join(sorted(wanted[name]))
-        remark(f'"{name}" is {labels.get(name, "undecided")}, not {expected}')
+    unmet = [f'"{name}" {why}' for name in wanted if (why := _short_of(found, name, wanted[name]))]
+    for reason in unmet:
+        remark(reason)
     objections = [f"the verdict is in doubt: {each}" for each in found.doubts if wanted]
     if wanted and found.post_hoc and not allow_post_hoc:
         objections.append("the verdict is post hoc; --allow-post-hoc accepts that")
     for objection in objections:
         remark(f"--expect: {objection}")
     raise typer.Exit(0 if is_yes and not unmet and not objections else 1)
+
+
+def _short_of(found: "Status", name: str, expected: set[str]) -> str | None:
+    """Why a verdict cannot be counted on to have one of the expected labels."""
+    from antehoc.expression.parser import quote
+
+    if not found.plan or name not in found.verdicts:
+        return f"is undecided, not {' or '.join(sorted(expected))}"
+    tables = (found.plan.results[table] for table in found.plan.needs(quote(name)).tables)
+    if any("status" in table.ignore_declared for table in tables):
+        return "may rest on unfinished logs, as the plan sets their status aside"
+    return found.verdicts[name].short_of(expected)

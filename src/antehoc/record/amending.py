@@ -69,20 +69,23 @@ def _stale(
 
 
 def surviving_tables(history: History, plan: Plan, stale: Collection[str]) -> list[str]:
-    """The recorded tables that the new plan would collect again unchanged, from cells that stand."""
+    """The recorded tables whose rows the new plan would collect again unchanged, from cells that stand."""
     old, stale = history.plan, set(stale)
 
     def source(of: Plan, name: str) -> object:
         table = of.results[name]
         cells = [cell.name for stage in table.stages for cell in of.cells[stage]]
         answers = set(filter(is_answer_column, of.score_columns(name)))
-        return cells, table.files, table.rows, table.id_columns, table.rename, of.label_columns(name), answers
+        settings = table.missing_codes, table.totals, table.trust_ids, table.ignore_declared
+        columns = table.id_columns, table.rename, of.label_columns(name), answers
+        return cells, table.files, table.rows, columns, settings
 
     return [
         name
         for name in history.tables
         if name in plan.results
         and source(old, name) == source(plan, name)
+        and (history.format == 1 or plan.recorded_columns(name) <= old.recorded_columns(name))
         and all(stage not in history.skipped for stage in plan.results[name].stages)
         and stale.isdisjoint(cell.name for stage in plan.results[name].stages for cell in plan.cells[stage])
     ]

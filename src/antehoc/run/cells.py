@@ -127,6 +127,7 @@ class StageRun:
         out = self._record.paths.work / cell.name
         result: events.Result = "failed"
         report, files, tainted = outputs.Report(), dict[str, bytes](), False
+        rows: dict[str, int] = {}
         try:
             self._session.verifier.require_frozen_files()
             if ending.failure and self._out_of_time:
@@ -139,7 +140,7 @@ class StageRun:
                 given = outputs.read_report(out, job.attempt, bool(self._stage.call), job.folder)
                 if given.gpu_memory > ending.gpu_memory:
                     ending = replace(ending, gpu=ending.gpu or ending.wall, gpu_memory=given.gpu_memory)
-                files = self._accept(cell, job, ending, given)
+                files, rows = self._accept(cell, job, ending, given)
                 report, result, reason = given, "stopped" if given.stop else "complete", given.stop
         except FrozenFileError as error:
             reason, tainted, self._error = error.summary, True, error
@@ -159,6 +160,7 @@ class StageRun:
             tainted=tainted,
             printed=result != "complete" and shows_a_number(job.attempt / LOG),
             outputs=self._session.verifier.hasher.outputs(out),
+            rows=rows,
             facts=report.facts,
             counters=report.counters,
             forecasts=report.forecasts,
@@ -168,16 +170,17 @@ class StageRun:
         )
         self._record.append(event, files)
 
-    def _accept(self, cell: Cell, job: Job, ending: Ending, report: outputs.Report) -> dict[str, bytes]:
-        """Check what a cell left, and give the files that the record takes from it."""
+    def _accept(
+        self, cell: Cell, job: Job, ending: Ending, report: outputs.Report
+    ) -> tuple[dict[str, bytes], dict[str, int]]:
+        """Check what a cell left, and give the files that the record takes from it and its row counts."""
         if over := over_limit("gpu_memory", ending.gpu_memory, job.gpu_memory):
             raise InputError(over)
         outputs.check_report(report, self._history.plan, self._facts)
         self._jobs.seal_outputs(cell)
-        if not report.stop:
-            self._session.collector.check(cell)
+        rows = {} if report.stop else self._session.collector.check(cell)
         kept = outputs.kept_files(self._record.paths.work / cell.name)
-        return {self._record.place("cells", cell.name, name): content for name, content in kept.items()}
+        return {self._record.place("cells", cell.name, name): content for name, content in kept.items()}, rows
 
 
 def _environment(python: str) -> tuple[str, bytes]:

@@ -26,14 +26,17 @@ class Collector:
         self._read: dict[tuple[str, str], Part] = {}
         self._inherited = list(record.history.tables) if len(record.history.versions) > 1 else []
 
-    def check(self, cell: Cell) -> None:
-        """Read a cell's rows as soon as it ends, so that bad ones fail that cell and not the whole table."""
+    def check(self, cell: Cell) -> dict[str, int]:
+        """Read a cell's rows as soon as it ends, so that bad ones fail that cell. Count them by table."""
+        counts = {}
         for name, table in self._plan.results.items():
             if cell.stage in table.stages:
                 try:
                     self._read[name, cell.name] = self._cell_rows(name, cell)
                 except InputError as error:
                     raise BadRowsError(str(error)) from None
+                counts[name] = self._read[name, cell.name].rows.height
+        return counts
 
     def collect(self, wanted_files: Iterable[str] = ()) -> None:
         """Record each table whose stages are settled, and the tables of `files` that are wanted now."""

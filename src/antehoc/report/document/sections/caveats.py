@@ -73,7 +73,7 @@ def cautions(audit: Audit, history: History, now: Analysed) -> Iterator[Block]:
         text = "The result files existed before the plan was frozen, so its authors could have seen them."
         yield Group("notice", [Paragraph(text)], "Not frozen in advance", "warn")
     if audit.doubts:
-        doubts = [Paragraph(f"Recorded in format {audit.format}, and judged by its rules, but:")]
+        doubts = [Paragraph("Recorded in format 1, and judged by its rules, but:")] * (audit.format == 1)
         doubts += [Paragraph(sentence(each)) for each in audit.doubts]
         yield Group("notice", [*doubts], "In doubt: today's checks do not bear this verdict out", "warn")
     if not audit.post_hoc:
