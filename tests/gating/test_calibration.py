@@ -18,7 +18,9 @@ def percentile(scores, level):
     return statistics.quantiles(scores, n=100, method="inclusive")[level - 1]
 
 
-@given(st.lists(st.integers(-20, 900).map(lambda n: n / 1024), min_size=3, max_size=30, unique=True))
+@given(
+    st.lists(st.integers(-20, 900).filter(bool).map(lambda n: n / 1024), min_size=3, max_size=30, unique=True)
+)
 def test_cutoffs_and_leave_one_out_match_a_direct_computation(scores):
     calibration = antehoc.calibrate(runs_scoring(scores))
     assert calibration.cutoffs.passing == pytest.approx(max(0, percentile(scores, 10)))
@@ -43,7 +45,7 @@ def test_rates_and_the_chance_of_holding_a_healthy_set():
 
 
 def test_short_and_broken_runs_are_skipped_with_the_reason():
-    runs = runs_scoring([0.1, 0.2]) | {"short": [2] * 9, "broken": [np.nan] * 10, "negative": [-1] * 10}
+    runs = runs_scoring([0.1, 0.2]) | {"short": [2] * 9, "broken": [np.nan] * 10, "negative": [-1, -2] * 5}
     reasons = [skip.reason for skip in antehoc.calibrate(runs).skipped]
     assert all(cause in reason for cause, reason in zip(("few", "NaN", "--signed"), reasons, strict=True))
     with pytest.raises(antehoc.InputError, match="at least 2 finished runs"):

@@ -23,10 +23,16 @@ def test_the_held_out_loss_is_found(chosen, others):
     assert Wanted().choose([*others, chosen]) == [chosen]
 
 
-@pytest.mark.parametrize("name", ["loss", "train_loss", "best_val_loss", "eval_train_loss", "interval_loss"])
+@pytest.mark.parametrize("name", ["loss", "train_loss", "eval_train_loss", "interval_loss"])
 def test_nothing_else_is_taken_for_it(name):
     with pytest.raises(InputError, match=f'"{name}".*--metric'):
         Wanted().choose([name, "lr"])
+
+
+@pytest.mark.parametrize("metrics", [(), ("val_loss",)])
+def test_what_moves_one_way_whatever_is_learned_is_never_offered(metrics):
+    with pytest.raises(InputError, match=r"log one$"):
+        Wanted(metrics).choose(["best_val_loss"] if not metrics else ["lr", "epoch", "wall_time", "steps"])
 
 
 def test_several_candidates_are_listed_with_a_pattern_for_all():

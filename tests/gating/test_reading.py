@@ -3,9 +3,11 @@ import json
 import pytest
 
 import antehoc
-from antehoc.gating import cell_series
+from antehoc.inputs.training.stage_logs import cell_runs
+from antehoc.plan.gate import Gate
 
 FALLING = [6, 5, 4, 3, 2, 1]
+GATE = Gate(curves="train", metric="val_loss")
 
 
 def statuses(folder):
@@ -82,13 +84,13 @@ def test_a_cells_own_log_comes_before_any_other(write, tmp_path):
     write(
         "curves.jsonl", "".join(f'{{"step": {i}, "val_loss": {v}, "lr": 1}}\n' for i, v in enumerate(FALLING))
     )
-    assert [series.values.tolist() for series in cell_series(tmp_path)] == [FALLING]
+    assert [run.series.values.tolist() for run in cell_runs(tmp_path, Gate(curves="train"))] == [FALLING]
 
 
 def test_a_cells_final_result_is_no_curve(write, tmp_path):
     write("logs/history.csv", FALLING)
     write("results.csv", [1])
-    assert [series.values.tolist() for series in cell_series(tmp_path, "val_loss")] == [FALLING]
+    assert [run.series.values.tolist() for run in cell_runs(tmp_path, GATE)] == [FALLING]
 
 
 @pytest.mark.parametrize("content", [None, '{"step": 1, "val_loss": }\n', '{"step": 1, "loss": 2}\n'])
@@ -96,5 +98,5 @@ def test_a_cells_problem_names_no_absolute_path(write, tmp_path, content):
     if content:
         write("curves.jsonl", content)
     with pytest.raises(antehoc.InputError) as raised:
-        cell_series(tmp_path, "val_loss")
+        cell_runs(tmp_path, GATE)
     assert str(tmp_path) not in str(raised.value)

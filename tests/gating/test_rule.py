@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import antehoc
-from antehoc.gating import Run, Series, judge_runs
+from antehoc.inputs.training.series import Run, Series
 from antehoc.plan.gate import Rule
+from antehoc.verdict.gate.decision import judge_runs
 
 
 def blocks(*means):
@@ -52,17 +53,15 @@ def test_rebound_can_be_turned_off():
     [
         (blocks(0.5, 0.9), "higher_is_better", 0.8),
         (blocks(-200, -50), "higher_is_better", 0.75),
-        (blocks(0, 4, 1), "higher_is_better", 0.25),
-        (blocks(0, 0), "higher_is_better", 0),
+        (blocks(0, 4, 3), "higher_is_better", 0.75),
         (blocks(-2, -3), "signed", 0.5),
         (blocks(-2, -1), "signed", -0.5),
-        (blocks(100, 3, 90), "signed", 0.1),
     ],
 )
-def test_scores_and_signed_losses_skip_the_extra_checks(values, option, score):
+def test_scores_and_signed_losses_are_scaled_by_their_start(values, option, score):
     result = antehoc.gate(values, **{option: True})
     assert result.rel_decrease == pytest.approx(score)
-    assert result.status == ("PASS" if score > 0 else "FAIL" if score < 0 else "WARNING")
+    assert result.status == ("PASS" if score > 0 else "FAIL")
 
 
 def test_max_failed_allows_some_failures_but_never_all():
@@ -92,29 +91,8 @@ def test_score_follows_the_formula_in_any_unit(values, block, exponent):
 
 @given(st.lists(st.floats(), max_size=9), st.booleans())
 def test_recorded_points_are_judged_alike_and_give_strict_json(values, signed):
-    series = Series.logged("loss", values)
+    series = Series.counted("loss", values)
     copy = Series.from_json(json.loads(json.dumps(series.to_json(), allow_nan=False)))
     results = [judge_runs([Run.of_cell("a", {"seed": 1}, s)], Rule(signed=signed)) for s in (series, copy)]
     first, second = (json.dumps(result.to_json(), allow_nan=False) for result in results)
     assert first == second
-
-
-@given(st.lists(st.tuples(st.integers(1, 6), st.floats(0, 1)), min_size=1))
-def test_latest_value_of_each_step_wins(later):
-    points = [(0, 1.0), *later]
-    steps, values = zip(*points, strict=True)
-    expected = [value for _, value in sorted(dict(points).items())]
-    assert Series.logged("loss", values, steps).values.tolist() == expected
-
-
-@pytest.mark.parametrize(
-    ("steps", "kept"),
-    [
-        ([0, 1, 2, 3, 0, 1], [4, 5]),
-        ([0, 1, 2, 3, 0], [4, 1, 2, 3]),  # a closing value, logged without a step
-        ([0, 1, 0, 2, 3], [2, 1, 3, 4]),
-        ([2, 0, 1, 3], [1, 2, 0, 3]),
-    ],
-)
-def test_only_a_run_that_starts_over_loses_its_earlier_points(steps, kept):
-    assert Series.logged("loss", range(len(steps)), steps).values.tolist() == kept

@@ -35,8 +35,6 @@ SAVED = {
     "padded.csv": table("   epoch,   val_loss\n", "   {step},   {loss}\n"),
     "keras.log": table("epoch,loss,val_loss\n", "{step}0,1,{loss}\n{step}1,1,NA\n"),
     "resumed.csv": table("epoch,val_loss\n", "{step},{loss}\n", [2.5, 2.25, 9, 9]) + CLEAN.split("2.25\n")[1],
-    "started_over.csv": table("epoch,val_loss\n", "{step},{loss}\n", [0.1] * 9)
-    + table("", "{step},{loss}\n"),
     "spaced.log": CLEAN.replace("val_loss", "val loss"),
     "twice_an_epoch.csv": "epoch,val_loss\n" + "".join(f"{i // 2},{v}\n" for i, v in enumerate(LOSSES)),
     "step_in_epoch.csv": "epoch,step,val_loss\n"
@@ -90,7 +88,7 @@ TURNS_BLANK = {
 def test_a_curve_that_turns_blank_where_a_value_was_due_fails(write, name):
     result = antehoc.gate(write(name, TURNS_BLANK[name]))
     assert (result.decision, result.status) == ("HOLD", "FAIL")
-    assert "pandas saves NaN so" in result.notes[-1]
+    assert "pandas saves NaN so" in " ".join(result.notes)
 
 
 def test_a_list_that_ends_in_none_fails():

@@ -80,7 +80,7 @@ class Replay:
         recorded = json.loads(self._record.read(name, event))
         if recorded["curves"].keys() != {each.cell for each in self._history.done(gate.curves)}:
             self._problem("the gate did not judge every cell")
-        result = gates.judge(plan, gate, recorded["curves"])
+        result = gates.judge(plan, gate, recorded["curves"], self._history.format)
         judgement = shapes.pruned(result and result.to_json(), shapes.JUDGEMENT, recorded["judgement"])
         for difference in disagreements(recorded["judgement"], judgement, "judgement"):
             self._findings.problem(f"record/{name}: {difference}")

@@ -1,7 +1,7 @@
 """`antehoc gate` and `antehoc calibrate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -28,13 +28,24 @@ Direction = Annotated[
     ),
 ]
 Signed = Annotated[bool, typer.Option("--signed", help="The metric is a loss that can be negative.")]
-Experiment = Annotated[str | None, typer.Option(help="Only runs of this MLflow experiment; * is a wildcard.")]
+Experiment = Annotated[
+    str | None, typer.Option(help="Only runs of this MLflow experiment or W&B project; * is a wildcard.")
+]
 Name = Annotated[str | None, typer.Option(help="Only runs whose name contains this, or matches it with *.")]
+RuleName = Annotated[
+    Literal["checked", "plain"],
+    typer.Option("--rule", help="plain: the relative decrease alone, with divergence only reported."),
+]
+Restart = Annotated[
+    Literal["retry", "phase", "run"] | None,
+    typer.Option(help="Steps that start again are a retry, the next phase, or another run."),
+]
 
 
 def gate(
     sources: Sources,
     metric: Metrics = None,
+    rule: RuleName = "checked",
     block: Block = 3,
     cutoffs: Annotated[Path | None, typer.Option(help="A file that `calibrate` wrote.")] = None,
     rebound: Rebound = True,
@@ -43,6 +54,15 @@ def gate(
     signed: Signed = False,
     experiment: Experiment = None,
     name: Name = None,
+    restart: Restart = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Follow live logs; exit 1 once a run has failed for good.")
+    ] = False,
+    interval: Annotated[float, typer.Option(help="Seconds between looks at watched logs.")] = 5,
+    idle: Annotated[
+        float | None, typer.Option(help="Stop watching after this many seconds without a change.")
+    ] = None,
+    pid: Annotated[int | None, typer.Option(help="Stop watching when this process ends.")] = None,
     report: ReportFile = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -54,6 +74,7 @@ def gate(
     result = gating.gate(
         sources,
         metric=metric,
+        rule=rule,
         block=block,
         cutoffs=cutoffs,
         rebound=rebound,
@@ -62,6 +83,11 @@ def gate(
         signed=signed,
         experiment=experiment,
         name=name,
+        restart=restart,
+        watch=watch and (lambda cause: typer.echo(f"waiting: {cause}", err=True)),
+        interval=interval,
+        idle=idle,
+        pid=pid,
     )
     if place:
         from antehoc.report.document.gate import gate_document
@@ -78,6 +104,7 @@ def calibrate(
         Path, typer.Option(help="A folder for cutoffs.json and backtest.csv, or the name of a .json file.")
     ] = Path("calibration"),
     metric: Metrics = None,
+    rule: RuleName = "checked",
     block: Block = 3,
     rebound: Rebound = True,
     max_failed: MaxFailed = 0,
@@ -85,6 +112,7 @@ def calibrate(
     signed: Signed = False,
     experiment: Experiment = None,
     name: Name = None,
+    restart: Restart = None,
     min_points: Annotated[int, typer.Option(min=2, help="Shorter runs are skipped.")] = 10,
     set_size: Annotated[int, typer.Option(min=1, help="Runs that you gate together.")] = 9,
     as_json: JsonFlag = False,
@@ -97,6 +125,7 @@ def calibrate(
     calibration = gating.calibrate(
         sources,
         metric=metric,
+        rule=rule,
         block=block,
         rebound=rebound,
         max_failed=max_failed,
@@ -104,6 +133,7 @@ def calibrate(
         signed=signed,
         experiment=experiment,
         name=name,
+        restart=restart,
         min_points=min_points,
         set_size=set_size,
     )

@@ -171,8 +171,8 @@ def halves(values: Floats) -> bool:
 
 
 def _why_not_accepted(run: Run, judged: JudgedRun, min_points: int) -> str | None:
-    if run.unfinished:
-        return f"it is {run.unfinished}, not finished"
+    if run.state not in (None, "FINISHED"):
+        return f"it is {run.state}, not finished"
     if run.series and judged.points < min_points:
         return f"too few points ({judged.points}; it takes {min_points})"
     return judged.reason if judged.rel_decrease is None else None

@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -97,6 +97,11 @@ def looks_like_share(metric: str) -> bool:
     return bool(words(metric) & {*_SHARE_WORDS, "wer", "cer", "em", "match", "correct"})
 
 
+RuleName = Literal["checked", "plain"]
+Restart = Literal["retry", "phase", "run"]
+RESTARTS = get_args(Restart)
+
+
 class Cutoffs(Section):
     passing: float = Field(alias="pass")
     """A run whose relative decrease reaches this passes."""
@@ -118,6 +123,8 @@ DEFAULT_CUTOFFS = Cutoffs.at(0.0017, 0.0)
 
 
 class _Settings(Section):
+    rule: RuleName = "checked"
+    """With "plain", only the relative decrease counts, and divergence is just reported."""
     block: int = Field(default=3, ge=1)
     """How many points are averaged at each end of a curve."""
     rebound: bool = True
@@ -135,6 +142,14 @@ class Rule(_Settings):
 
     cutoffs: Cutoffs = DEFAULT_CUTOFFS
 
+    @property
+    def is_checked(self) -> bool:
+        return self.rule == "checked"
+
+    @property
+    def is_positive_loss(self) -> bool:
+        return not (self.higher_is_better or self.signed)
+
     @classmethod
     def from_options(cls, **options: Any) -> Self:
         """A rule from a caller's arguments; `cutoffs` may name a file."""
@@ -149,8 +164,14 @@ class Gate(_Settings):
 
     curves: str
     """The stage whose cells hold the training logs."""
-    metric: str | None = None
+    metric: str | tuple[str, ...] | None = None
     """The series to judge; `*` matches several. Default: the held-out loss, if one series clearly is it."""
+    restart: Restart | None = None
+    """What steps that start again mean: a "retry", the next "phase", or another "run". Default: refuse."""
+    experiment: str | None = None
+    """Only the runs of this MLflow experiment or W&B project; `*` is a wildcard."""
+    name: str | None = None
+    """Only the runs, in a cell's folder, whose name contains this or matches it with `*`."""
     cutoffs: Cutoffs | str = DEFAULT_CUTOFFS
     """`{ pass = …, warning = … }`, or a file from `antehoc calibrate`, which is read at freezing."""
 
@@ -162,9 +183,14 @@ class Gate(_Settings):
 
     @model_validator(mode="after")
     def _require_direction_of_score(self) -> Self:
-        if self.metric and looks_like_score(self.metric) and "higher_is_better" not in self.model_fields_set:
-            raise PlanError(("metric",), f'"{self.metric}" looks like a score; set higher_is_better')
+        score = next(filter(looks_like_score, self.metrics), None)
+        if score and "higher_is_better" not in self.model_fields_set:
+            raise PlanError(("metric",), f'"{score}" looks like a score; set higher_is_better')
         return self
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return (self.metric,) if self.metric and isinstance(self.metric, str) else tuple(self.metric or ())
 
     def resolved(self, folder: Path) -> Self:
         """This gate with the numbers of its cut-offs file in place of the file's name."""
@@ -173,7 +199,7 @@ class Gate(_Settings):
         return self.model_copy(update={"cutoffs": read_cutoffs(folder / self.cutoffs, self.block)})
 
     @property
-    def rule(self) -> Rule:
+    def settings(self) -> Rule:
         """The rule of a resolved gate."""
         return Rule(**{name: getattr(self, name) for name in Rule.model_fields})
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from antehoc.verdict.gate.decision import GateResult
 
 
-def judge(plan: Plan, gate: Gate, curves: dict[str, Any]) -> "GateResult | None":
+def judge(plan: Plan, gate: Gate, curves: dict[str, Any], record_format: int) -> "GateResult | None":
     """The gate's answer on recorded curves; None if the stage that it judges was skipped."""
     from antehoc.inputs.training.series import Run, Series
     from antehoc.verdict.gate.decision import judge_runs
@@ -22,8 +22,11 @@ def judge(plan: Plan, gate: Gate, curves: dict[str, Any]) -> "GateResult | None"
         if isinstance(found, str):
             runs.append(Run.of_cell(name, cell.values, None, found))
         else:
-            runs += [Run.of_cell(name, cell.values, Series.from_json(series)) for series in found]
-    return judge_runs(runs, gate.rule) if runs else None
+            runs += [
+                Run.of_cell(name, cell.values, Series.from_json(each), state=each.get("state"))
+                for each in found
+            ]
+    return judge_runs(runs, gate.settings, released=record_format == 1) if runs else None
 
 
 def judgements(record: Record) -> "dict[str, GateResult]":
@@ -32,7 +35,12 @@ def judgements(record: Record) -> "dict[str, GateResult]":
     for stage in history.plan.stages:
         finished = history.complete.get(stage.name) or history.latest.get(stage.name)
         if stage.gate and finished and finished.files:
-            curves = json.loads(record.read(next(iter(finished.files))))["curves"]
-            if judgement := judge(history.plan, stage.gate, curves):
+            name = next(iter(finished.files))
+            curves = json.loads(record.read(name))["curves"]
+            # An amendment may have kept an answer that was given under an older format.
+            frozen = next(
+                each.frozen for each in history.versions if name.startswith(f"v{each.frozen.version}/")
+            )
+            if judgement := judge(history.plan, stage.gate, curves, frozen.format):
                 found[stage.name] = judgement
     return found

@@ -1,6 +1,6 @@
 """A gate stage: the curves go into the record, so that the audit can judge them again."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from antehoc.errors import InputError
 from antehoc.plan.gate import Gate
@@ -10,15 +10,12 @@ from antehoc.record.gates import judge
 from antehoc.record.hashing import readable
 from antehoc.record.store import Record
 
-if TYPE_CHECKING:
-    pass
-
 
 def pass_gate(record: Record, stage: Stage, gate: Gate, spent: float) -> None:
     """Judge the curves, and record GO as a complete cell or HOLD as one that stopped the study."""
     history = record.history
     curves = {each.cell: _curves(record, each.cell, gate) for each in history.done(gate.curves)}
-    judgement = judge(history.plan, gate, curves)
+    judgement = judge(history.plan, gate, curves, history.format)
     document = {
         **record.provenance(),
         "judgement": judgement.to_json() if judgement else None,
@@ -39,10 +36,10 @@ def pass_gate(record: Record, stage: Stage, gate: Gate, spent: float) -> None:
 
 def _curves(record: Record, cell: str, gate: Gate) -> list[dict[str, Any]] | str:
     """A cell's series, or why it has none."""
-    from antehoc.inputs.training.stage_logs import cell_series
+    from antehoc.inputs.training.stage_logs import cell_runs
 
     try:
-        found = cell_series(record.paths.work / cell, gate.metric, higher_is_better=gate.higher_is_better)
+        found = cell_runs(record.paths.work / cell, gate)
     except InputError as error:
         return str(error)
-    return [series.to_json() for series in found]
+    return [run.series.to_json() | ({"state": run.state} if run.state else {}) for run in found if run.series]

@@ -11,6 +11,7 @@ from antehoc.plan.gate import looks_like_score, words
 TRAINING = frozenset({"train", "training", "trn"})
 VALIDATION = frozenset({"val", "valid", "validation", "eval", "evaluation", "dev", "heldout", "holdout"})
 HELD_OUT = VALIDATION | {"test", "testing"}
+SPLITS = TRAINING | HELD_OUT
 
 _PER_EPOCH = frozenset({"epoch"})
 _PER_STEP = frozenset({"step", "batch", "iter", "iteration", "iterations"})
@@ -18,6 +19,10 @@ _FILLER = frozenset({"per", "vs", "metrics", "metric", "total", "mean", "avg", "
 # A running best can only improve, and the others describe a loss without being one.
 _DERIVED = frozenset(
     {"best", "min", "max", "minimum", "maximum", "lowest", "highest", "std", "var", "scale", "weight"}
+)
+_BOOKKEEPING = frozenset(
+    {*_PER_EPOCH, *_PER_STEP, *TRAINING, "steps", "global", "trainer", "lr", "learning", "rate"}
+    | {"time", "wall", "runtime", "timestamp", "timestamps", "elapsed"}
 )
 
 
@@ -51,10 +56,7 @@ class Wanted:
         of_kind = [name for name in names if self.is_of_kind(name)]
         ranks = {name: _rank(name) for name in of_kind if _is_held_out(name)}
         if not ranks:
-            others = listed(of_kind or names, most=12)
-            raise InputError(
-                f"no series is clearly a held-out {kind}; it has {others}, so choose with --metric"
-            )
+            raise InputError(f"no series is clearly a held-out {kind}; {_offer(of_kind or names)}")
         top = min(ranks.values())
         best = [name for name, rank in ranks.items() if rank == top]
         if len(best) > 1:
@@ -63,6 +65,16 @@ class Wanted:
                 f"the held-out {kind} could be any of {listed(best, most=12)}; name one with --metric{every}"
             )
         return best[0]
+
+
+def is_training_loss(name: str) -> bool:
+    return "loss" in words(name) and not words(name) & HELD_OUT
+
+
+def _offer(names: Collection[str]) -> str:
+    """The series that could be judged instead. A counter or a schedule moves one way whatever is learned."""
+    offered = [name for name in names if not words(name) & _DERIVED and not words(name) <= _BOOKKEEPING]
+    return f"it has {listed(offered, most=12)}, so choose with --metric" if offered else "log one"
 
 
 def _is_held_out(name: str) -> bool:
@@ -85,7 +97,9 @@ def _matching(metric: str, names: Collection[str]) -> list[str]:
     # Keras logs one tag in two folders, and the nearest spelling would be the training one.
     if len(nested := [name for name in names if name.endswith(f"/{metric}")]) > 1:
         raise InputError(f'"{metric}" could be any of {listed(nested)}; give the whole name')
-    raise InputError(f'there is no series "{metric}"; {suggest(metric, names)}')
+    # Spelling alone would offer `train_loss` or `best_val_loss` for `val_loss`.
+    alike = [name for name in names if _is_held_out(name)] if _is_held_out(metric) else names
+    raise InputError(f'there is no series "{metric}"; {suggest(metric, alike) if alike else _offer(names)}')
 
 
 def _pattern(chosen: Sequence[str], names: Collection[str]) -> str | None:

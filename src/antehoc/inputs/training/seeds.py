@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from antehoc.inputs.training.logs.log import SEED_NAMES
 from antehoc.inputs.training.series import Run
@@ -22,9 +21,14 @@ def with_seeds(runs: Sequence[Run], params: Mapping[str, Mapping[str, str]]) -> 
     parsed = [_parse(run.name, params.get(run.name, {}), settings) for run in runs]
     labels = _without_shared_parts([configuration for configuration, _ in parsed])
     return [
-        replace(run, configuration=label, seed=seed)
+        Run(run.name, run.series, label, seed, problem=run.problem, state=run.state)
         for run, label, (_, seed) in zip(runs, labels, parsed, strict=True)
     ]
+
+
+def seed_in(name: str) -> str | None:
+    """The seed that a run's name gives."""
+    return next(reversed(_SEED.findall(name) or _SHORT_SEED.findall(name)), None)
 
 
 def _parse(name: str, params: Mapping[str, str], settings: Sequence[str]) -> tuple[list[str], str | None]:

@@ -51,7 +51,8 @@ def render_gate(result: GateResult) -> RenderableType:
 
 
 def _heading(result: GateResult) -> Text:
-    return Text(f"{measure(result)}\nblock {result.rule.block}, {cutoffs_phrase(result)}")
+    plain = "" if result.rule.is_checked else "plain rule, "
+    return Text(f"{measure(result)}\n{plain}block {result.rule.block}, {cutoffs_phrase(result)}")
 
 
 def cutoffs_phrase(result: GateResult) -> str:
@@ -104,7 +105,7 @@ def _listing(runs: Sequence[JudgedRun]) -> Table:
 
 
 def _reasons(runs: Sequence[JudgedRun]) -> Table | None:
-    flagged = [(run, label) for run, label in labelled(runs) if run.status is not Status.PASS]
+    flagged = [(run, label) for run, label in labelled(runs) if run.status is not Status.PASS or run.diverged]
     flagged.sort(key=lambda pair: -pair[0].status.severity)
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)

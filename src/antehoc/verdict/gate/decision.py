@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -12,6 +12,7 @@ from antehoc.errors import listed
 from antehoc.inputs.training.series import Run
 from antehoc.plan.gate import Rule
 from antehoc.stats.arrays import Floats
+from antehoc.verdict.gate import dead
 from antehoc.verdict.gate.rule import Finding, Status, judge_series
 
 
@@ -35,6 +36,7 @@ class JudgedRun:
     rel_decrease: float | None
     initial: float | None
     final: float | None
+    diverged: bool
 
     @property
     def points(self) -> int:
@@ -52,6 +54,7 @@ class JudgedRun:
             "rel_decrease": self.rel_decrease,
             "status": self.status.value,
             "reason": self.reason,
+            "diverged": self.diverged,
         }
 
 
@@ -107,15 +110,33 @@ class GateResult:
         return f"<{self.decision}: {tally}>"
 
 
-def judge_runs(runs: Iterable[Run], rule: Rule, notes: Sequence[str] = ()) -> GateResult:
-    """Judge each run, and decide for the set."""
-    judged = tuple(judge_run(run, rule) for run in runs)
+def judge_runs(
+    runs: Iterable[Run], rule: Rule, notes: Sequence[str] = (), *, released: bool = False
+) -> GateResult:
+    """Judge each run, and decide for the set. With `released`, by the rules of a format 1 record."""
+    judged = tuple(judge_run(run, rule, released=released) for run in runs)
     return GateResult(judged, rule, (*_failing_configurations(judged), *notes))
 
 
-def judge_run(run: Run, rule: Rule) -> JudgedRun:
+def is_lost(run: Run, rule: Rule) -> bool:
+    """Whether a run has failed in a way that more training cannot mend."""
+    if rule.is_checked and run.state == "FAILED":
+        return True
+    if run.series is None:
+        return False
+    may_collapse = rule.is_checked and rule.is_positive_loss
+    return bool(dead.non_finite(run.series) or (may_collapse and dead.collapse(run.series, zeros=2)))
+
+
+def judge_run(run: Run, rule: Rule, *, released: bool = False) -> JudgedRun:
     series = run.series
-    finding = judge_series(series, rule) if series else Finding(Status.ERROR, run.problem)
+    finding = judge_series(series, rule, released=released) if series else Finding(Status.ERROR, run.problem)
+    if run.state == "FAILED":
+        counts = rule.is_checked and not released
+        reason = f"{finding.reason}; {'but ' if counts else 'not counted: '}its tracker has it as FAILED"
+        if finding.status.failed:
+            reason = f"{finding.reason}; its tracker has it as FAILED"
+        finding = replace(finding, status=Status.FAIL if counts else finding.status, reason=reason)
     curve = (series.metric, series.steps, series.values) if series else (None, np.empty(0), np.empty(0))
     return JudgedRun(run.name, run.configuration, run.seed, *curve, **vars(finding))
 

@@ -1,6 +1,5 @@
 """The convergence rule: one curve in, one status out."""
 
-import statistics
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +10,12 @@ import numpy as np
 from antehoc.inputs.training.series import Series
 from antehoc.plan.gate import Cutoffs, Rule
 from antehoc.stats.arrays import Floats
+from antehoc.verdict.gate import dead
 
 DIVERGENCE_FACTOR = 1.5
 REBOUND_FACTOR = 1.5
 FATAL_SHARE_GIVEN_BACK = 0.5
+NOTABLE_FALL = 0.1  # of a score's best; a score lies in a narrower range than a loss
 
 
 class Status(StrEnum):
@@ -27,11 +28,14 @@ class Status(StrEnum):
 
     @property
     def severity(self) -> int:
-        return list(Status).index(self)
+        return _SEVERITIES[self]
 
     @property
     def failed(self) -> bool:
         return self in (Status.FAIL, Status.ERROR)
+
+
+_SEVERITIES = {status: rank for rank, status in enumerate(Status)}
 
 
 @dataclass(frozen=True)
@@ -43,38 +47,49 @@ class Finding:
     rel_decrease: float | None = None
     initial: float | None = None
     final: float | None = None
+    diverged: bool = False
 
 
-def judge_series(series: Series, rule: Rule) -> Finding:
+def judge_series(series: Series, rule: Rule, *, released: bool = False) -> Finding:
     """Compare the mean of a curve's first block with that of its last, then look for what that hides.
 
-    >>> judge_series(Series.logged("val_loss", [4, 4, 4, 3, 3, 3]), Rule())
-    Finding(status=<Status.PASS: 'PASS'>, reason='improved by 25%', rel_decrease=0.25, initial=4.0, final=3.0)
+    Args:
+        released: Judge as a format 1 record was: no run is found dead, and only a positive loss rebounds.
+
+    >>> finding = judge_series(Series.counted("val_loss", [4, 4, 4, 3, 3, 3]), Rule())
+    >>> print(finding.status, finding.reason, finding.rel_decrease)
+    PASS improved by 25% 0.25
     """
     values = series.values
-    if not (finite := np.isfinite(values)).all():
-        first = finite.argmin()
-        kind = "NaN" if np.isnan(values[first]) else "infinite"
-        return Finding(Status.FAIL, f"the value at step {series.steps[first]:.12g} is {kind}")
+    finds_dead = rule.is_checked and not released
+    if cause := dead.non_finite(series):
+        return Finding(Status.FAIL, cause)
+    death = dead.collapse(series) if finds_dead and rule.is_positive_loss else None
     if len(values) < 2 * rule.block:
-        return Finding(Status.ERROR, _too_short(len(values), rule.block))
+        too_short = Finding(Status.ERROR, _too_short(len(values), rule.block))
+        return Finding(Status.FAIL, death) if death else too_short
 
+    death = death or (dead.constant(series) if finds_dead else None)
     initial, final = _mean(values[: rule.block]), _mean(values[-rule.block :])
-    is_positive_loss = not (rule.higher_is_better or rule.signed)
-    if is_positive_loss and initial <= 0:
+    if rule.is_positive_loss and initial <= 0:
         fix = "use --signed for a loss that can be negative"
-        return Finding(Status.ERROR, f"it starts at {initial:.4g}, which is not above zero; {fix}")
+        unfit = Finding(Status.ERROR, f"it starts at {initial:.4g}, which is not above zero; {fix}")
+        return Finding(Status.FAIL, death) if death else unfit
 
     gain = final - initial if rule.higher_is_better else initial - final
     scale = abs(initial) or float(values.max()) - float(values.min())
     score = max(-sys.float_info.max, min(gain / scale, sys.float_info.max)) if gain else 0.0
-    checks = [_against_cutoffs(score, rule.cutoffs)]
-    if is_positive_loss:
-        checks += _divergence(values)
-        checks += _rebound(values, initial, final, rule.block) if rule.rebound else []
-    status = max((check.status for check in checks), key=lambda status: status.severity)
-    fired = [check for check in checks if check.status is not Status.PASS] or checks
-    return Finding(status, "; ".join(check.reason for check in fired), score, initial, final)
+    divergence = list(_divergence(values)) if rule.is_positive_loss else []
+    checks = [Finding(Status.FAIL, death) if death else _against_cutoffs(score, rule.cutoffs)]
+    if rule.is_checked:
+        checks += divergence
+        if rule.rebound and (rule.is_positive_loss or not released):
+            checks += _rebound(values, initial, final, rule)
+    status = max((check.status for check in checks), key=_SEVERITIES.__getitem__)
+    reasons = [check.reason for check in checks if check.status is not Status.PASS] or [checks[0].reason]
+    if not rule.is_checked:
+        reasons += (f"not counted: {check.reason}" for check in divergence)
+    return Finding(status, "; ".join(reasons), score, initial, final, bool(divergence))
 
 
 def cutoff_status(score: float, cutoffs: Cutoffs) -> Status:
@@ -100,22 +115,30 @@ def _divergence(values: Floats) -> Iterator[Finding]:
         yield Finding(Status.FAIL, f"divergence: it went from {first:.4g} to {last:.4g}")
 
 
-def _rebound(values: Floats, initial: float, final: float, block: int) -> Iterator[Finding]:
-    start = np.convolve(values / block, np.ones(block), "valid").argmin()
-    best = min(_mean(values[start : start + block]), initial, final)
-    # For a positive `best` this is `final > factor * best`, which any curve ending below zero would meet.
-    if final - best <= (REBOUND_FACTOR - 1) * abs(best):
+def _rebound(values: Floats, initial: float, final: float, rule: Rule) -> Iterator[Finding]:
+    sign, block = -1 if rule.higher_is_better else 1, rule.block
+    start = np.convolve(values / (sign * block), np.ones(block), "valid").argmin()
+    best = sign * min(sign * _mean(values[start : start + block]), sign * initial, sign * final)
+    gained, lost = sign * (initial - best), sign * (final - best)
+    # For a positive loss this is `final > factor * best`, which any curve ending below zero would meet.
+    is_far = lost > (REBOUND_FACTOR - 1) * abs(best)
+    fatal = lost > FATAL_SHARE_GIVEN_BACK * gained
+    if not (is_far or (fatal and not rule.is_positive_loss and lost > NOTABLE_FALL * abs(best))):
         return
-    fatal = final - best > FATAL_SHARE_GIVEN_BACK * (initial - best)
-    reason = f"rebound: from its best of {best:.4g} it climbed to {final:.4g}"
-    if final < initial:
-        reason += f", giving back {(final - best) / (initial - best):.0%} of its gain"
+    reason = f"rebound: from its best of {best:.4g} it {'climbed' if sign > 0 else 'fell'} to {final:.4g}"
+    if lost < gained:
+        reason += f", giving back {lost / gained:.0%} of its gain"
     yield Finding(Status.FAIL if fatal else Status.WARNING, reason)
 
 
 def _mean(values: Floats) -> float:
-    # This mean is exact, so it cannot overflow and gives an audit elsewhere the same bits.
-    return statistics.mean(values.tolist())
+    """The exact mean, rounded once: it cannot overflow, and gives an audit elsewhere the same bits.
+
+    `statistics.mean` gives the same, in ten times as long. Every denominator here is a power of two.
+    """
+    ratios = [value.as_integer_ratio() for value in values.tolist()]
+    common = max([below for _, below in ratios])
+    return sum([above * (common // below) for above, below in ratios]) / (common * len(ratios))
 
 
 def _too_short(points: int, block: int) -> str:

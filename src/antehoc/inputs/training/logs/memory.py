@@ -11,12 +11,13 @@ import polars as pl
 
 from antehoc.errors import InputError
 from antehoc.inputs.tables.formats import frame_sheet
-from antehoc.inputs.tables.records import from_records, is_collection
+from antehoc.inputs.tables.records import is_collection
 from antehoc.inputs.training.choice import Wanted
-from antehoc.inputs.training.logs.log import Kind, Log
+from antehoc.inputs.training.logs.columns import WANDB_ROW
+from antehoc.inputs.training.logs.log import Log
 from antehoc.inputs.training.logs.table_files import columns_frame
-from antehoc.inputs.training.logs.tables import series_in, table_logs
-from antehoc.inputs.training.series import Series
+from antehoc.inputs.training.logs.tables import record_logs, table_logs
+from antehoc.inputs.training.series import UNNAMED, Points
 from antehoc.plan.gate import looks_like_score, words
 
 
@@ -34,7 +35,7 @@ def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
     else:
         items = _items(curves, name)
         if items and all(map(_is_record, items)):
-            return table_logs(from_records(Path(name), items).frame, name or "run")
+            return record_logs(Path(name), items, name or "run")
         if not any(map(is_collection, items)):
             return _bare_logs(curves, items, name or "run", wanted)
         runs = {f"run {number}": run for number, run in enumerate(items, 1)}
@@ -49,7 +50,7 @@ def _names_series(curves: Mapping[Any, Any], wanted: Wanted) -> bool:
 
 
 def _is_record(item: Any) -> bool:
-    return isinstance(item, Mapping) and not any(map(is_collection, item.values()))
+    return isinstance(item, Mapping) and (WANDB_ROW in item or not any(map(is_collection, item.values())))
 
 
 def _run_name(key: object) -> str:
@@ -62,23 +63,23 @@ def _bare_logs(curves: Any, items: list[Any], name: str, wanted: Wanted) -> list
         wanted.metrics[0] if wanted.metrics else "val_accuracy" if wanted.higher_is_better else "val_loss"
     )
     own = str(getattr(curves, "name", ""))
-    shown = metric if wanted.metrics else own if looks_like_score(own) else "values"
+    shown = metric if wanted.metrics else own if looks_like_score(own) else UNNAMED
     if items and hasattr(curves, "reset_index"):
         logs = _pandas_logs(curves.to_frame("values"), name)
     else:
-        frame = pl.Series("values", _numbers(items, name), pl.Float64).to_frame().with_row_index("step")
-        logs = [Log(name, Kind.STEPPED_TABLE, load=partial(series_in, frame))]
+        logs = table_logs(pl.Series("values", _numbers(items, name), pl.Float64).to_frame(), name)
 
-    def load(log: Log, _: str) -> Series:
-        return replace(log.load("values"), metric=shown)
+    def load(log: Log, _: str) -> Points:
+        return log.load("values")
 
-    return [replace(log, metrics=[metric], load=partial(load, log)) for log in logs]
+    return [replace(log, metrics=[metric], load=partial(load, log), shown=shown) for log in logs]
 
 
 def _pandas_logs(frame: Any, name: str) -> list[Log]:
     """pandas has NaN for a blank too. It is one in text, in a sparse column, and in that column's rows."""
     frame = frame.reset_index() if any(frame.index.names) else frame
-    sparse = [column for column in frame.columns if _is_sparse(frame[column].notna().to_numpy())]
+    is_wandbs = WANDB_ROW in frame.columns  # its `history()` gives a logged NaN as text
+    sparse = [label for label, column in frame.items() if is_wandbs or _is_sparse(column.notna().to_numpy())]
     other_rows = frame[sparse].select_dtypes("number").notna().any(axis=1)
     columns = {}
     for label, column in frame.items():

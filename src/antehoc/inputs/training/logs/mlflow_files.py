@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from pydantic_core import from_json
 
 from antehoc.errors import InputError
 from antehoc.inputs.tables.limits import read_bytes
-from antehoc.inputs.training.logs.log import SEED_NAMES, Kind, Log
-from antehoc.inputs.training.series import Series
+from antehoc.inputs.training.logs.log import SEED_NAMES, Folder, Log, LogReader
+from antehoc.inputs.training.series import Points
 from antehoc.stats.arrays import Floats
 
 _STATES = {"1": "RUNNING", "2": "SCHEDULED", "3": "FINISHED", "4": "FAILED", "5": "KILLED"}
@@ -22,26 +22,28 @@ _PLAIN_FIELD = re.compile(r"^(\w+): *'?([\w-]*)", re.MULTILINE)
 _TO_COMMAS = bytes.maketrans(b" \n", b",,")
 
 
-def is_in_store(folder: Path) -> bool:
-    """Whether a folder is that of an MLflow run or experiment."""
-    return {"experiment_id", "lifecycle_stage"} <= _meta(folder).keys()
+def _claims(folder: Folder, names: Collection[str]) -> Collection[str]:
+    """All that is in the folder of a run or an experiment."""
+    is_mlflows = "meta.yaml" in names and {"experiment_id", "lifecycle_stage"} <= _meta(folder.path).keys()
+    return names if is_mlflows else ()
 
 
-def read_store_folder(folder: Path) -> Iterator[Log]:
+def _read(place: Folder, names: Collection[str]) -> Iterator[Log]:
     """The run in a folder, or those of an experiment. Deleted runs are left out."""
+    folder = place.path
     is_run = "artifact_uri" in _meta(folder)
     experiment = _named(folder.resolve().parent if is_run else folder, "name")
-    for run in [folder] if is_run else sorted(folder.iterdir(), key=str):
+    for run in [folder] if is_run else (folder / name for name in names):
         meta = _meta(run)
         if "artifact_uri" in meta and meta.get("lifecycle_stage") != "deleted":
             run_id = meta.get("run_id") or run.name
             name = _text(run / "tags/mlflow.runName") or _named(run, "run_name") or run_id
-            metrics = run / "metrics"
+            series = _series(run)
             yield Log(
                 name,
-                Kind.MLFLOW,
-                _keys(metrics),
-                partial(_read_metric, metrics),
+                list(series),
+                partial(_read_metric, run / "metrics", series),
+                format="mlflow",
                 state=_STATES.get(meta.get("status", "")),
                 experiment=experiment,
                 run_id=run_id,
@@ -82,13 +84,39 @@ def _params(folder: Path) -> dict[str, str]:
     return {key: _text(folder / key) for key in keys} if seeded else {}
 
 
-def _read_metric(folder: Path, metric: str) -> Series:
-    path = folder / metric
+def _series(run: Path) -> dict[str, tuple[str, bytes | None]]:
+    """Each series' key and data set. A key that is logged for several data sets is a series for each."""
+    series: dict[str, tuple[str, bytes | None]] = {}
+    has_data_sets = (run / "inputs").is_dir()
+    for key in _keys(run / "metrics"):
+        lines = _whole_lines(run / "metrics" / key).splitlines() if has_data_sets else []
+        names = dict.fromkeys(_data_set(line) for line in lines if line)
+        if len(names) < 2:
+            series[key] = key, None
+        else:
+            series |= {f"{name.decode(errors='replace')}/{key}".lstrip("/"): (key, name) for name in names}
+    return series
+
+
+def _data_set(line: bytes) -> bytes:
+    return b" ".join(line.split()[3:-1])
+
+
+def _whole_lines(path: Path) -> bytes:
     content = read_bytes(path) if path.stat().st_size else b""
-    content = content[: content.rfind(b"\n") + 1]  # MLflow ends every whole line
+    return content[: content.rfind(b"\n") + 1]
+
+
+def _read_metric(folder: Path, series: dict[str, tuple[str, bytes | None]], metric: str) -> Points:
+    key, data_set = series[metric]
+    content = _whole_lines(folder / key)
+    if data_set is not None:
+        content = b"".join(
+            line if _data_set(line) == data_set else b"\n" for line in content.splitlines(True)
+        )
     points = _regular_points(content)
-    times, values, steps = (_any_points(path, content) if points is None else points).T
-    return Series.logged(metric, values, steps, times)
+    times, values, steps = (_any_points(folder / key, content) if points is None else points).T
+    return Points(values, steps, times)
 
 
 def _regular_points(content: bytes) -> Floats | None:
@@ -113,3 +141,6 @@ def _any_points(path: Path, content: bytes) -> Floats:
                 raise InputError(f'{path}, line {number}: this is not "time value step"; delete it') from None
             points.append((time, value, step))
     return np.array(points).reshape(-1, 3)
+
+
+READER = LogReader(_claims, _read)

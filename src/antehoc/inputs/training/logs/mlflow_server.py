@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from antehoc.errors import InputError, require_extra
-from antehoc.inputs.training.logs.log import Kind, Log
-from antehoc.inputs.training.logs.mlflow_sqlite import stored_series
-from antehoc.inputs.training.series import Series
+from antehoc.inputs.training.logs.log import Log
+from antehoc.inputs.training.logs.mlflow_sqlite import stored_points
+from antehoc.inputs.training.series import Points
 
 # By default the client reports its use, and retries an unreachable server for minutes.
 _CLIENT_DEFAULTS = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2"}
@@ -44,9 +44,9 @@ def read_server(address: str, wants_experiment: Callable[[str], bool]) -> Iterat
     for experiment, run in sorted(runs, key=lambda pair: pair[1].info.start_time or 0):
         yield Log(
             run.info.run_name or run.info.run_id,
-            Kind.MLFLOW,
             sorted(run.data.metrics),
             partial(_read_metric, address, client, run.info.run_id),
+            format="mlflow",
             state=run.info.status,
             experiment=experiment,
             run_id=run.info.run_id,
@@ -62,10 +62,10 @@ def _pages(search: Callable[..., Any]) -> Iterator[Any]:
         yield from page
 
 
-def _read_metric(address: str, client: Any, run_id: str, metric: str) -> Series:
+def _read_metric(address: str, client: Any, run_id: str, metric: str) -> Points:
     with _asking(address):
         history = client.get_metric_history(run_id, metric)
-    return stored_series(metric, [(point.timestamp, point.value, point.step) for point in history])
+    return stored_points([(point.timestamp, point.value, point.step) for point in history])
 
 
 @contextmanager

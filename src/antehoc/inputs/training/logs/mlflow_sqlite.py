@@ -3,7 +3,7 @@
 import sqlite3
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from antehoc.errors import InputError
-from antehoc.inputs.training.logs.log import Kind, Log
-from antehoc.inputs.training.series import Series
+from antehoc.inputs.training.logs.log import Folder, Log, LogReader
+from antehoc.inputs.training.series import Points
 
 _RUNS = """
     SELECT runs.run_uuid, COALESCE(tags.value, NULLIF(runs.name, ''), runs.run_uuid), status, experiments.name
@@ -26,6 +26,7 @@ _POINTS = """
     SELECT timestamp, CASE WHEN is_nan THEN NULL ELSE value END, step
     FROM metrics WHERE run_uuid = ? AND +key = ? ORDER BY rowid
 """
+_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _WRITE_AHEAD_FLAG = 18  # the header's byte that is 2 for a database in WAL mode
 
 
@@ -51,9 +52,9 @@ def read_store(path: Path) -> Iterator[Log]:
         for run_id, name, state, experiment in runs:
             yield Log(
                 name,
-                Kind.MLFLOW,
                 metrics[run_id],
                 partial(_read_metric, path, database, run_id),
+                format="mlflow",
                 state=state,
                 experiment=experiment,
                 run_id=run_id,
@@ -61,16 +62,25 @@ def read_store(path: Path) -> Iterator[Log]:
             )
 
 
-def stored_series(metric: str, points: list[tuple[int, float | None, int]]) -> Series:
+def stored_points(points: list[tuple[int, float | None, int]]) -> Points:
     """Points of (time, value, step) from a SQL store, which keeps infinity as the largest float."""
     times, values, steps = np.array(list(zip(*points, strict=True)), dtype=np.float64).reshape(3, -1)
     values = np.where(np.abs(values) == sys.float_info.max, np.copysign(np.inf, values), values)
-    return Series.logged(metric, values, steps, times)
+    return Points(values, steps, times)
 
 
-def _read_metric(path: Path, database: sqlite3.Connection, run_id: str, metric: str) -> Series:
+def _read_metric(path: Path, database: sqlite3.Connection, run_id: str, metric: str) -> Points:
     with _explained(path):
-        return stored_series(metric, database.execute(_POINTS, (run_id, metric)).fetchall())
+        return stored_points(database.execute(_POINTS, (run_id, metric)).fetchall())
+
+
+def _claims(folder: Folder, names: Collection[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith(_SUFFIXES) and (folder.path / name).is_file()]
+
+
+def _read(folder: Folder, names: Collection[str]) -> Iterator[Log]:
+    for name in names:
+        yield from read_store(folder.path / name) if is_store(folder.path / name) else ()
 
 
 def _header(path: Path) -> bytes:
@@ -92,3 +102,6 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         raise InputError(f"{path}: not a readable MLflow store ({error}); copy it again") from None
+
+
+READER = LogReader(_claims, _read)

@@ -1,173 +1,136 @@
-"""Finding the logs in a file, a folder tree or a store, among whatever else is there."""
+"""Finding the logs in files and folder trees, among whatever else is there."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import TypeVar
 
 from antehoc.errors import InputError
 from antehoc.inputs.tables.formats import PARQUET, WORKBOOKS, format_of, is_hidden, is_sheet
-from antehoc.inputs.training.choice import HELD_OUT, TRAINING
-from antehoc.inputs.training.logs import mlflow_files, mlflow_sqlite, tensorboard
-from antehoc.inputs.training.logs.log import Kind, Log
+from antehoc.inputs.training.logs import mlflow_sqlite
+from antehoc.inputs.training.logs.log import LOG_READERS, Folder, Kind, Log, LogReader
+from antehoc.inputs.training.logs.plain_csv import TableFile
+from antehoc.inputs.training.logs.splits import joined, split_entries
 from antehoc.inputs.training.logs.table_files import NoTableError, opening, read_table_file
-from antehoc.inputs.training.series import Series
-from antehoc.plan.gate import words
 
 MAX_DEPTH = 100
 
-_DATABASES = (".db", ".sqlite", ".sqlite3")
 _LOOSE_TEXT = (".log", ".txt")
 _NOT_RUNS = ("node_modules", "__pycache__", "site-packages")
-_CHECKPOINT = re.compile(r"checkpoint-(\d+)")
-_MLFLOW_ARTIFACTS = re.compile(r"[0-9a-f]{32}/artifacts$")
-_TRAINER_STATE = "trainer_state.json"
-_SPLITS = TRAINING | HELD_OUT
+_MLFLOW_RUN = re.compile(r"[0-9a-f]{32}")
+
+T = TypeVar("T")
 
 
-def read_file(path: Path, name: str) -> Iterator[Log]:
-    """The runs in a file that the user named, so that any fault in it is an error."""
-    if tensorboard.is_event_file(path.name):
-        yield tensorboard.read_events([path], name)
-    elif mlflow_sqlite.is_store(path):
-        yield from mlflow_sqlite.read_store(path)
-    else:
-        yield from read_table_file(path, name)
-
-
-@dataclass
 class Search:
     """A walk through folders. A log that cannot be read is reported as such, never passed over."""
 
-    clues: Sequence[str]
-    """A text file is taken for a log only if its opening has one of these words."""
-    _seen: set[Path] = field(default_factory=set)
+    def __init__(self, clues: Sequence[str]) -> None:
+        """A text file is taken for a log only if its opening has one of the `clues`."""
+        self._clues = [clue.encode() for clue in clues]
+        self._readers = list(LOG_READERS.values())
+        self._seen: set[str] = set()
 
-    def is_new(self, path: Path) -> bool:
+    def logs_in(self, path: Path, prefix: str) -> Iterator[Log | TableFile]:
+        if self._is_new(real := os.path.realpath(path)):
+            yield from self._walk(Folder(path, "" if prefix == "." else prefix), real, 0)
+
+    def logs_of(self, files: Iterable[Path]) -> Iterator[Log | TableFile]:
+        """The runs in files that the user named, so that any fault in one is an error."""
+        folders: dict[Path, dict[str, None]] = {}
+        for path in files:
+            if self._is_new(os.path.realpath(path)):
+                folders.setdefault(path.parent, {})[path.name] = None
+        for parent, names in folders.items():
+            folder = Folder(parent, parent.as_posix() if parent.parts else "")
+            for reader, claimed in self._claims(folder, names):
+                for log in reader.read(folder, claimed):
+                    yield log if log.run_id else replace(log, is_named=True)
+            for name in names:
+                if not name.endswith(".csv") and mlflow_sqlite.is_store(parent / name):
+                    yield from mlflow_sqlite.read_store(parent / name)
+                else:
+                    yield TableFile(str(parent / name), folder.name_of(name), (b"",), is_named=True)
+
+    def read_table(self, file: TableFile) -> Iterable[Log]:
+        path = Path(file.path)
+        if file.is_named:
+            return [replace(log, is_named=True) for log in read_table_file(path, file.name)]
+        return _guarded(file.name, partial(self._table_logs, path, file.name))
+
+    def _walk(self, folder: Folder, real: str, depth: int) -> Iterator[Log | TableFile]:
+        if depth > MAX_DEPTH:
+            raise InputError(f"{folder.path}: folders are nested past the limit of {MAX_DEPTH}")
+        # A link such as `latest-run` comes last, so that a run is known by its own name.
+        with os.scandir(folder.path) as listing:
+            found = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+        entries = {entry.name: entry for entry in found if _may_hold_logs(entry.name, real)}
+        ways = {
+            name: os.path.realpath(entry) if entry.is_symlink() else f"{real}{os.sep}{name}"
+            for name, entry in entries.items()
+        }
+        for reader, claimed in self._claims(folder, entries):
+            if new := [name for name in claimed if self._is_new(ways[name])]:
+                yield from _guarded(folder.name, partial(reader.read, folder, new))
+
+        splits: dict[str, list[Log]] = {name: [] for name in split_entries(folder.path, entries)}
+        for name, entry in entries.items():
+            if not self._is_new(ways[name]):
+                continue
+            if entry.is_dir():
+                inner = Folder(folder.path / name, folder.name_of(name))
+                logs = _guarded(inner.prefix, partial(self._walk, inner, ways[name], depth + 1))
+            elif entry.is_file():
+                logs = iter([TableFile(entry.path, folder.name_of(name), self._clues)])
+            else:
+                continue
+            if name in splits:
+                for each in logs:
+                    splits[name] += self.read_table(each) if isinstance(each, TableFile) else [each]
+            else:
+                yield from logs
+        if splits:
+            yield from joined(splits, folder.name)
+
+    def _claims(self, folder: Folder, entries: dict[str, T]) -> Iterator[tuple[LogReader, Collection[str]]]:
+        """Each reader with the entries that it claims, which are taken out of `entries`."""
+        for reader in self._readers:
+            if claimed := list(reader.claims(folder, entries)):
+                for name in claimed:
+                    del entries[name]
+                yield reader, claimed
+
+    def _is_new(self, real: str) -> bool:
         """Whether this is the first way to a file or folder, which links and overlapping paths can repeat."""
-        real = path.resolve()
         new = real not in self._seen
         self._seen.add(real)
         return new
 
-    def logs_in(self, folder: Path, name: PurePosixPath) -> Iterator[Log]:
-        if not self.is_new(folder):
-            return
-        if len(name.parts) > MAX_DEPTH:
-            raise InputError(f"{folder}: folders are nested past the limit of {MAX_DEPTH}")
-        if mlflow_files.is_in_store(folder):
-            yield from mlflow_files.read_store_folder(folder)
-            return
-
-        # A link such as `latest-run` comes last, so that a run is known by its own name.
-        entries = sorted(filter(_may_hold_logs, folder.iterdir()), key=lambda p: (p.is_symlink(), p.name))
-        entries = _without_stale_checkpoints(entries)
-        label = str(name) if name.parts else folder.resolve().name
-        if events := [path for path in entries if tensorboard.is_event_file(path.name) and path.is_file()]:
-            for log in _guarded(label, lambda: iter([tensorboard.read_events(events, label)])):
-                # `add_scalars` leaves an empty event file above the folders that have the points.
-                if log.metrics or log.problem or not any(path.is_dir() for path in entries):
-                    yield log
-
-        splits: dict[str, list[Log]] = {}
-        for path in (path for path in entries if path not in events):
-            logs = _guarded(str(name / path.name), partial(self._logs_at, path, name / path.name))
-            if words(path.name) & _SPLITS and format_of(path) not in _DATABASES and _is_leaf(path):
-                splits[path.name] = list(logs)
-            else:
-                yield from logs
-        yield from _joined(splits, PurePosixPath(label))
-
-    def _logs_at(self, path: Path, name: PurePosixPath) -> Iterator[Log]:
-        suffix = format_of(path)
-        if path.is_dir():
-            yield from self.logs_in(path, name)
-        elif not path.is_file() or not self.is_new(path):
-            return
-        elif suffix in _DATABASES:
-            yield from mlflow_sqlite.read_store(path) if mlflow_sqlite.is_store(path) else ()
-        elif is_sheet(path) or suffix in _LOOSE_TEXT:
-            if not self._has_clue(path):
+    def _table_logs(self, path: Path, name: str) -> list[Log]:
+        if not is_sheet(path) and format_of(path) not in _LOOSE_TEXT:
+            return []
+        if format_of(path) not in (*PARQUET, *WORKBOOKS):
+            # Without its zero bytes a UTF-16 log is noticed too, and then refused by name.
+            text = opening(path).lower().replace(b"\0", b"")
+            if not any(clue in text for clue in self._clues):
                 raise NoTableError
-            yield from read_table_file(path, str(name))
-
-    def _has_clue(self, path: Path) -> bool:
-        if format_of(path) in (*PARQUET, *WORKBOOKS):
-            return True
-        # Without its zero bytes a UTF-16 log is noticed too, and then refused by name.
-        text = opening(path).lower().replace(b"\0", b"")
-        return any(clue.encode() in text for clue in self.clues)
+        return read_table_file(path, name)
 
 
-def _guarded(name: str, read: Callable[[], Iterator[Log]]) -> Iterator[Log]:
+def _guarded(name: str, read: Callable[[], Iterable[T]]) -> Iterator[T | Log]:
     try:
         yield from read()
     except NoTableError:
-        yield Log(name, Kind.OTHER, problem="there is no curve in it")
+        yield Log(name, kind=Kind.OTHER, problem="there is no curve in it")
     except InputError as error:
-        yield Log(name, Kind.UNREADABLE, problem=str(error))
+        yield Log(name, kind=Kind.UNREADABLE, problem=str(error))
     except OSError as error:
-        yield Log(name, Kind.UNREADABLE, problem=f"{error.filename}: {error.strerror}")
+        yield Log(name, kind=Kind.UNREADABLE, problem=f"{error.filename}: {error.strerror}")
 
 
-def _may_hold_logs(path: Path) -> bool:
-    return not (is_hidden(path.name) or path.name in _NOT_RUNS or _MLFLOW_ARTIFACTS.search(path.as_posix()))
-
-
-def _is_leaf(path: Path) -> bool:
-    """A file, or a folder of event files. Keras's profiler adds `plugins`."""
-    return not path.is_dir() or all(
-        "tfevents" in entry.name or entry.name == "plugins" for entry in path.iterdir()
-    )
-
-
-def _without_stale_checkpoints(entries: list[Path]) -> list[Path]:
-    """Each Hugging Face checkpoint holds the log so far, and only the longest is the run."""
-    steps = {
-        path: int(match[1])
-        for path in entries
-        if (match := _CHECKPOINT.fullmatch(path.name)) and (path / _TRAINER_STATE).is_file()
-    }
-    states = [path for path in entries if path.name == _TRAINER_STATE]
-    steps |= {path: _global_step(path) for path in states if steps}
-    latest = max(reversed(steps), key=steps.__getitem__, default=None)
-    return [path for path in entries if path not in steps or path == latest]
-
-
-def _global_step(state: Path) -> int:
-    match = re.search(rb'"global_step": *(\d+)', opening(state))
-    return int(match[1]) if match else 0
-
-
-def _joined(splits: dict[str, list[Log]], folder: PurePosixPath) -> Iterator[Log]:
-    """Join `train` and `validation` logs that use the same tags, as Keras's do, into one run."""
-    runs: dict[frozenset[str], dict[str, Log]] = {}
-    for entry, logs in splits.items():
-        stem = entry.rsplit(".", 1)[0]
-        if len(logs) == 1 and any(not words(metric) & _SPLITS for metric in logs[0].metrics):
-            runs.setdefault(frozenset(words(stem) - _SPLITS), {})[stem] = logs[0]
-        else:
-            yield from logs
-    for shared, parts in runs.items():
-        training = {m for stem, log in parts.items() if words(stem) & TRAINING for m in log.metrics}
-        held_out = {m for stem, log in parts.items() if not words(stem) & TRAINING for m in log.metrics}
-        if training & held_out and not any(words(metric) & HELD_OUT for metric in training):
-            yield _join(parts, str(folder / "_".join(sorted(shared - {"loss"}))))
-        else:
-            yield from parts.values()
-
-
-def _join(parts: dict[str, Log], name: str) -> Log:
-    homes = {
-        f"{'_'.join(sorted(words(stem) & _SPLITS))}/{metric}": (log, metric)
-        for stem, log in parts.items()
-        for metric in log.metrics
-    }
-
-    def load(metric: str) -> Series:
-        log, own_name = homes[metric]
-        return replace(log.load(own_name), metric=metric)
-
-    notes = tuple(note for log in parts.values() for note in log.notes)
-    return Log(name, next(iter(parts.values())).kind, list(homes), load, notes=notes)
+def _may_hold_logs(name: str, parent: str) -> bool:
+    is_mlflows = name == "artifacts" and _MLFLOW_RUN.fullmatch(Path(parent).name)
+    return not (is_hidden(name) or name in _NOT_RUNS or is_mlflows)

@@ -3,7 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,10 @@ from antehoc.inputs.tables.formats import DELIMITED, JSON_LINES, PARQUET, WORKBO
 from antehoc.inputs.tables.limits import read_bytes
 from antehoc.inputs.tables.records import from_records, tabulate
 from antehoc.inputs.training.logs.log import Log
-from antehoc.inputs.training.logs.tables import holds_results, table_logs
+from antehoc.inputs.training.logs.tables import has_null, holds_results, table_logs
+from antehoc.plan.gate import words
+
+NOT_MEASURED = b"NA"  # Keras's cell for an epoch without validation
 
 _OPENING_BYTES = 2**20
 _FIRST_OF_MANY_RECORDS = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
@@ -27,6 +30,13 @@ _CSV_HEADER = re.compile(rb'(?:[ "]*+(?:%b)?[,;\t])+[ "]*%b\r?\n' % (_NAME, _NAM
 
 class NoTableError(InputError):
     """The file is in good order but is no table, as a configuration or a console's output is not."""
+
+
+@dataclass(frozen=True)
+class _Table:
+    frame: pl.DataFrame
+    hides_nan: bool = True
+    notes: tuple[str, ...] = ()
 
 
 def opening(path: Path) -> bytes:
@@ -39,10 +49,11 @@ def opening(path: Path) -> bytes:
 
 def read_table_file(path: Path, name: str) -> list[Log]:
     """The runs in a file."""
-    frame, notes = _read_frame(path)
-    if holds_results(frame):
+    table = _read_table(path)
+    if holds_results(table.frame):
         raise NoTableError(f"{path}: it has a row for each item or run, and no curve; name a training log")
-    return [replace(log, notes=notes) for log in table_logs(frame, name)]
+    logs = table_logs(table.frame, name, hides_nan=table.hides_nan)
+    return [replace(log, notes=table.notes) for log in logs]
 
 
 def columns_frame(source: Path, columns: Mapping[str, list[Any]]) -> pl.DataFrame:
@@ -58,20 +69,34 @@ def columns_frame(source: Path, columns: Mapping[str, list[Any]]) -> pl.DataFram
     return from_records(source, records).frame
 
 
-def _read_frame(path: Path) -> tuple[pl.DataFrame, tuple[str, ...]]:
+def _read_table(path: Path) -> _Table:
     suffix, start = format_of(path), opening(path)
     if suffix in (*PARQUET, *WORKBOOKS):
-        return read_sheet(path), ()
+        return _Table(read_sheet(path))
     if suffix in JSON_LINES or _FIRST_OF_MANY_RECORDS.match(start):
-        return from_records(path, read_json_lines(path, live=True)).frame, ()
+        records = list(read_json_lines(path, live=True))
+        return _Table(from_records(path, records).frame, any(map(has_null, records)))
     if suffix == ".json":
-        return _document_frame(path, read_json(path)), ()
+        return _Table(_document_frame(path, read_json(path)), b"null" in read_bytes(path))
     if suffix not in DELIMITED and not _CSV_HEADER.match(start):
         raise NoTableError(f"{path}: this is no log that antehoc reads; save the curve as CSV or JSON")
-    if not _ends_mid_row(content := read_bytes(path)):
-        return _with_closing_blanks(parse_delimited(path, content).frame, content), ()
-    whole_lines = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
-    return parse_delimited(path, whole_lines).frame, ("its last line is half-written and was left out",)
+    content = read_bytes(path)
+    if is_cut := _ends_mid_row(content):
+        content = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
+    frame = _with_closing_blanks(parse_delimited(path, content).frame, content)
+    notes = ("its last line is half-written and was left out",) if is_cut else ()
+    return _Table(frame, not _ends_unmeasured(frame, content), notes)
+
+
+def _ends_unmeasured(frame: pl.DataFrame, content: bytes) -> bool:
+    """Whether the last row says that something was not measured, and has a loss. R saves NaN as `NA` too."""
+    last_line = content[-_OPENING_BYTES:].rstrip().rpartition(b"\n")[2]
+    if NOT_MEASURED not in re.split(rb'[\s,;"]+', last_line):
+        return False
+    losses = (
+        column for column in frame.tail(1) if "loss" in words(column.name) and column.dtype.is_numeric()
+    )
+    return any(loss.is_finite().any() for loss in losses)
 
 
 def _with_closing_blanks(frame: pl.DataFrame, content: bytes) -> pl.DataFrame:

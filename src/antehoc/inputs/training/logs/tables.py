@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,143 +13,118 @@ from antehoc.errors import InputError
 from antehoc.inputs.tables import why_not_numbers
 from antehoc.inputs.tables.limits import MAX_CELLS
 from antehoc.inputs.tables.names import names_an_id, plain
+from antehoc.inputs.tables.records import from_records
 from antehoc.inputs.tables.values import is_value, mostly_values
-from antehoc.inputs.training.choice import HELD_OUT, TRAINING
+from antehoc.inputs.training.choice import SPLITS
+from antehoc.inputs.training.logs.columns import WANDB_ROW, Columns, Layout
 from antehoc.inputs.training.logs.log import SEED_NAMES, Kind, Log
-from antehoc.inputs.training.series import Series
+from antehoc.inputs.training.series import Points
 from antehoc.plan.gate import words
-from antehoc.stats.arrays import Floats
+
+TABLE = "table"
 
 # Column names as `plain` spells them. Of several clocks, the earliest here that a series has is used.
-_STEPS = ("global_step", "step", "steps", "timestep", "timesteps", "iteration", "iter", "batch_idx", "batch")
+_STEPS = (
+    *("global_step", "train_global_step", "trainer_global_step", "current_steps"),
+    *("step", "steps", "timestep", "timesteps", "iteration", "iter", "batch_idx", "batch"),
+)
 _EPOCHS = ("epoch", "epochs", "round")
+_SIZES = ("batch", "steps", "timesteps")  # which may be clocks or settings
 _CONFIGURATIONS = ("experiment", "config", "configuration", "arm", "variant", "method", "model", "optimizer")
 _REPEATS = ("sheet", "run", "run_name", "run_id", "run_uuid", "trial", "fold", *sorted(SEED_NAMES))
 _RUNS = (*_CONFIGURATIONS, *_REPEATS)
 _SPLITS = ("split", "phase", "mode", "stage", "subset", "set", "dataset")
 _TAGS = ("tag", "metric", "key", "variable", "name")
-
-_TURNS_BLANK = (
-    "it turns blank where a value was due, which counts as NaN because pandas saves NaN so; "
-    "if it was only measured no further, save it without those rows"
-)
-_RECENT_GAPS = 5
+_COUNT_IN_TEXT = r"^\D*(\d+)(?: ?/ ?\d+)?$"  # "epoch 3", "3/10"
 
 
-def table_logs(frame: pl.DataFrame, name: str) -> list[Log]:
-    """One log for each run in a table."""
+def table_logs(frame: pl.DataFrame, name: str, *, hides_nan: bool = True) -> list[Log]:
+    """One log for each run in a table. With `hides_nan`, a blank may stand for NaN."""
     if runs := _wandb_chart_runs(frame):
-        return [_log(run, f"{name}/{label}") for label, run in runs.items()]
-    frame = _widen(_during_training(frame))
-    keys = _named(frame, _RUNS)
+        return [
+            replace(_log(run, f"{name}/{label}", hides_nan), is_apart=True) for label, run in runs.items()
+        ]
+    frame = _widen(frame)
+    keys = _named(frame.columns, _RUNS)
     # A spreadsheet's merged cell, or a header record, names a run only where it starts.
     frame = frame.with_columns(frame[key].forward_fill().backward_fill() for key in keys)
     varying = [key for key in keys if frame[key].n_unique() > 1]
     varying += _unannounced_keys(frame, varying)
     if not varying:
-        return [_log(frame.drop(keys), name)]
-    return [
-        _log(run.drop(keys + varying, strict=False), "/".join([name, *map(_label, varying, values)]))
+        return [_log(frame.drop(keys), name, hides_nan)]
+    parts = {
+        "/".join([name, *map(_label, varying, values)]): run.drop(keys + varying, strict=False)
         for values, run in frame.partition_by(varying, as_dict=True).items()
-    ]
+    }
+    return [replace(_log(run, label, hides_nan), is_apart=True) for label, run in parts.items()]
+
+
+def record_logs(path: Path, records: Sequence[Any], name: str) -> list[Log]:
+    """The runs in a list of records. A key that is absent is no value; only None may stand for NaN."""
+    return table_logs(from_records(path, records).frame, name, hides_nan=any(map(has_null, records)))
+
+
+def has_null(record: Any) -> bool:
+    return record is None or (isinstance(record, dict) and any(map(has_null, record.values())))
+
+
+def one_run_unless(names: Sequence[str]) -> list[str] | None:
+    """The columns that name a run, in a wide table with steps. None if a header leaves more in doubt."""
+    has_tags = _named(names, ("value",)) and _named(names, _TAGS)
+    if (
+        has_tags
+        or _named(names, (*_SPLITS, *_SIZES, "epochs", "name"))
+        or not _named(names, _STEPS + _EPOCHS)
+    ):
+        return None
+    return None if any(name.endswith("__MIN") for name in names) else _named(names, _RUNS)
+
+
+def layout_of(frame: pl.DataFrame) -> Layout:
+    index = {name: position for position, name in enumerate(frame.columns)}
+    clocks = _clocks(frame)
+    steps, epochs = ([index[name] for name in _named(clocks, names)] for names in (_STEPS, _EPOCHS))
+    return Layout(index, steps, epochs, np.array([kind == pl.String for kind in frame.dtypes]))
 
 
 def holds_results(frame: pl.DataFrame) -> bool:
     """Whether a table has a row for each item or each run, and so no curve."""
     if not _clocks(frame) and any(names_an_id(name) and plain(name) not in _RUNS for name in frame.columns):
         return True
-    keys = _named(frame, (*_RUNS, "name"))
+    keys = _named(frame.columns, (*_RUNS, "name"))
     if not keys:
         return False
     rows = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     return rows.height > 1 and rows.select(keys).n_unique() == rows.height
 
 
-def _log(frame: pl.DataFrame, name: str) -> Log:
+def _log(frame: pl.DataFrame, name: str, hides_nan: bool) -> Log:
     clocks = _clocks(frame)
     metrics = [column.name for column in frame if column.name not in clocks]
     filled = [metric for metric in metrics if frame[metric].null_count() < frame.height]
-    kind = Kind.STEPPED_TABLE if clocks else Kind.PLAIN_TABLE
-    return Log(name, kind, filled or metrics, partial(series_in, frame))
+    kind = Kind.RUN if clocks else Kind.PLAIN_TABLE
+    return Log(name, filled or metrics, partial(_points, frame, hides_nan), format=TABLE, kind=kind)
 
 
-def _during_training(frame: pl.DataFrame) -> pl.DataFrame:
-    """Hugging Face's log, less its closing summary and whatever follows that at the same step.
-
-    A closing `evaluate()` may score the best checkpoint, and would hide how the run really ended.
-    """
-    if not {"train_runtime", "step"} <= set(frame.columns) or not frame["train_runtime"].has_nulls():
-        return frame
-    return frame.filter(pl.col("train_runtime").cum_count().over(pl.col("step").rle_id()) == 0)
-
-
-def series_in(frame: pl.DataFrame, metric: str) -> Series:
-    """One column of a run's table. A blank is no value, unless the series ends in blanks too soon."""
+def _points(frame: pl.DataFrame, hides_nan: bool, metric: str) -> Points:
     column = frame[metric]
     if not column.dtype.is_numeric() and column.null_count() < len(column):
         raise InputError(why_not_numbers(column))
-    rows = _rows_of(frame, metric)
-    logged = rows[metric].is_not_null()
-    if (due := _missed_row(logged)) is not None:
-        logged[due] = True
-    clocks = pl.DataFrame([rows[clock].filter(logged) for clock in _clocks(frame)])
-    for clock in clocks.select(pl.selectors.string()):
-        if mostly_values(clock) and not is_value(clock[-1] or "0"):
-            raise InputError(f'column "{clock.name}": the last row, "{clock[-1]}", is no step; delete it')
-    series = Series.logged(metric, _floats(rows[metric].filter(logged)), _positions(clocks))
-    return series if due is None else replace(series, notes=(*series.notes, _TURNS_BLANK))
+    layout = layout_of(frame)
+    values = np.full((frame.width, frame.height), np.nan)
+    for position in (layout.index[metric], *layout.steps, *layout.epochs):
+        values[position] = _numbers(frame.to_series(position), column).to_numpy()
+    filled = frame.select(pl.all().is_not_null()).to_numpy().T
+    return Columns(layout, values, filled, hides_nan).points(metric)
 
 
-def _rows_of(frame: pl.DataFrame, metric: str) -> pl.DataFrame:
-    """The rows that could hold a series, oldest first: not those of a test, or of training steps."""
-    if not frame[metric].has_nulls():
-        return frame
-    beside = frame.filter(frame[metric].is_not_null())
-    clocks = [pl.col(clock) for clock in _clocks(frame) if beside[clock].count()]
-    # A word such as "diverged" does not make a new step another kind of row.
-    same_step = ~pl.any_horizontal(False, *(clock != clock.shift() for clock in clocks)).fill_null(False)
-    foreign = (
-        pl.col(column.name).is_not_null() & (column.dtype != pl.String or same_step)
-        for column in beside
-        if not column.count()
-    )
-    dated = pl.any_horizontal(not clocks, *(clock.is_not_null() for clock in clocks))
-    rows = frame.filter(pl.col(metric).is_not_null() | (dated & ~pl.any_horizontal(False, *foreign)))
-    steps = _positions(beside.select(clocks))
-    return rows.reverse() if steps is not None and len(steps) > 1 and (np.diff(steps) < 0).all() else rows
-
-
-def _missed_row(logged: pl.Series) -> int | None:
-    """The row after a series' last value at which another was due, by the longest of its recent gaps.
-
-    >>> _missed_row(pl.Series([True, True, False])), _missed_row(pl.Series([True, False, True, False]))
-    (2, None)
-    """
-    rows = np.flatnonzero(logged.to_numpy())
-    if len(rows) < 2:
-        return None
-    due = int(rows[-1] + np.diff(rows)[-_RECENT_GAPS:].max())
-    return due if due < len(logged) else None
-
-
-def _positions(clocks: pl.DataFrame) -> Floats | None:
-    """Where each point lies in the run, or None if only the order of the rows can tell."""
-    steps, epochs = (_first_complete(clocks, names) for names in (_STEPS, _EPOCHS))
-    if epochs is None:
-        return steps
-    if steps is None:
-        # Several evaluations in each epoch are not a resumed run.
-        several_each = (np.diff(epochs) >= 0).all() and len(epochs) > 1.5 * len(np.unique(epochs))
-        return None if several_each else epochs
-    if ((np.diff(steps) <= 0) & (np.diff(epochs) > 0)).any():  # the step starts afresh in each epoch
-        _, ranks = np.unique(np.column_stack([epochs, steps]), axis=0, return_inverse=True)
-        return ranks.ravel().astype(float)
-    return steps
-
-
-def _first_complete(frame: pl.DataFrame, names: Sequence[str]) -> Floats | None:
-    columns = (_floats(frame[name]) for name in _named(frame, names) if frame[name].dtype.is_numeric())
-    return next((column for column in columns if np.isfinite(column).all()), None)
+def _numbers(column: pl.Series, series: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.cast(pl.Float64)
+    beside = column.filter(series.is_not_null())
+    if len(beside) and mostly_values(beside) and not is_value(beside[-1] or "0"):
+        raise InputError(f'column "{column.name}": the last row, "{beside[-1]}", is no step; delete it')
+    return column.str.extract(_COUNT_IN_TEXT).cast(pl.Float64, strict=False)
 
 
 def _unannounced_keys(frame: pl.DataFrame, keys: Sequence[str]) -> list[str]:
@@ -191,12 +168,12 @@ def _start_alike(rows: pl.DataFrame, parts: Sequence[str], clock: str) -> bool:
 
 def _widen(frame: pl.DataFrame) -> pl.DataFrame:
     """Give each series its own column, where a column of tags or splits says which one a row belongs to."""
-    for value in _named(frame, ("value",))[:1]:
+    for value in _named(frame.columns, ("value",))[:1]:
         for tag in _text_columns(frame, _TAGS)[:1]:
             frame = _spread(frame, tag, [value], "{label}")
     for split in _text_columns(frame, _SPLITS):
-        if any(words(label) & (TRAINING | HELD_OUT) for label in frame[split].drop_nulls().unique()):
-            kept = {split, *_named(frame, (*_STEPS, *_EPOCHS, *_RUNS))}
+        if any(words(label) & SPLITS for label in frame[split].drop_nulls().unique()):
+            kept = {split, *_named(frame.columns, (*_STEPS, *_EPOCHS, *_RUNS))}
             measures = [c.name for c in frame if c.name not in kept and _varies_within_runs(frame, c)]
             return _spread(frame, split, measures, "{label}/{column}")
     return frame
@@ -228,6 +205,7 @@ def _wandb_chart_runs(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
     for column in frame:
         if " - " in column.name and f"{column.name}__MIN" in names:
             run, _, metric = column.name.rpartition(" - ")
+            _refuse_group(run, column, frame[f"{column.name}__MIN"])
             columns = runs.setdefault(run, [frame.to_series(0).alias("step")])
             columns += [] if metric == "step" else [column.alias(metric)]
     # The axis goes on past the end of a shorter run.
@@ -237,24 +215,33 @@ def _wandb_chart_runs(frame: pl.DataFrame) -> dict[str, pl.DataFrame]:
     }
 
 
-def _named(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
-    columns = {plain(column): column for column in reversed(frame.columns)}
-    return [columns[name] for name in names if name in columns]
+def _refuse_group(label: str, mean: pl.Series, lowest: pl.Series) -> None:
+    if (": " in label or label == "Grouped runs") and (mean.cast(pl.String) != lowest.cast(pl.String)).any():
+        raise InputError(
+            f'column "{mean.name}" is the mean of several runs, which can hide one that failed; '
+            "turn the chart's grouping off and export it again"
+        )
+
+
+def _named(columns: Sequence[str], names: Iterable[str]) -> list[str]:
+    """The columns that have these names. W&B's `_step` gives way to a `step` of the user's own."""
+    spelled = {plain(column): column for column in sorted(columns, key=WANDB_ROW.__eq__)[::-1]}
+    return [spelled[name] for name in names if name in spelled]
 
 
 def _text_columns(frame: pl.DataFrame, names: Iterable[str]) -> list[str]:
-    return [name for name in _named(frame, names) if frame[name].dtype == pl.String]
+    return [name for name in _named(frame.columns, names) if frame[name].dtype == pl.String]
 
 
 def _clocks(frame: pl.DataFrame) -> list[str]:
     settings = _settings(frame)
-    return [name for name in _named(frame, (*_STEPS, *_EPOCHS)) if name not in settings]
+    return [name for name in _named(frame.columns, (*_STEPS, *_EPOCHS)) if name not in settings]
 
 
 def _settings(frame: pl.DataFrame) -> list[str]:
     """Columns that are named like clocks, but hold a batch size or the length of a run."""
-    found = _named(frame, ("epochs",)) if _named(frame, ("epoch",)) else []
-    for name in _named(frame, ("batch", "steps", "timesteps")):
+    found = _named(frame.columns, ("epochs",)) if _named(frame.columns, ("epoch",)) else []
+    for name in _named(frame.columns, _SIZES):
         cells = _measured_rows(frame)[name].drop_nulls()
         if cells.dtype.is_integer() and 2 * cells.n_unique() < len(cells):
             held = 2 * len(cells.rle()) < len(cells)
@@ -265,13 +252,9 @@ def _settings(frame: pl.DataFrame) -> list[str]:
 
 def _measured_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """The rows that hold the loss, or else the likeliest series."""
-    measures = frame.drop(_named(frame, (*_STEPS, *_EPOCHS))).select(pl.selectors.numeric())
+    measures = frame.drop(_named(frame.columns, (*_STEPS, *_EPOCHS))).select(pl.selectors.numeric())
     main = max(measures, key=lambda c: ("loss" in words(c.name), c.dtype.is_float()), default=None)
     return frame.clear() if main is None else frame.filter(main.is_not_null())
-
-
-def _floats(column: pl.Series) -> Floats:
-    return column.cast(pl.Float64).to_numpy()
 
 
 def _label(key: str, value: object) -> str:

@@ -3,25 +3,33 @@
 import struct
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import google_crc32c
 import numpy as np
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from antehoc.errors import InputError
-from antehoc.inputs.training.logs.log import Kind, Log
-from antehoc.inputs.training.series import Series
+from antehoc.inputs.training.attempts import RESUMED
+from antehoc.inputs.training.logs.log import Folder, Log, LogReader
+from antehoc.inputs.training.logs.messages import message_class
+from antehoc.inputs.training.series import Points
 
 MAX_EVENT_BYTES = 2**31  # protobuf's own limit
 
 # The part of TensorBoard's event.proto that scalars need: message → (field, number, type).
 _MESSAGES = {
-    "Event": [("wall_time", 1, "double"), ("step", 2, "int64"), ("summary", 5, "Summary")],
+    "Event": [
+        ("wall_time", 1, "double"),
+        ("step", 2, "int64"),
+        ("summary", 5, "Summary"),
+        ("session_log", 7, "Session"),
+    ],
+    "Session": [("status", 1, "int32")],
     "Summary": [("value", 1, "repeated Value")],
     "Value": [
         ("tag", 1, "bytes"),
@@ -41,38 +49,71 @@ _MESSAGES = {
 _PACKED_FLOATS = {1: struct.Struct("<f"), 2: struct.Struct("<d")}  # by Tensor.dtype
 _HEADER = struct.Struct("<QI")  # length, its checksum
 _FOOTER_BYTES = 4
+_SESSION_START = 1  # which `purge_step` writes
+_HPARAMS_END = b"_hparams_/session_end_info"
+_FIELDS = 3  # of a point: time, value and step
 
 
-def is_event_file(name: str) -> bool:
+@dataclass
+class _Events:
+    """What one file holds."""
+
+    points: dict[bytes, "array[float]"] = field(default_factory=lambda: defaultdict(lambda: array("d")))
+    purges: list[tuple[float, int]] = field(default_factory=list)
+    """Time and step: what was logged before, from that step on, is abandoned."""
+    plugins: dict[bytes, bytes] = field(default_factory=dict)
+    """By tag. Only a tag's first event need name its plugin."""
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether `add_hparams` wrote it. Lightning writes the same tag, into the file of its curves."""
+        is_lightnings = b"epoch" in self.points or b"hp_metric" in self.points
+        is_single = all(len(flat) == _FIELDS for flat in self.points.values())
+        return _HPARAMS_END in self.plugins and is_single and not is_lightnings
+
+
+def _is_event_file(name: str) -> bool:
     return "tfevents" in name and not name.endswith(".profile-empty")
 
 
-def read_events(paths: Sequence[Path], name: str) -> Log:
+def _claims(folder: Folder, names: Collection[str]) -> list[str]:
+    return [name for name in names if _is_event_file(name) and (folder.path / name).is_file()]
+
+
+def _read(folder: Folder, names: Collection[str]) -> Iterator[Log]:
     """The event files of one folder, which together are one run."""
-    points: dict[bytes, array[float]] = defaultdict(lambda: array("d"))  # time, value, step, time, …
-    for path in paths:
-        _add_scalars(path, points)
-    tables = {tag.decode(errors="replace"): flat for tag, flat in points.items()}
+    files = [events for name in names if not (events := _read_events(folder.path / name)).is_summary]
+    tags = {tag.decode(errors="replace"): tag for events in files for tag in events.points}
 
-    def load(metric: str) -> Series:
-        times, values, steps = np.array(tables[metric]).reshape(-1, 3).T
-        return Series.logged(metric, values, steps, times)
+    def load(metric: str) -> Points:
+        flat = np.concatenate([events.points.get(tags[metric], ()) for events in files])
+        times, values, steps = flat.reshape(-1, _FIELDS).T
+        kept = np.ones(len(times), dtype=bool)
+        for time, step in (purge for events in files for purge in events.purges):
+            kept &= (times >= time) | (steps < step)
+        return Points(values, steps, times, () if kept.all() else (RESUMED,)).take(kept)
 
-    return Log(name, Kind.TENSORBOARD, list(tables), load)
+    # `add_scalars` leaves an empty event file above the folders that have the points.
+    if tags or (files and not any(folder.path.glob("*/*tfevents*"))):
+        yield Log(folder.name, list(tags), load, format="tensorboard")
 
 
-def _add_scalars(path: Path, points: dict[bytes, "array[float]"]) -> None:
-    parse = _event_class().FromString
-    plugins: dict[bytes, bytes] = {}  # only a tag's first event need name its plugin
+def _read_events(path: Path) -> _Events:
+    parse, found = _event_class().FromString, _Events()
+    points, plugins = found.points, found.plugins
     try:
         for record in _records(path):
             event = parse(record)
-            for value in event.summary.value:
+            values = event.summary.value
+            for value in values:
                 number = value.simple_value if value.HasField("simple_value") else _scalar(value, plugins)
                 if number is not None:
                     points[value.tag].extend((event.wall_time, number, event.step))
+            if not values and event.session_log.status == _SESSION_START:
+                found.purges.append((event.wall_time, event.step))
     except DecodeError:
         raise InputError(f"{path}: a record in it is not a TensorBoard event; remove the file") from None
+    return found
 
 
 def _scalar(value: Any, plugins: dict[bytes, bytes]) -> float | None:
@@ -87,17 +128,20 @@ def _scalar(value: Any, plugins: dict[bytes, bytes]) -> float | None:
 
 
 def _records(path: Path) -> Iterator[bytes]:
-    """Each whole record. One that is cut off by the end of the file is still being written."""
+    """Each whole record. The last may be cut off, or after a crash give way to zeros."""
     with path.open("rb") as file:
         while len(header := file.read(_HEADER.size)) == _HEADER.size:
             length = _checked_length(header)
-            if length is None:
-                raise _damaged(path, file.tell() - _HEADER.size)
-            record, footer = file.read(length), file.read(_FOOTER_BYTES)
+            record, footer = (
+                (b"", header) if length is None else (file.read(length), file.read(_FOOTER_BYTES))
+            )
             if len(footer) < _FOOTER_BYTES:
                 return
-            if int.from_bytes(footer, "little") != _checksum(record):
-                raise _damaged(path, file.tell() - length - _FOOTER_BYTES)
+            if length is None or int.from_bytes(footer, "little") != _checksum(record):
+                start = file.tell() - len(record) - len(footer)
+                if any(footer[-_FOOTER_BYTES:]) or any(map(any, iter(partial(file.read, 2**20), b""))):
+                    raise _damaged(path, start)
+                return
             yield record
 
 
@@ -121,18 +165,7 @@ def _damaged(path: Path, offset: int) -> InputError:
 
 @cache
 def _event_class() -> Any:
-    fields = descriptor_pb2.FieldDescriptorProto
-    schema = descriptor_pb2.FileDescriptorProto(name="event.proto")
-    for name, members in _MESSAGES.items():
-        message = schema.message_type.add(name=name)
-        for member, number, declared in members:
-            label, _, kind = declared.rpartition(" ")
-            field = message.field.add(name=member, number=number)
-            field.label = fields.LABEL_REPEATED if label else fields.LABEL_OPTIONAL
-            if kind in _MESSAGES:
-                field.type, field.type_name = fields.TYPE_MESSAGE, f".{kind}"
-            else:
-                field.type = fields.Type.Value(f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(schema)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Event"))
+    return message_class(_MESSAGES, "Event")
+
+
+READER = LogReader(_claims, _read)

@@ -37,8 +37,10 @@ def rule(result: GateResult) -> Paragraph:
         f"{measure(result)}, from the mean of a run's first {counted(settings.block, 'point')} to that of "
         f"its last: {cutoffs_phrase(result)}."
     )
-    if not (settings.higher_is_better or settings.signed):
-        text += f" A run that diverges{' or rebounds' if settings.rebound else ''} is marked down too."
+    if not settings.is_checked:
+        text += " This is the plain rule: divergence is reported, and does not count."
+    elif checks := ["diverges"] * settings.is_positive_loss + ["rebounds"] * settings.rebound:
+        text += f" A run that {' or '.join(checks)} is marked down too."
     return Paragraph(text, "note")
 
 
@@ -86,7 +88,7 @@ def runs(result: GateResult) -> Iterator[Block]:
     """Every run, the worst first. Those that passed are folded away if they are many."""
     ordered = _worst_first(result.runs)
     named = labelled(ordered)[:_MOST_ROWS]
-    flagged = len(ordered) - result.tally[Status.PASS]
+    flagged = sum(run.status is not Status.PASS or run.diverged for run in ordered)
     cut = len(named) if flagged and len(named) <= _FEW_ROWS else flagged
     if named[:cut]:
         yield _table(named[:cut])
@@ -107,4 +109,4 @@ def _table(named: Sequence[tuple[JudgedRun, str]]) -> Table:
 
 
 def _worst_first(judged: Sequence[JudgedRun]) -> list[JudgedRun]:
-    return sorted(judged, key=lambda run: -run.status.severity)
+    return sorted(judged, key=lambda run: (-run.status.severity, not run.diverged))

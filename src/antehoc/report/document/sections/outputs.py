@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
+import numpy as np
 import polars as pl
 
 from antehoc.errors import counted
-from antehoc.inputs.training.series import Series
+from antehoc.inputs.training.attempts import curves
+from antehoc.inputs.training.series import Points, Series
 from antehoc.plan.stage import stage_of
 from antehoc.record.evidence import table_file
 from antehoc.record.store import Record
@@ -104,8 +106,8 @@ def _series(log: bytes) -> Iterator[Series]:
         for metric, value in point.items():
             points[metric].append((step, value))
     for metric, pairs in points.items():
-        steps, values = zip(*pairs, strict=True)
-        yield Series.logged(metric, values, steps)
+        steps, values = np.array(pairs).T
+        yield from curves(metric, Points(values, steps), restart="run")
 
 
 def recorded(record: Record, tables: Mapping[str, pl.DataFrame]) -> Iterator[Block]:
