@@ -10,6 +10,7 @@ import numpy as np
 
 from antehoc.errors import listed
 from antehoc.inputs.training.series import Run
+from antehoc.notebook import Shown
 from antehoc.plan.gate import Rule
 from antehoc.stats.arrays import Floats
 from antehoc.verdict.gate import dead
@@ -59,7 +60,7 @@ class JudgedRun:
 
 
 @dataclass(frozen=True)
-class GateResult:
+class GateResult(Shown):
     """The decision on a set of runs. `status`, `reason` and `rel_decrease` are those of the worst run."""
 
     runs: tuple[JudgedRun, ...]
