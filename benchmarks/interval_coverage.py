@@ -13,12 +13,15 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from populations import MEAN, POPULATIONS, Batch, Population
+from metric_populations import METRIC_POPULATIONS, delong_width
+from populations import MEAN, Batch, Population
+from populations import POPULATIONS as MEAN_POPULATIONS
 from scipy import optimize, stats
 from timing import options_parser, print_header, print_row
 
 from antehoc.stats import Request, Resampling, intervals
 
+POPULATIONS = MEAN_POPULATIONS | METRIC_POPULATIONS
 UNITS = (6, 8, 16, 32, 100, 1000)
 RESAMPLES = 1000
 BATCH = 250  # experiments that share a seed for their resamples
@@ -62,7 +65,7 @@ def simulate(name: str, units: int, differ: bool, experiments: int, peer_experim
         batch = population.draw(generator, min(BATCH, experiments - done), units, differ)
         found.append(default_intervals(population, batch, seed=done))
         reference.append(reference_width(population.reference, batch))
-        if done < peer_experiments:
+        if done < peer_experiments and population.contrast.direct:
             peers.append(scipy_intervals(population, batch, seed=done))
     return Run(
         Score.of([each[:, 1:] for each in found], batch.truth),
@@ -108,6 +111,8 @@ def scipy_intervals(population: Population, batch: Batch, seed: int):
 def reference_width(kind: str | None, batch: Batch) -> float:
     if kind is None:
         return np.nan
+    if kind == "DeLong":
+        return delong_width(batch)
     if kind == "Tango":
         # Unequal weights make n rows worth fewer: Kish's effective number.
         weights = batch.design.blocking.row_weights

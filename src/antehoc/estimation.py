@@ -1,6 +1,6 @@
 """`antehoc.estimate`: one contrast with its interval, from data in memory or in files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from os import PathLike
@@ -14,6 +14,9 @@ from antehoc.errors import InputError, at_key
 from antehoc.expression.formula import AGGREGATES, arms, text_names
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
+from antehoc.metrics import Metric
+from antehoc.metrics.calls import MetricCall, columns_verbatim, names_of_numbers, with_metrics
+from antehoc.metrics.function import from_function, name_of
 from antehoc.pairing.scores import check_columns
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.faults import validated
@@ -38,6 +41,7 @@ def estimate(
     data: Any,
     value: str,
     *,
+    metric: Callable[..., Any] | None = None,
     interval: stats.Method = "calibrated",
     level: float = 0.95,
     resamples: int = 10_000,
@@ -53,6 +57,9 @@ def estimate(
     - `{id: score}` mappings or pandas series, which are paired by id and written the same way;
     - tables, which are paired by `unit` and written `mean(b.correct) - mean(a.correct)`.
 
+    The expression may call any metric of the table, as in `auc(b, label) - auc(a, label)`. It may also call
+    a function of arrays that is given as `metric`, by that word or by the function's own name.
+
     Other keywords are those of a plan's `[results]`: `arm`, `unit`, `cluster`, `missing` and so on.
 
     >>> before, after = [10, 20, 30, 40, 50], [11, 21.5, 30.5, 41, 51.2]
@@ -61,20 +68,22 @@ def estimate(
     (1.04, True)
     """
     inference = {"interval": interval, "level": level, "resamples": resamples, "seed": seed, "draws": draws}
+    functions = _functions(metric)
 
     def analysis(**design: Any) -> Analysis:
         plain = {key: _plain(given) for key, given in inference.items()}
         sections = {"results": {LONE_TABLE: design | table}, "contrast": {_NAME: {"value": value}}}
-        return validated(Analysis, sections | {"inference": plain})
+        return validated(Analysis, sections | {"inference": plain}, context=functions)
 
     with at_key(_as_argument):
-        if not table and (arrays := _numeric_arrays(data, parse(value))):
+        formula = with_metrics(parse(value), functions)
+        if not table and (arrays := _numeric_arrays(data, formula)):
             return _from_arrays(analysis(unit=_POSITION), arrays)
         from antehoc.pairing.declarations import declared_cluster, sources_read
         from antehoc.pairing.preparing import prepare
         from antehoc.verdict.decision import decide
 
-        rows, design, sources = _as_table(data, parse(value), table)
+        rows, design, sources = _as_table(data, formula, table)
         planned = analysis(**design)
         logs, stated = sources_read(sources, planned, LONE_TABLE), planned.results[LONE_TABLE]
         cluster = declared_cluster(logs, stated, planned.score_columns(LONE_TABLE))
@@ -82,6 +91,14 @@ def estimate(
             planned = analysis(**design, cluster=cluster)
         rows = prepare(rows, planned, sources=logs).rows
         return decide(planned, {LONE_TABLE: rows}).contrasts[_NAME]
+
+
+def _functions(given: Callable[..., Any] | None) -> dict[str, Metric]:
+    if given is None:
+        return {}
+    if not callable(given):
+        raise InputError(f"give a function, or call {given} in the expression", key="metric")
+    return dict.fromkeys(("metric", name_of(given)), from_function(given))
 
 
 def _plain(given: Any) -> Any:
@@ -107,7 +124,7 @@ def _numeric_arrays(data: Any, formula: Node) -> dict[Node, Floats] | None:
 
 def _reads_labels(node: Node) -> bool:
     match node:
-        case Constant(str()) | Apply("worst"):
+        case Constant(str()) | Apply("worst") | MetricCall():
             return True
     return False
 
@@ -139,7 +156,8 @@ def _as_table(
     by_arm = bool(arms(formula))
     keys = (table.get(key, ()) for key in ("arm", "unit", "average_over", "cluster", "strata"))
     ids = [column for key in keys for column in (key if isinstance(key, list | tuple) else [key]) if column]
-    scores = {name.name for name in names(formula)} - {name.name for name in text_names(formula)}
+    ids += sorted(columns_verbatim(formula))
+    scores = {name.name for name in names_of_numbers(formula)} - {name.name for name in text_names(formula)}
     sources: list[Source] = []
     if not isinstance(data, Mapping):
         sources = _sources("the data", data, ids)

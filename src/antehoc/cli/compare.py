@@ -22,7 +22,27 @@ def compare(
             help="A result file or folder for each system; or one folder or long table that holds them all.",
         ),
     ],
-    metric: Annotated[str | None, _column("The score. Guessed if only one column could be.")] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN|NAME",
+            help="The score, guessed if only one could be; or a metric: macro_f1, auc, bleu, pass@5, …",
+        ),
+    ] = None,
+    prediction: Annotated[
+        str | None, _column("For a metric, what each system gave. Guessed by name.")
+    ] = None,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN|FILE", help="The right answers, likewise guessed. Repeatable for texts."
+        ),
+    ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="The positive class, if it is not 1 or true.")
+    ] = None,
+    trials: Annotated[str | None, _column("For pass@k, each item's trials, beside its successes.")] = None,
+    weight: Annotated[str | None, _column("Turns each item's rate into the rate of the corpus.")] = None,
     unit: Annotated[
         list[str] | None,
         _column("An item's id, likewise guessed. Give two if crossed, as item and seed are."),
@@ -105,6 +125,11 @@ def compare(
     result = comparison.compare(
         *paths,
         metric=metric,
+        prediction=prediction,
+        reference=tuple(reference or ()),
+        positive=positive,
+        trials=trials,
+        weight=weight,
         unit=_split(unit),
         arm=arm,
         baseline=baseline,

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from antehoc.comparison.scoring import Scoring
 from antehoc.comparison.table import FILE
 from antehoc.errors import InputError, at_key, listed
-from antehoc.expression.parser import quote
 from antehoc.pairing.refusals import (
     TRUST,
     DifferentQuestionsError,
@@ -28,14 +28,14 @@ def contrast_name(baseline: str, candidate: str) -> str:
 
 def build_analysis(
     arms: Sequence[str],
-    metric: str,
+    scoring: Scoring,
     table: Mapping[str, Any],
     verdict: Mapping[str, Any] | None = None,
     inference: Mapping[str, Any] | None = None,
 ) -> Analysis:
     """A contrast, and any verdict, for each arm after the first, with intervals that hold together."""
     inference = inference or {}
-    means = {arm: f"mean({quote(arm)}.{quote(metric)})" for arm in arms}
+    means = {arm: scoring.formula(arm) for arm in arms}
     names = {arm: contrast_name(arms[0], arm) for arm in arms[1:]}
     document = {
         "results": {LONE_TABLE: table},
@@ -51,7 +51,7 @@ def build_analysis(
         return _option(option)
 
     with at_key(as_option):
-        return validated(Analysis, document)
+        return validated(Analysis, document, context=scoring.functions)
 
 
 @contextmanager
@@ -88,6 +88,8 @@ def _as_option(key: str, value: Any) -> str:
     >>> _as_option("scale", [-1, 10]), _as_option("totals", []), _as_option("trust_ids", True)
     ('--scale=-1,10', '--totals none', '--trust-ids')
     """
+    if (key, value) == ("missing", "drop"):
+        return "--common"
     if value is True:
         return _option(key)
     text = (",".join(map(str, value)) or "none") if isinstance(value, list) else str(value)

@@ -7,7 +7,9 @@ from typing import Any, Literal
 import polars as pl
 
 from antehoc.comparison.options import Options
+from antehoc.comparison.scoring import Scoring
 from antehoc.comparison.table import LongTable
+from antehoc.errors import InputError
 from antehoc.inputs.source import Source
 from antehoc.inputs.tables.names import find_column, plain
 from antehoc.pairing.declarations import declared
@@ -18,11 +20,17 @@ SAY_WHICH = "say --higher-is-better or --lower-is-better (in Python, lower_is_be
 
 
 def direction(
-    table: LongTable, logs: Sequence[Source], metric: str, options: Options, results: Sequence[Any]
+    table: LongTable, logs: Sequence[Source], scoring: Scoring, options: Options, results: Sequence[Any]
 ) -> tuple[Direction | None, list[str]]:
     """The direction, if anything says it, and any note on it."""
+    metric, own = scoring.name, scoring.metric.better if scoring.metric else None
     if options.lower_is_better is not None:
-        return "lower" if options.lower_is_better else "higher", []
+        said: Direction = "lower" if options.lower_is_better else "higher"
+        if own not in (None, said) and "direction" not in options.ignore_declared:
+            raise InputError(f"{own} {metric} is better; leave this out", key=f"--{said}-is-better")
+        return said, []
+    if own:
+        return own, []
     if "direction" not in options.ignore_declared and (better := declared(logs, "better", metric)):
         return better, []
     labels = _labels(table, metric)

@@ -9,6 +9,7 @@ from antehoc.errors import InputError, listed
 from antehoc.inputs.tables.names import find_column, names_an_id, plain
 from antehoc.inputs.tables.records import LAST
 from antehoc.inputs.tables.values import holds_grades, mostly_values
+from antehoc.metrics.metric import Reads
 
 _ARMS = re.compile(r"arm|(model|system|method)(_name|_id)?|variant|condition|treatment|sheet")
 _BASELINES = re.compile(r"base(line)?|control|old|before|reference|original")
@@ -17,6 +18,49 @@ _COUNTERS = re.compile(r"epoch|step|column_1|unnamed:_0|#|no|nr|row|position")
 _ANSWERS = re.compile(
     r"(.*_)?(label|target|gold|answer|pred|prediction|predicted|output|response|completion)"
 )
+_PREDICTED = ("prediction", "pred", "predicted", "y_pred", "predicted_label", "pred_label", "predicted_class")
+_TRUE = (
+    *("label", "reference", "target", "gold", "truth", "true", "y", "y_true", "actual", "expected"),
+    *("ground_truth", "true_label", "gold_label", "true_class"),
+)
+_SCORED = (
+    "score",
+    "y_score",
+    "probability",
+    "prob",
+    "proba",
+    "y_prob",
+    "p",
+    "confidence",
+    "logit",
+    *_PREDICTED,
+)
+# For each kind of metric, what its predictions and its references are called.
+USUAL_NAMES: dict[Reads, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "classes": ((*_PREDICTED, "output"), _TRUE),
+    "scores": (_SCORED, _TRUE),
+    "texts": (
+        (
+            "hypothesis",
+            "hyp",
+            "translation",
+            "mt",
+            "output",
+            "response",
+            "completion",
+            "text",
+            *_PREDICTED[:3],
+        ),
+        ("reference", "references", "ref", "refs", "target", "gold", "truth", "ground_truth"),
+    ),
+    "rankings": (
+        ("ranking", "retrieved", "ranked", "run", *_PREDICTED[:3]),
+        ("relevant", "qrels", "gold", "reference"),
+    ),
+    "samples": ((), ()),
+    "rates": (("rate",), ("weight",)),
+    "anything": (_SCORED, _TRUE),
+}
 
 
 def guess_arm(rows: pl.DataFrame, place: str) -> str:

@@ -10,8 +10,10 @@ from antehoc.comparison.deciding import build_analysis, in_terms_of_options
 from antehoc.comparison.direction import Direction, direction
 from antehoc.comparison.options import Options
 from antehoc.comparison.pairing import design
-from antehoc.comparison.selection import choose_metric, condition, narrowed, tasks_note
-from antehoc.comparison.systems import gather, is_path
+from antehoc.comparison.references import with_references
+from antehoc.comparison.scoring import Scoring, choose_scoring
+from antehoc.comparison.selection import condition, narrowed, tasks_note
+from antehoc.comparison.systems import Gathered, gather, is_path
 from antehoc.comparison.table import choose_arms, long_table
 from antehoc.pairing.declarations import declared_cluster, sources_read
 from antehoc.pairing.preparing import prepare
@@ -26,7 +28,7 @@ class Loaded:
     design: Table
     arms: list[str]
     """The baseline, then the candidates."""
-    metric: str
+    scoring: Scoring
     better: Direction | None
     """None if nothing says which way the score is better."""
     baseline_guessed: bool
@@ -39,6 +41,10 @@ class Loaded:
     place: str
     """How messages refer to the input."""
 
+    @property
+    def metric(self) -> str:
+        return self.scoring.name
+
     def doubts(self) -> list[str]:
         """Why no verdict against the baseline may pass `--expect`."""
         guess = f'"{self.arms[0]}" was only guessed to be the baseline; name it with --baseline'
@@ -46,12 +52,16 @@ class Loaded:
 
     def analysis(self, verdict: Mapping[str, Any], inference: Mapping[str, Any]) -> Analysis:
         """Each candidate against the baseline, under these keys of `[verdict]` and `[inference]`."""
-        return build_analysis(self.arms, self.metric, self.design.model_dump(), verdict, inference)
+        return build_analysis(self.arms, self.scoring, self.design.model_dump(), verdict, inference)
 
 
-def load(results: Sequence[Any], options: Options) -> Loaded:
+def read(results: Sequence[Any], options: Options) -> Gathered:
+    return gather(results, options.verbatim, has_arm=options.arm is not None)
+
+
+def load(results: Sequence[Any], options: Options, gathered: Gathered | None = None) -> Loaded:
     """Read the systems' results, guess what `options` leave open, obey the files, and prepare the rows."""
-    gathered = gather(results, options.ids, has_arm=options.arm is not None)
+    gathered = gathered or read(results, options)
     whole = long_table(gathered.systems, options, _place(results))
     where = condition(whole, options.where, options.metric)
     several = len(gathered.systems) > 1
@@ -60,17 +70,18 @@ def load(results: Sequence[Any], options: Options) -> Loaded:
     arms, guessed = choose_arms(table, options, ordered)
     if len(arms) < len(table.arms()):
         table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))
-    metric = choose_metric(table, options, where)
-    options = replace(design(table, options, metric), where=where)
-    analysis = build_analysis(arms, metric, options.table())
+    scoring = choose_scoring(table, options, where)
+    options = replace(design(table, options, scoring.columns), where=where)
+    rows = with_references(table, scoring.references, options) if scoring.references else table.rows
+    analysis = build_analysis(arms, scoring, options.table())
 
     with in_terms_of_options(table.place):
         logs = sources_read(table.sources, analysis, LONE_TABLE)
-        cluster = declared_cluster(logs, analysis.results[LONE_TABLE], [metric])
+        cluster = declared_cluster(logs, analysis.results[LONE_TABLE], scoring.columns)
         if cluster and not options.cluster and cluster not in options.ids:
-            analysis = build_analysis(arms, metric, replace(options, cluster=cluster).table())
-        prepared = prepare(table.rows, analysis, sources=logs)
-        better, direction_notes = direction(table, logs, metric, options, results)
+            analysis = build_analysis(arms, scoring, replace(options, cluster=cluster).table())
+        prepared = prepare(rows, analysis, sources=logs)
+        better, direction_notes = direction(table, logs, scoring, options, results)
 
     unfinished = [source for source in logs if source.declared.unfinished]
     notes = [
@@ -86,7 +97,7 @@ def load(results: Sequence[Any], options: Options) -> Loaded:
         rows=prepared.rows,
         design=analysis.results[LONE_TABLE],
         arms=arms,
-        metric=metric,
+        scoring=scoring,
         better=better,
         baseline_guessed=guessed,
         baseline_note=None if ordered or options.baseline is not None else chose,

@@ -1,13 +1,22 @@
 """What can be asked of a comparison."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from os.path import isfile
 from typing import Any
 
+from antehoc.comparison.guessing import USUAL_NAMES
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
+from antehoc.metrics import METRICS, find
+from antehoc.metrics.calls import VERBATIM
+from antehoc.metrics.function import name_of
+from antehoc.metrics.metric import Reads
 
 Where = str | Mapping[str, Any] | Sequence[str] | None
+_MOST_REFERENCES = 16
 
 
 @dataclass(frozen=True)
@@ -15,6 +24,13 @@ class Options:
     """The arguments of `compare`, which documents them."""
 
     metric: str | None = None
+    function: Callable[..., Any] | None = None
+    """If `metric` is the name of a caller's own function."""
+    prediction: str | None = None
+    references: tuple[Any, ...] = ()
+    positive: Any = None
+    trials: str | None = None
+    weight: str | None = None
     unit: tuple[str, ...] = ()
     arm: str | None = None
     baseline: str | None = None
@@ -43,6 +59,25 @@ class Options:
         named = (self.arm, *self.unit, *self.average_over, self.cluster, self.strata)
         return [name for name in named if name is not None]
 
+    @property
+    def reads(self) -> Reads | None:
+        """The kind of columns that the metric would read, if it is not a column itself."""
+        if self.function or self.metric is None:
+            return "anything" if self.function else None
+        name = metric_name(self.metric)
+        # Other packages take time to search, so they are asked only if a metric is certainly meant.
+        known = name in METRICS.built_in or "@" in name or self.references or self.prediction
+        metric = find(name) if known else None
+        return metric.reads if metric else None
+
+    @property
+    def verbatim(self) -> list[str]:
+        """The columns that a reader must keep as they are written."""
+        if (reads := self.reads) is None or reads not in VERBATIM:
+            return self.ids
+        named = [each for each in (self.prediction, *self.references) if isinstance(each, str)]
+        return [*self.ids, *named, *(name for usual in USUAL_NAMES[reads] for name in usual)]
+
     def table(self) -> dict[str, Any]:
         """These options as the keys of a plan's `[results]`."""
         same = ("arm", "unit", "average_over", "cluster", "strata", "where", "trust_ids", "ignore_declared")
@@ -57,6 +92,31 @@ class Options:
             "scale": as_builtin(self.scale),
             "totals": self.totals,
         }
+
+
+def scoring_options(metric: Any, reference: Any) -> dict[str, Any]:
+    """The fields of `Options` for these arguments of `compare`.
+
+    A tuple of texts names several columns or files. A list holds the labels themselves, or else files.
+    """
+    several = isinstance(reference, tuple | list) and len(reference) <= _MOST_REFERENCES
+    several = several and all(isinstance(each, str | PathLike) for each in reference)
+    if several and isinstance(reference, list):
+        several = all(isinstance(each, PathLike) or isfile(each) for each in reference)  # noqa: PTH113
+    references = tuple(reference) if several else () if reference is None else (reference,)
+    if callable(metric):
+        return {"metric": name_of(metric), "function": metric, "references": references}
+    return {"metric": metric, "references": references}
+
+
+def metric_name(name: str) -> str:
+    """A metric's name as the table spells it.
+
+    >>> metric_name("Macro-F1"), metric_name("nDCG@10")
+    ('macro_f1', 'ndcg@10')
+    """
+    spelled = re.sub(r"[- ]", "_", name.strip().casefold())
+    return spelled if re.sub(r"(?<=[@^])[0-9]+$", "K", spelled) in METRICS.built_in else name
 
 
 def as_names(given: Any) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """How a comparison's rows are paired."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from antehoc.comparison.guessing import guess_unit
@@ -10,7 +11,7 @@ from antehoc.inputs.source import EPOCH, FILTER, TASK, Source
 from antehoc.plan.table import QUESTION_HASH
 
 
-def design(table: LongTable, options: Options, metric: str) -> Options:
+def design(table: LongTable, options: Options, scores: Sequence[str]) -> Options:
     """`options` with each column spelled as in the table, and with what the rows make plain filled in."""
     options = replace(
         options,
@@ -20,12 +21,12 @@ def design(table: LongTable, options: Options, metric: str) -> Options:
         cluster=options.cluster and table.column(options.cluster, "--cluster"),
         strata=options.strata and table.column(options.strata, "--strata"),
     )
-    if metric in options.ids:
+    if metric := next((column for column in scores if column in options.ids), None):
         raise InputError(f'"{metric}" cannot be the score and also say which row is which; check --metric')
     if any(source.log for source in table.sources):
         options = _for_logs(table, options)
     if not options.unit:
-        options = replace(options, unit=(_unit(table, options, metric),))
+        options = replace(options, unit=(_unit(table, options, scores),))
     for name in options.ids:
         _require_ids(table, name)
     return options
@@ -54,17 +55,17 @@ def _for_logs(table: LongTable, options: Options) -> Options:
     return options
 
 
-def _unit(table: LongTable, options: Options, metric: str) -> str:
+def _unit(table: LongTable, options: Options, scores: Sequence[str]) -> str:
     own = set(map(_own_unit, table.sources))
     if len(own) == 1 and (unit := own.pop()):
         return unit
     within = [name for name in (*options.average_over, options.strata) if name]
-    return guess_unit(table.rows, table.arm, within, [*options.ids, metric, FILE], table.place)
+    return guess_unit(table.rows, table.arm, within, [*options.ids, *scores, FILE], table.place)
 
 
 def _own_unit(source: Source) -> str | None:
     """The column of ids, where the format leaves no doubt."""
-    if source.bare:
+    if source.bare or source.rows.columns == ["line", "text"]:
         return source.rows.columns[0]
     return source.log.unit if source.log else None
 

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from antehoc.errors import InputError, listed, suggest
+from antehoc.notebook import Shown
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
 from antehoc.plan.verdict import Verdict
@@ -52,7 +53,7 @@ class Difference:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Shown):
     """Each candidate against one baseline.
 
     With one candidate, read `.verdict`, `.value`, `.low`, `.high` and `.n`. With several, read them from
@@ -67,6 +68,8 @@ class Comparison:
     outcome: Outcome
     doubts: tuple[str, ...] = ()
     """What the verdicts rest on that nobody confirmed: a guessed baseline, or an unfinished log."""
+    title: str = ""
+    """The metric in words, such as "mean of each item's wer"."""
 
     @property
     def design(self) -> Table:

@@ -9,13 +9,14 @@ import polars as pl
 from antehoc.comparison.guessing import guess_metric, score_columns
 from antehoc.comparison.options import Options, Where
 from antehoc.comparison.table import LongTable
-from antehoc.errors import InputError, at_key, listed
+from antehoc.errors import InputError, at_key, listed, suggest
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.parser import literal, quote
 from antehoc.expression.tree import names
 from antehoc.inputs.objects import as_builtin
 from antehoc.inputs.source import FILTER, TASK, require_numbers
 from antehoc.inputs.tables import find_column
+from antehoc.metrics import METRICS
 from antehoc.pairing.rowwise import select, with_facts
 
 _SHORTHAND = re.compile(r"\s*([^=!<>'\"`()]+?)\s*=\s*([^=]*?)\s*")  # column=value
@@ -64,7 +65,10 @@ def choose_metric(table: LongTable, options: Options, where: str | None) -> str:
                 raise InputError(
                     f'--metric: "{asked}" cannot be compared item by item: {log.unusable[asked]}'
                 )
-        metric = table.column(asked, "--metric")
+        if not (metric := find_column(asked, table.rows.columns) or ""):
+            hint = suggest(asked, table.rows.columns)
+            hint = near if "did you" in (near := suggest(asked, [*METRICS, *table.rows.columns])) else hint
+            raise InputError(f'--metric: there is no column "{asked}" in {table.place}; {hint}')
     elif logs and len(logs) == len(table.sources):
         scored = dict.fromkeys(find_column(name, table.rows.columns) for log in logs for name in log.metrics)
         metric = guess_metric([name for name in scored if name and table.rows[name].count()], [], table.place)

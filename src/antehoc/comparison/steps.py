@@ -1,12 +1,12 @@
 """`compare`: read, choose the rows and columns, decide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from antehoc.comparison.deciding import contrast_name, in_terms_of_options
 from antehoc.comparison.direction import SAY_WHICH
 from antehoc.comparison.loading import Loaded, load
-from antehoc.comparison.options import Options, Where, as_names
+from antehoc.comparison.options import Options, Where, as_names, scoring_options
 from antehoc.comparison.result import Comparison, Difference
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
@@ -16,7 +16,12 @@ from antehoc.verdict.decision import decide
 
 def compare(
     *results: Any,
-    metric: str | None = None,
+    metric: str | Callable[..., Any] | None = None,
+    prediction: str | None = None,
+    reference: Any = None,
+    positive: Any = None,
+    trials: str | None = None,
+    weight: str | None = None,
     unit: str | Sequence[str] = (),
     arm: str | None = None,
     baseline: Any = None,
@@ -50,7 +55,13 @@ def compare(
         results: The baseline's results, then each candidate's: lists or arrays (paired by position),
             `{id: score}`, pandas or Polars objects, or paths of files or folders. Or all systems at once:
             one folder, one long table, or `{name: results}`.
-        metric: The column of scores. Guessed if only one could be.
+        metric: The column of scores, which is guessed if only one could be. Or a metric to compute, such as
+            "macro_f1", "bleu" or "pass@5"; or a function of the references and the predictions.
+        prediction: For a metric, the column of what each system gave. Guessed from usual names.
+        reference: Likewise, the column of right answers; or their file or array; or a tuple of several.
+        positive: The class that counts as positive, if it is not 1 or true.
+        trials: For pass@k, the column of each item's trials, if `prediction` holds its successes.
+        weight: A column, such as each item's words, that turns their rates into the rate of the corpus.
         unit: The column that identifies an item, likewise guessed; or two that are crossed (item, seed).
         arm: The column that names the systems in a long table.
         baseline: The baseline's name among `results`; or, if there are none, its results.
@@ -85,7 +96,11 @@ def compare(
     if not results:
         raise InputError("there is nothing to compare; give the baseline's results and a candidate's")
     options = Options(
-        metric=metric,
+        **scoring_options(metric, reference),
+        prediction=prediction,
+        positive=positive,
+        trials=trials,
+        weight=weight,
         unit=as_names(unit),
         arm=arm,
         baseline=None if baseline is None else str(baseline),
@@ -132,4 +147,5 @@ def _decide(loaded: Loaded, analysis: Analysis) -> Comparison:
         for arm in candidates
     )
     notes = (*loaded.notes, *filter(None, [loaded.baseline_note]))
-    return Comparison(loaded.metric, contrasts, notes, analysis, tables, outcome, tuple(loaded.doubts()))
+    doubts, title = tuple(loaded.doubts()), loaded.scoring.title
+    return Comparison(loaded.metric, contrasts, notes, analysis, tables, outcome, doubts, title)

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from antehoc.comparison.guessing import called_baselines, guess_arm, score_columns
+from antehoc.comparison.guessing import USUAL_NAMES, called_baselines, guess_arm, score_columns
 from antehoc.comparison.options import Options
 from antehoc.comparison.systems import System, without_suffix
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.source import EPOCH, Source, require_numbers, spelled_alike, stack
 from antehoc.inputs.tables import find_column
-from antehoc.inputs.tables.names import literal_name
+from antehoc.inputs.tables.names import literal_name, names_an_id, plain
 from antehoc.inputs.tables.records import POSITION
+from antehoc.metrics.calls import VERBATIM
 
 FILE = "file"  # tells apart the files of a system that has several
 
@@ -40,6 +41,13 @@ class LongTable:
             f'{option}: there is no column "{name}" in {self.place}; {suggest(name, self.rows.columns)}'
         )
 
+    @property
+    def only_score(self) -> str | None:
+        """The one column that the systems gave, if they are a table's columns or have only ids besides."""
+        if self.sources and all(source.bare for source in self.sources):
+            return self.sources[0].rows.columns[1]
+        return self.metric
+
     def arms(self) -> list[str]:
         return self.rows[self.arm].unique(maintain_order=True).to_list()
 
@@ -57,7 +65,7 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
     needs_files = len(sources) > len(systems) and not any(FILE in source.rows.columns for source in sources)
     frames = [stack(_with_files(group) if needs_files else [s.rows for s in group]) for group in groups]
     if options.arm is None and len(systems) > 1:
-        arm = _unused("system", [name for frame in frames for name in frame.columns])
+        arm = unused("system", [name for frame in frames for name in frame.columns])
         labels = [pl.lit(system.name.replace("`", "'")).alias(arm) for system in systems]
         named = [rows.with_columns(label) for rows, label in zip(frames, labels, strict=True)]
         sources = [
@@ -69,9 +77,7 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
     table = LongTable(stack(frames), "", sources, place)
     if options.arm is not None:
         return _with_text_arms(replace(table, arm=table.column(options.arm, "--arm")))
-    if options.baseline and (
-        baseline := find_column(options.baseline, score_columns(table.rows, options.ids))
-    ):
+    if options.baseline and (baseline := find_column(options.baseline, _system_columns(table, options))):
         return _from_columns(table, baseline, options)
     return _with_text_arms(replace(table, arm=guess_arm(table.rows, place)))
 
@@ -138,19 +144,37 @@ def _with_files(sources: Sequence[Source]) -> list[pl.DataFrame]:
     return [source.rows.with_columns(file) for source, file in zip(sources, files, strict=True)]
 
 
+def _holds_answers(table: LongTable, options: Options) -> bool:
+    """Whether a wide table's systems gave classes or texts, which are yet to be scored."""
+    reads = options.reads
+    if reads is None or reads not in (*VERBATIM, "anything"):
+        return False
+    return bool(options.references) or any(plain(c) in USUAL_NAMES[reads][1] for c in table.rows.columns)
+
+
+def _system_columns(table: LongTable, options: Options) -> list[str]:
+    """The columns that could each be a system."""
+    taken = [*options.ids, *(each for each in (*options.references, options.weight) if isinstance(each, str))]
+    if not (options.reads and _holds_answers(table, options)):
+        return score_columns(table.rows, taken)
+    others = {*map(plain, taken), *USUAL_NAMES[options.reads][1]}
+    return [name for name in table.rows.columns if plain(name) not in others and not names_an_id(name)]
+
+
 def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTable:
     """A wide table, with a column of scores for each system."""
     others = [table.column(name, "--candidate") for name in options.candidates]
-    others = others or score_columns(table.rows, [baseline, *options.ids])
+    others = others or [name for name in _system_columns(table, options) if name != baseline]
     if len(others) != 1 and not options.candidates:
         raise InputError(
             f"{table.place}: name the columns to compare with --candidate ({listed(others, most=12)})"
         )
     chosen = list(dict.fromkeys([baseline, *others]))
-    require_numbers(table.sources, *chosen)
+    if not _holds_answers(table, options):
+        require_numbers(table.sources, *chosen)
     index = [name for name in table.rows.columns if name not in chosen]
-    arm, metric = _unused("system", index), _unused(options.metric or "score", index)
-    rows = table.rows.unpivot(chosen, index=index, variable_name=arm, value_name=metric)
+    arm, metric = unused("system", index), unused(options.metric or "score", index)
+    rows = stack([table.rows.select(*index, pl.lit(c).alias(arm), pl.col(c).alias(metric)) for c in chosen])
     return _with_text_arms(LongTable(rows, arm, [], table.place, metric))
 
 
@@ -164,5 +188,5 @@ def _with_text_arms(table: LongTable) -> LongTable:
     return table.with_rows(table.rows.with_columns(arms.str.replace_all("`", "'", literal=True)))
 
 
-def _unused(name: str, columns: Sequence[str]) -> str:
-    return _unused(f"{name}_", columns) if name in columns else name
+def unused(name: str, columns: Sequence[str]) -> str:
+    return unused(f"{name}_", columns) if name in columns else name

@@ -84,7 +84,7 @@ def check_calls(node: Node, allowed: frozenset[str], *, metrics: bool = False) -
 
 def check_formula(formula: Node, has_arms: bool) -> None:
     """Refuse anything that stands on the wrong side of an aggregate."""
-    check_calls(formula, BUILT_IN)
+    check_calls(formula, BUILT_IN, metrics=True)
     for node in walk(formula, stop=AGGREGATES):
         match node:
             case Name(owner=str()):

@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from antehoc.errors import InputError, suggest
-from antehoc.expression.formula import BUILT_IN, arms, is_metric
+from antehoc.expression.formula import BUILT_IN, aggregates, arms, is_metric
 from antehoc.expression.parser import literal, quote
 from antehoc.expression.tree import Apply, Constant, Name, Node, names, rewrite, walk
 from antehoc.metrics.metric import Metric, Reads
 from antehoc.metrics.table import METRICS, find
 
 SIGNATURE = "signature"
+VERBATIM = ("classes", "texts", "rankings")
 # How the arguments are written, and how few and how many there may be.
 _ARGUMENTS: dict[Reads, tuple[str, int, int]] = {
     "classes": ("prediction, reference", 2, 2),
@@ -24,10 +25,15 @@ _ARGUMENTS: dict[Reads, tuple[str, int, int]] = {
 
 
 @dataclass(frozen=True)
+class Count(Name):
+    """A column that a metric combines with others. Unlike a score, it cannot be averaged or filled in."""
+
+
+@dataclass(frozen=True)
 class MetricCall(Apply):
     """The first argument is what an arm gave. The others are read from its rows, or from another arm's."""
 
-    metric: Metric = field(compare=False, repr=False)
+    metric: Metric = field(repr=False)
 
     @property
     def arm(self) -> str | None:
@@ -42,6 +48,11 @@ class MetricCall(Apply):
     def columns(self) -> dict[str, str]:
         """The column for each thing that is kept. A mean keeps one thing, with no name."""
         return {part: f"{self.key}.{part}" for part in self.metric.kept} or {"": self.key}
+
+    @property
+    def signature(self) -> str:
+        """The column that says how the rows were counted, if the metric does."""
+        return f"{self.key}.{SIGNATURE}"
 
 
 def with_metrics(formula: Node, functions: Mapping[str, Metric]) -> Node:
@@ -70,6 +81,28 @@ def metric_calls(formula: Node) -> list[MetricCall]:
     return list(dict.fromkeys(node for node in walk(formula) if isinstance(node, MetricCall)))
 
 
+def columns_counted(formula: Node) -> set[str]:
+    """The columns that a formula's metrics read."""
+    return {name.name for call in metric_calls(formula) for name in names(call)}
+
+
+def columns_verbatim(formula: Node) -> set[str]:
+    """Those of them that hold classes, texts or lists, which a reader must keep as they are written."""
+    calls = (call for call in metric_calls(formula) if call.metric.reads in VERBATIM)
+    return {part.name for call in calls for part in call.arguments if isinstance(part, Name)}
+
+
+def names_of_numbers(formula: Node) -> list[Name]:
+    """The columns that a formula's aggregates can only read as numbers, if they do not test them."""
+    read: list[Node] = []
+    for call in aggregates(formula):
+        if isinstance(call, MetricCall):
+            read += call.arguments[: {"scores": 1, "samples": 2, "rates": 2}.get(call.metric.reads, 0)]
+        else:
+            read += names(call)
+    return [name for name in read if isinstance(name, Name)]
+
+
 def on_counts(formula: Node, columns: Collection[str] | None = None) -> Node:
     """The formula as it reads the counts, which must be among `columns`. A mean becomes a plain `mean`."""
 
@@ -78,15 +111,11 @@ def on_counts(formula: Node, columns: Collection[str] | None = None) -> Node:
             return None
         if columns is not None and not set(call.columns.values()) <= set(columns):
             raise call.span.fault(f"the table holds no counts for {call.key}")
-        kept = tuple(Name(call.arm, column, call.span) for column in call.columns.values())
-        return replace(call, arguments=kept) if call.metric.combine else Apply("mean", kept, call.span)
+        if not call.metric.combine:
+            return Apply("mean", (Name(call.arm, call.key, call.span),), call.span)
+        return replace(call, arguments=tuple(Count(call.arm, x, call.span) for x in call.columns.values()))
 
     return rewrite(formula, counted)
-
-
-def columns_read(formula: Node) -> set[str]:
-    """The columns that a formula's metrics count."""
-    return {name.name for call in metric_calls(formula) for name in names(call)}
 
 
 def _spelled(node: Node, arm: str | None) -> str:

@@ -14,6 +14,8 @@ from antehoc.stats.measures import Measure, Rows, of_sums
 if TYPE_CHECKING:
     from polars import Series
 
+_FRACTION = r"^-?[0-9]*\.[0-9]+(e-[0-9]+)?$"
+
 
 def _correct(prediction: "Series", reference: "Series") -> "Series":
     return as_labels(prediction) == as_labels(reference)
@@ -32,11 +34,11 @@ def _positives(prediction: "Series", reference: "Series") -> dict[str, Any]:
 def _same_classes(prediction: "Series", reference: "Series") -> None:
     """Probabilities, or names against numbers, would all count as wrong answers."""
     predicted, true = as_labels(prediction).unique().sort(), as_labels(reference).unique().sort()
-    fractions = prediction.dtype.is_float() and (prediction % 1 != 0).any()
     unknown = predicted.filter(~predicted.is_in(true.implode()))
-    if fractions and len(unknown) and not true.str.contains(".", literal=True).any():
+    fractions = unknown.filter(unknown.str.contains(_FRACTION))
+    if 2 * len(fractions) > len(predicted) and not true.str.contains(_FRACTION).any():
         raise InputError(
-            f'"{prediction.name}" holds scores, such as {unknown[0]}, not classes; '
+            f'"{prediction.name}" holds scores, such as {fractions[0]}, not classes; '
             "threshold them, or use a metric of scores, such as auc"
         )
     if len(unknown) == len(predicted) and 2 * len(true) <= len(reference):

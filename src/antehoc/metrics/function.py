@@ -79,4 +79,6 @@ def _array(column: "Series") -> Any:
     values = column.to_numpy()
     if column.dtype.is_nested() and values.ndim == 1 and len({np.shape(each) for each in values}) == 1:
         return np.stack(list(values))
+    if column.dtype.is_float() and np.all((values % 1 == 0) & (np.abs(values) < 2**53)):
+        return values.astype(np.int64)  # classes, which were given as an array of whole numbers
     return values.astype(str) if column.dtype == str else values

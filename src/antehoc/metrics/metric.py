@@ -35,6 +35,8 @@ class Metric:
     """The lowest and highest value that it can take."""
     check: Callable[..., None] | None = None
     """Given one arm's columns, it raises an `InputError` if they cannot be what was meant."""
+    k: int | None = None
+    """The number in its name, which `find` fills in."""
 
     def __post_init__(self) -> None:
         if bool(self.kept) != bool(self.combine):

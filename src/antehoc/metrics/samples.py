@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from antehoc.errors import InputError, counted
+from antehoc.errors import InputError
 from antehoc.metrics.labels import as_numbers
 from antehoc.metrics.metric import Metric
 from antehoc.stats.arrays import Floats
@@ -18,13 +18,13 @@ _MOST_TRIALS = 100_000
 
 def _any_passes(successes: "Series", trials: "Series", k: int) -> Floats:
     """pass@k = 1 − C(n − c, k) / C(n, k), the chance that one of k samples passes (Chen et al. 2021)."""
-    c, n = _checked(successes, trials, k)
+    c, n = _checked(successes, trials)
     return 1 - _all_among(n - c, n, k)
 
 
 def _all_pass(successes: "Series", trials: "Series", k: int) -> Floats:
     """pass^k = C(c, k) / C(n, k), the chance that all of k samples pass (Yao et al. 2024)."""
-    return _all_among(*_checked(successes, trials, k), k)
+    return _all_among(*_checked(successes, trials), k)
 
 
 def _all_among(some: Floats, n: Floats, k: int) -> Floats:
@@ -37,18 +37,12 @@ def _all_among(some: Floats, n: Floats, k: int) -> Floats:
     return np.array([comb(part, k) / comb(whole, k) for part, whole in cases.tolist()])[case.ravel()]
 
 
-def _checked(successes: "Series", trials: "Series", k: int) -> tuple[Floats, Floats]:
+def _checked(successes: "Series", trials: "Series") -> tuple[Floats, Floats]:
     c, n = as_numbers(successes), as_numbers(trials)
     if (odd := (c % 1 != 0) | (n % 1 != 0) | (c < 0) | (c > n) | (n > _MOST_TRIALS)).any():
         raise InputError(
             f"a unit has {c[odd][0]:g} successes in {n[odd][0]:g} trials; both are whole numbers up to "
             f"{_MOST_TRIALS:,}, and the first is no larger"
-        )
-    if (few := n < k).any():
-        raise InputError(
-            f"k = {k:,} is above the number of samples, which is as low as {n.min():g} "
-            f"({counted(int(few.sum()), 'unit')} of {len(n):,} in all arms); "
-            "lower k, or draw more samples"
         )
     return c, n
 

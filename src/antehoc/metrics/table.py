@@ -57,6 +57,6 @@ def find(name: str) -> Metric | None:
         raise InputError(f'the metric "{entry}" is not an antehoc.Metric; mend or uninstall its package')
     if not entry.endswith(("@K", "^K")):
         return metric
-    if not numbered or not int(numbered[2]):
+    if not numbered or not (k := int(numbered[2])):
         raise InputError(f'"{name}" needs a number from 1 up, as in {entry[:-1]}5')
-    return replace(metric, count=partial(metric.count, k=int(numbered[2])))
+    return replace(metric, count=partial(metric.count, k=k), k=k)

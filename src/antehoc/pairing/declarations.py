@@ -6,8 +6,10 @@ from typing import Any
 from antehoc.errors import InputError
 from antehoc.expression.formula import aggregates, arms, linear
 from antehoc.expression.tree import Name, names
+from antehoc.inputs.declared import plain_mean
 from antehoc.inputs.source import Source
 from antehoc.inputs.tables.names import find_column
+from antehoc.metrics.calls import metric_calls
 from antehoc.pairing.reach import rows_read
 from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.plan.analysis import Analysis
@@ -75,6 +77,13 @@ def check_declarations(sources: Sequence[Source], analysis: Analysis, name: str)
         if "reducer" not in table.ignore_declared:
             declared(sources, "reducer", column)
         _check_cluster(sources, table, column)
+    for call in (call for each in contrasts for call in metric_calls(analysis.formula(each))):
+        for column in table.before_rename(part.name for part in names(call)):
+            if (reducer := declared(sources, "reducer", column)) not in (None, "mean"):
+                raise InputError(
+                    f'"{column}" has its samples merged already, by "{reducer}"; '
+                    f'give {call.operator} their own scores, in "{plain_mean(column)}"'
+                )
     if "direction" not in table.ignore_declared:
         _check_directions(sources, analysis, name)
 

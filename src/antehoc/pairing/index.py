@@ -6,6 +6,7 @@ Both are numbered in the sorted order of their ids.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,22 @@ class UnitIndex:
     @property
     def pairs(self) -> int:
         return len(self.item_of_pair)
+
+    @cached_property
+    def level_of_slot(self) -> Codes:
+        """Which combination of the averaged columns' levels each slot has."""
+        level = np.zeros(len(self.pair_of_slot), dtype=np.int64)
+        for ids in self.slot_ids.values():
+            level = refine(level, ids)
+        return level
+
+    def side_by_side(self, values: Floats, used: Mask) -> Floats:
+        """From slots to (pairs, levels), for the levels at which a used slot has a value. Gaps are NaN."""
+        filled = used & ~np.isnan(values)
+        levels, column = np.unique(self.level_of_slot[filled], return_inverse=True)
+        grid = np.full((self.pairs, max(1, len(levels))), np.nan)
+        grid[self.pair_of_slot[filled], column] = values[filled]
+        return grid
 
     def any_in_pair(self, slots: Mask) -> Mask:
         return np.bincount(self.pair_of_slot[slots], minlength=self.pairs) > 0

@@ -9,10 +9,13 @@ from antehoc.errors import at_key, listed
 from antehoc.expression.formula import arms
 from antehoc.expression.tree import Node
 from antehoc.inputs.source import Source
+from antehoc.metrics.calls import columns_counted
+from antehoc.pairing.counting import with_counts
 from antehoc.pairing.declarations import check_declarations
 from antehoc.pairing.questions import check_subjects, with_question_check
 from antehoc.pairing.reach import rows_read
 from antehoc.pairing.rowwise import holds_single_values
+from antehoc.pairing.samples import refuse_mean_for_pass
 from antehoc.pairing.scores import Spread, averaged_columns, check_columns, check_scales
 from antehoc.pairing.totals import without_totals
 from antehoc.plan.analysis import LONE_TABLE, Analysis
@@ -39,7 +42,9 @@ def prepare(
     sources: Sequence[Source] = (),
     parts: Collection[str] = (),
 ) -> Prepared:
-    """The rows of one of an analysis's tables, less totals and codes, or a refusal that says what to add.
+    """The rows of one of an analysis's tables, less totals and codes and with its metrics' counts.
+
+    What is ambiguous is refused, with the setting that settles it.
 
     Args:
         rows: The whole table, as it was read or as it was recorded.
@@ -53,10 +58,9 @@ def prepare(
     table, scores = analysis.results[name], analysis.score_columns(name)
     with at_key(analysis.table_key(name)):
         check_declarations(sources, analysis, name)
+        formulas = list(map(analysis.formula, analysis.contrasts_on(name)))
         averaged = [
-            column
-            for contrast in analysis.contrasts_on(name)
-            for column in averaged_columns(analysis.formula(contrast))
+            column for each in formulas for column in (*averaged_columns(each), *columns_counted(each))
         ]
         rows = _without_codes(rows, table.before_rename(averaged), table.missing_codes)
         rows, totals = without_totals(rows, table, scores)
@@ -64,7 +68,8 @@ def prepare(
         for where, formulas in _formulas_by_filter(analysis, name).items():
             compared = [arm for formula in formulas for arm in arms(formula)]
             notes += _check(rows_read(rows, table, compared, where), table, formulas, parts)
-    return Prepared(with_question_check(rows, table), totals, notes)
+        rows, of_counting = with_counts(with_question_check(rows, table), analysis, name)
+    return Prepared(rows, totals, notes + of_counting)
 
 
 def _formulas_by_filter(analysis: Analysis, name: str) -> dict[str | None, list[Node]]:
@@ -90,6 +95,8 @@ def _check(rows: pl.DataFrame, table: Table, formulas: list[Node], parts: Collec
         for column in dict.fromkeys(c for f in formulas for c in averaged_columns(f))
         if column in numeric
     ]
+    for formula in formulas:
+        refuse_mean_for_pass(formula, rows, table)
     by_arm = [table.arm] if table.arm and table.arm in usable else []
     if by_arm and not table.trust_ids:
         check_subjects(rows, by_arm[0], table.average_over)

@@ -11,7 +11,7 @@ from antehoc.pairing.refusals import TRUST, UnsettledError
 from antehoc.pairing.rowwise import holds_single_values
 from antehoc.plan.table import QUESTION_HASH, Table
 
-_SUBJECTS = (TASK, FILTER, "dataset", "benchmark", "subset", "split")  # what a whole run was about
+SUBJECTS = (TASK, FILTER, "dataset", "benchmark", "subset", "split")  # what a whole run was about
 
 
 def with_question_check(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
@@ -27,7 +27,7 @@ def with_question_check(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
 def check_subjects(rows: pl.DataFrame, arm: str, repeats: tuple[str, ...]) -> None:
     """Refuse arms that have no task, data set or split in common."""
     for column in rows.columns:
-        if plain(column) not in _SUBJECTS or column in (arm, *repeats):
+        if plain(column) not in SUBJECTS or column in (arm, *repeats):
             continue
         if not holds_single_values(rows[column]):
             continue

@@ -68,3 +68,12 @@ class UnsettledError(PairingError):
         """What to do, with each setting written by `spell`."""
         choices = (f"{each.when}, add {spell(each.key, each.value)}" for each in self.settings)
         return ". ".join(filter(None, (self.first, *choices)))
+
+
+class TooFewSamplesError(UnsettledError):
+    """pass@k needs k samples of each unit. `arms` counts the units that have fewer."""
+
+    def __init__(self, problem: str, arms: dict[str, int], all_short: bool) -> None:
+        dropping = [] if all_short else [Setting("To leave those units out", "missing", "drop")]
+        super().__init__(problem, *dropping, first="Lower k, or draw more samples")
+        self.arms = arms

@@ -11,6 +11,7 @@ import numpy as np
 
 from antehoc.expression.formula import AGGREGATES, aggregates, operands, text_names
 from antehoc.expression.tree import Apply, Name, Node, names, walk
+from antehoc.metrics.calls import MetricCall
 from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.plan.gate import looks_like_share, looks_signed, looks_unbounded
 from antehoc.plan.table import Scale, Table
@@ -36,8 +37,15 @@ class Spread(NamedTuple):
 def averaged_columns(formula: Node) -> list[str]:
     """The columns that a formula computes with, and does not only test for a value."""
     tested = {name.name for name in text_names(formula)}
-    read = (name.name for call in aggregates(formula) for part in operands(call) for name in names(part))
+    read = (name.name for call in aggregates(formula) for part in _averaged(call) for name in names(part))
     return [column for column in dict.fromkeys(read) if column not in tested]
+
+
+def _averaged(call: Apply) -> tuple[Node, ...]:
+    """Of a metric's arguments, only each item's rate is a score."""
+    if isinstance(call, MetricCall):
+        return call.arguments[:1] if call.metric.reads == "rates" else ()
+    return operands(call)
 
 
 def check_columns(values: Mapping[str, Floats], formulas: Sequence[Node], table: Table) -> list[str]:

@@ -8,7 +8,8 @@ import polars as pl
 
 from antehoc.expression.tree import Name, Node, names
 from antehoc.inputs.ids import as_text
-from antehoc.pairing.ids import factor, refine
+from antehoc.metrics.calls import Count
+from antehoc.pairing.ids import factor
 from antehoc.pairing.index import Mask, UnitIndex, index_units
 from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
 from antehoc.pairing.rowwise import evaluate, is_blank
@@ -67,10 +68,16 @@ class Pairing:
     def scores(
         self, score: Node, slots: Floats, gaps: float | None = None, only: Mask | None = None
     ) -> Floats:
-        """Average `slots` for each pair, over `only` some slots, or with `gaps` put in the arm's gaps."""
+        """Average `slots` for each pair, over `only` some slots, or with `gaps` put in the arm's gaps.
+
+        A metric's counts are not averaged, but laid out as (pairs, repeats).
+        """
         arm = self._arms[names(score)[0].owner]
         values = slots if gaps is None else np.where(arm.gaps, gaps, slots)
-        return self.index.average(values, arm.due if only is None else arm.due & only)
+        used = arm.due if only is None else arm.due & only
+        if isinstance(score, Count) and self.table.average_over:
+            return self.index.side_by_side(values, used)
+        return self.index.average(values, used)
 
     def groups(self, by: Name) -> Codes:
         """For each pair, a code for its value in a column. Where its arm has none, another arm's serves."""
@@ -167,9 +174,7 @@ def _due_slots(index: UnitIndex, present: Mask) -> Mask:
     """An arm owes the levels that it has anywhere: arms may differ in their seeds, but may not skip one."""
     if not index.slot_ids:
         return np.ones_like(present)
-    level = np.zeros(len(present), dtype=np.int64)
-    for ids in index.slot_ids.values():
-        level = refine(level, ids)
+    level = index.level_of_slot
     due = np.bincount(level[present], minlength=level.max() + 1)[level] > 0
     return due | ~index.any_in_pair(due)[index.pair_of_slot]
 

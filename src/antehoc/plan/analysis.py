@@ -1,18 +1,28 @@
 """The part of a plan that turns tables into verdicts."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from antehoc.errors import listed, suggest
 from antehoc.expression.condition import parse_filter
-from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, text_names
+from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, linear, text_names
 from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Apply, Name, Node, names, rewrite
+from antehoc.metrics import Metric
+from antehoc.metrics.calls import (
+    MetricCall,
+    columns_counted,
+    columns_verbatim,
+    metric_calls,
+    names_of_numbers,
+    on_counts,
+    with_metrics,
+)
 from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.contrast import Contrast, Inference
 from antehoc.plan.faults import blaming
@@ -183,20 +193,35 @@ class Analysis(Section):
     def score_columns(self, table: str) -> set[str]:
         """The columns, by their names before `rename`, that contrasts can only read as numbers."""
         design = self.results[table]
-        calls = (call for contrast in self.contrasts_on(table) for call in aggregates(self.formula(contrast)))
-        read = (name.name for call in calls for name in names(call) if name.owner or not design.arm)
+        numbers = (name for formula in self._formulas_on(table) for name in names_of_numbers(formula))
+        read = (name.name for name in numbers if name.owner or not design.arm)
         return design.before_rename(read) - self.label_columns(table)
 
+    def counted_columns(self, table: str) -> set[str]:
+        """The columns, by their names before `rename`, that metrics count."""
+        read = (column for formula in self._formulas_on(table) for column in columns_counted(formula))
+        return self.results[table].before_rename(read)
+
     def recorded_columns(self, table: str) -> set[str]:
-        """Every column that the plan reads or lists, by its name before `rename`."""
-        design = self.results[table]
-        weight = design.before_rename(filter(None, [design.weight]))
-        return {*self.label_columns(table), *self.score_columns(table), *weight, *design.rename}
+        """Every column that the plan reads or lists, by its name before `rename`. Of a metric, its counts."""
+        design, formulas = self.results[table], self._formulas_on(table)
+        calls = (call for formula in formulas for call in aggregates(on_counts(formula)))
+        read = [*(name.name for call in calls for name in names(call)), *filter(None, [design.weight])]
+        read += [call.signature for formula in formulas for call in metric_calls(formula)]
+        renamed = set(design.rename) - self.counted_columns(table)
+        return {*self.label_columns(table), *design.before_rename(read), *renamed}
 
     def column_hints(self, table: str) -> dict[str, Any]:
         """The keywords that tell a reader of files which columns hold ids, and which numbers."""
         design = self.results[table]
-        return {"ids": design.before_rename(design.id_columns), "numbers": self.score_columns(table)}
+        verbatim = (column for formula in self._formulas_on(table) for column in columns_verbatim(formula))
+        return {
+            "ids": design.before_rename([*design.id_columns, *verbatim]),
+            "numbers": self.score_columns(table),
+        }
+
+    def _formulas_on(self, table: str) -> list[Node]:
+        return list(map(self.formula, self.contrasts_on(table)))
 
     def _contrasts_in(self, whens: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(name.owner for when in whens for name in names(parse(when)) if name.owner))
@@ -208,7 +233,8 @@ class Analysis(Section):
         return [name.name for name in self._names_in(verdict) if not name.owner and name.name in self.verdict]
 
     @model_validator(mode="after")
-    def _expand_analysis(self) -> Self:
+    def _expand_analysis(self, info: ValidationInfo) -> Self:
+        """The context, if there is one, holds a caller's own metrics by name."""
         write_out(self.contrast, self.ranking, self.verdict)
         for name, ranking in self.ranking.items():
             table = self._choose_table(("ranking", name, "table"), ranking.table)
@@ -218,7 +244,7 @@ class Analysis(Section):
         for name, contrast in self.contrast.items():
             table = self._choose_table(("contrast", name, "table"), contrast.table)
             self.contrast[name] = contrast.model_copy(update={"table": table})
-        self._read_formulas()
+        self._read_formulas(info.context or {})
         for name, verdict in self.verdict.items():
             with blaming("verdict", name):
                 self.verdict[name] = self._expanded(verdict)
@@ -248,11 +274,11 @@ class Analysis(Section):
             )
         return name
 
-    def _read_formulas(self) -> None:
+    def _read_formulas(self, functions: Mapping[str, Metric]) -> None:
         trees = {}
         for name, contrast in self.contrast.items():
             with blaming("contrast", name, "value"):
-                trees[name] = parse(contrast.value)
+                trees[name] = with_metrics(parse(contrast.value), functions)
         named = {
             name: [part.name for part in names(tree, AGGREGATES) if not part.owner and part.name in trees]
             for name, tree in trees.items()
@@ -279,13 +305,28 @@ class Analysis(Section):
     def _expanded(self, verdict: Verdict) -> Verdict:
         if verdict.on is not None:
             self._check_contrast(verdict.on, ("on",))
-            verdict = expand(verdict, self.formula(verdict.on))
+            verdict = expand(verdict, on_counts(self.formula(verdict.on)))
+            self._check_direction(verdict, str(verdict.on))
         elif verdict.preset or verdict.margin is not None:
             raise PlanError(
                 ("on",), f"name the contrast to judge: {listed(self.contrast) or 'there is none'}"
             )
         verdict.check_labels()
         return verdict
+
+    def _check_direction(self, verdict: Verdict, contrast: str) -> None:
+        """A contrast of one metric is taken to be written as candidate minus baseline, or over it."""
+        formula, table = self.formula(contrast), self.results[self.table_name(contrast)]
+        calls, form = aggregates(formula), linear(formula)
+        ways = {call.metric.better if isinstance(call, MetricCall) else None for call in calls}
+        if "direction" in table.ignore_declared or (form and max(form.coefficients.values()) <= 0):
+            return
+        if len(ways) == 1 and (own := ways.pop()) and verdict.better not in (None, own):
+            raise PlanError(
+                ("better",),
+                f'{own} {calls[0].operator} is better, so write "{own}". If the contrast is baseline minus '
+                'candidate, add ignore_declared = ["direction"] to its table',
+            )
 
     def _check_contrast(self, name: str, key: Key) -> None:
         if name not in self.contrast:

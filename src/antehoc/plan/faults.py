@@ -24,10 +24,10 @@ _EXPECTED = {
 }
 
 
-def validated(model: type[Model], given: object, source: str = "") -> Model:
+def validated(model: type[Model], given: object, source: str = "", context: object = None) -> Model:
     """Build a model, or raise an `InputError` with the key of each fault."""
     try:
-        return model.model_validate(given)
+        return model.model_validate(given, context=context)
     except ValidationError as error:
         faults: dict[str, str] = {}
         for each in error.errors():

@@ -21,6 +21,7 @@ from antehoc.plan.table import QUESTION_HASH
 from antehoc.record.cell_rows import cell_sources
 from antehoc.record.matching import check_even
 from antehoc.record.paths import PLAN
+from antehoc.record.unlinking import must_unlink, unlinked
 from antehoc.verdict.batches import gather
 from antehoc.verdict.decision import decide
 
@@ -125,7 +126,7 @@ def _refuse_gaps(plan: Plan, name: str, rowless: list[Cell]) -> None:
     ]
     if gaps and table.missing != "drop" and plan.contrasts_on(name):
         raise InputError(
-            f'{listed(gaps, most=3)} gave no rows, though other cells did; '
+            f"{listed(gaps, most=3)} gave no rows, though other cells did; "
             'amend the stage, or set missing = "drop"',
             key=f"results.{name}",
             source=PLAN,
@@ -156,6 +157,9 @@ def _publishable(
     """Only the columns that the plan reads or lists, and of a question only its hash."""
     wanted = {*plan.recorded_columns(name), *also}
     rows = rows[[column for column in rows.columns if column in wanted]]
+    if must_unlink(plan):
+        with in_file(PLAN):
+            return unlinked(rows, plan, name)
     if hashed or QUESTION_HASH not in rows.columns:
         return rows
     questions = as_text(rows[QUESTION_HASH])

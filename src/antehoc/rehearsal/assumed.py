@@ -10,6 +10,7 @@ from antehoc.errors import InputError
 from antehoc.expression.formula import linear
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Node
+from antehoc.metrics.calls import on_counts
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.rehearsal import Rehearsal
 from antehoc.stats.arrays import Floats
@@ -30,7 +31,7 @@ class AssumedWorld:
         self.batches: list[dict[str, Node]] = [{contrast: _DIFFERENCE}]
         self.units = rehearsal.units
         self.pilot_units: int | None = None
-        form = linear(analysis.formula(contrast))
+        form = linear(on_counts(analysis.formula(contrast)))
         if form is None or not form.of_means:
             raise InputError(
                 f'"{contrast}" is not a difference of means, so it needs a pilot', key="rehearsal"

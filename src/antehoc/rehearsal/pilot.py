@@ -11,6 +11,7 @@ from antehoc.errors import InputError, at_key
 from antehoc.expression.arithmetic import calculate
 from antehoc.expression.formula import aggregates, linear
 from antehoc.expression.tree import Node
+from antehoc.metrics.calls import metric_calls
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.rehearsal import Rehearsal
 from antehoc.rehearsal.assumed import Draw, Units
@@ -85,6 +86,8 @@ def _populations(
             if batch.contrast == main:
                 raise InputError(f'it gives no value for "{main}": {batch.cause}')
             continue
+        if corpus := [call.operator for each in batch.formulas.values() for call in metric_calls(each)]:
+            raise InputError(f"{corpus[0]} is no mean, so a pilot cannot be moved to a chosen effect")
         blocking = batch.sample.design.blocking
         if blocking.stratum_blocks.min() < 2 or (blocking.seed is not None and blocking.seeds < 2):
             raise InputError("to show any spread, it needs two or more of whatever is resampled")

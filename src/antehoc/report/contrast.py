@@ -87,7 +87,12 @@ def result_phrases(name: str, estimate: Estimate, analysis: Analysis, sign: Sign
 
 def parts_sentence(estimate: Estimate, sign: Sign = str) -> str | None:
     """The means, or other aggregates, that a contrast is made of."""
-    if len(estimate.means) > 1 and list(estimate.means.values()) == list(estimate.aggregates.values()):
+    are_means = all(text.startswith("mean") for text in estimate.aggregates)
+    if (
+        are_means
+        and len(estimate.means) > 1
+        and [*estimate.means.values()] == [*estimate.aggregates.values()]
+    ):
         return f"Means: {named_values(estimate.means, ' ', sign)}"
     if len(estimate.aggregates) > 1:
         parts = estimate.aggregates.items()  # each in its own digits, as they may differ in scale

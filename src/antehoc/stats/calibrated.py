@@ -102,8 +102,10 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
     for quantile in quantiles:
         _require_units_beyond(quantile.q, sample, level)
     low, high = percentile(sample, resamples, level)
-    if high - low <= sample.noise:
-        reach = _tied_reach(quantiles, sample, level) if len(quantiles) == len(aggregates) else 0.0
+    alike = high - low <= sample.noise
+    unseen = _unseen_in_corpus(sample, level, alike)
+    if alike:
+        reach = _tied_reach(quantiles, sample, level) if len(quantiles) == len(aggregates) else unseen
         return sample.estimate - reach, sample.estimate + reach
     spread = Spread.of(sample, level)
     below, above = max(0.0, sample.estimate - low), max(0.0, high - sample.estimate)
@@ -112,7 +114,23 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
         ends = _hull(ends, _around_worst(worst, sample, max(below, above), spread.stretch, level))
     if not quantiles:  # a quantile's jackknife rests on two scores, however many there are
         ends = _hull(ends, spread.around(sample.estimate))
-    return _within_range(ends, sample)
+    return _within_range(_hull(ends, (sample.estimate - unseen, sample.estimate + unseen)), sample)
+
+
+def _unseen_in_corpus(sample: Sample, level: float, alike: bool) -> float:
+    """As for means: if two arms differ on few units or none, unseen ones could differ as much as units do."""
+    blocking = sample.blocking
+    match sample.statistic.aggregates:
+        case Corpus(inputs=first), Corpus(inputs=second):
+            if not alike:
+                if [x.shape for x in first] != [x.shape for x in second]:
+                    return 0.0
+                differs = (np.column_stack(first) != np.column_stack(second)).any(axis=1)
+                if len(np.unique(blocking.block[differs])) > min(_FEW, (blocking.blocks - 1) // 2):
+                    return 0.0
+            steps = np.multiply(sample.block_ranges(), blocking.blocks * unseen_share(blocking.blocks, level))
+            return float(np.nan_to_num(np.abs(sample.moved_by(steps.tolist())).max()))
+    return 0.0
 
 
 def _require_units_beyond(q: float, sample: Sample, level: float) -> None:

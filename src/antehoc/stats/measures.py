@@ -12,6 +12,7 @@ Measure = Callable[[Floats], Floats]
 """From weights, as (resamples, blocks), to one value for each resample. NaN where it is undefined."""
 
 _MOST_DENSE = 48  # totals; more are summed faster through a sparse matrix
+_MOST_TRIED = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,3 +60,20 @@ def of_sums(formula: Callable[..., Floats]) -> Measuring:
         return lambda weights: formula(*sums(weights))
 
     return measuring
+
+
+@np.errstate(all="ignore")
+def extreme_rows(measuring: Measuring, rows: Floats, copies: int) -> Floats:
+    """Of (rows, columns), the two of which more `copies` would lower the metric most, and raise it most.
+
+    Of many distinct rows, it tries an even spread and each column's extremes.
+    """
+    distinct = np.unique(rows, axis=0, return_index=True)[1]
+    spread = distinct[:: -(-len(distinct) // _MOST_TRIED)]
+    tried = np.unique(np.concatenate([spread, rows.argmin(axis=0), rows.argmax(axis=0)]))
+    block = np.full(len(rows), len(tried))
+    block[tried] = np.arange(len(tried))
+    measure = measuring(Rows(block, len(tried) + 1), *rows.T)
+    weights = 1 + copies * np.eye(len(tried), len(tried) + 1)
+    values = np.nan_to_num(np.concatenate([measure(each[None]) for each in weights]))
+    return rows[tried[[values.argmin(), values.argmax()]]]

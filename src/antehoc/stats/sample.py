@@ -88,6 +88,10 @@ class Sample:
     def without_blocks(self) -> Floats:
         return self._computed.combine(self._aggregates(lambda engine: engine.without_blocks()))
 
+    def block_ranges(self) -> list[float]:
+        """For each aggregate, how far apart its values are with one block or another left out."""
+        return [float(np.ptp(values)) for values in self._aggregates(lambda engine: engine.without_blocks())]
+
     def without_seeds(self) -> Floats:
         return self._computed.combine(self._aggregates(lambda engine: engine.without_seeds()))
 

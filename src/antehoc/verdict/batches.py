@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 
 from antehoc import stats
-from antehoc.errors import InputError, at_key, listed, suggest
+from antehoc.errors import InputError, at_key, counted, listed, suggest
 from antehoc.expression.condition import Undefined, clauses, parse_filter
 from antehoc.expression.formula import AGGREGATES, aggregates, arms
 from antehoc.expression.tree import Apply, Constant, Name, Node, Span, names, rewrite
 from antehoc.inputs.ids import as_text
+from antehoc.metrics.calls import Count, on_counts
 from antehoc.pairing.index import check_ids
+from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.pairing.rowwise import holds_single_values, select, with_facts
 from antehoc.pairing.units import ArmName, Pairing
 from antehoc.plan.analysis import Analysis
@@ -73,7 +75,9 @@ class _Source:
     def __init__(self, analysis: Analysis, name: str, rows: pl.DataFrame, facts: Facts) -> None:
         self.analysis, self.facts, self.table = analysis, facts, analysis.results[name]
         self.key = analysis.table_key(name)
-        self.rows = _renamed(rows, self.table.rename, f"{self.key}.rename")
+        spent = analysis.counted_columns(name) - set(rows.columns)  # a record keeps only their counts
+        rename = {old: new for old, new in self.table.rename.items() if old not in spent}
+        self.rows = _renamed(rows, rename, f"{self.key}.rename")
         self.arms = _distinct(self.rows, self.table.arm)
         if where := self.table.where:
             kept = self._filtered(self.rows, where, f"{self.key}.where")
@@ -92,12 +96,15 @@ class _Source:
         for name in contrasts:
             try:
                 with at_key(f"contrast.{name}.value"):
-                    self._check_arms(name)
+                    formula = on_counts(self.analysis.formula(name))
+                    self._check_arms(formula)
                     if rows.is_empty():
                         raise Undefined(_why_empty(self.rows, str(where)))
-                    if lacking := [arm for arm in arms(self.analysis.formula(name)) if arm not in present]:
+                    if lacking := [arm for arm in arms(formula) if arm not in present]:
                         raise Undefined(f"there are no rows for the arm {listed(lacking)}")
-                    formulas[name] = _bound(self.analysis.formula(name), rows.columns, self.facts)
+                    formulas[name] = _bound(
+                        on_counts(self.analysis.formula(name), rows.columns), rows.columns, self.facts
+                    )
             except Undefined as cause:
                 yield Uncomputable(name, str(cause))
         if formulas:
@@ -107,9 +114,9 @@ class _Source:
         with at_key(key):
             return select(rows, with_facts(parse_filter(where), rows.columns, self.facts))
 
-    def _check_arms(self, contrast: str) -> None:
+    def _check_arms(self, formula: Node) -> None:
         valid = [*self.arms, *self.table.optional_arms]
-        for name in names(self.analysis.formula(contrast)):
+        for name in names(formula):
             if name.owner is not None and name.owner not in valid:
                 raise name.owner_span.fault(f'there is no arm "{name.owner}"', suggest(name.owner, valid))
 
@@ -164,7 +171,24 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
     if all(np.array_equal(own, shared) for own in weights.values() if shared is not None):
         weights = {}
     scores = {score: pairing.scores(score, values) for score, values in slots.items()}
+    for count in (score for score in readers if isinstance(score, Count)):
+        with at_key(f"contrast.{readers[count]}.value"):
+            _require_whole(count, scores[count], pairing)
     return Batch(formulas, pairing, slots, Sample(_design(pairing, shared), scores, groups, weights))
+
+
+def _require_whole(count: Count, values: Floats, pairing: Pairing) -> None:
+    table = pairing.table
+    if not isinstance(table.missing, str) and (lacking := pairing.missing.get(count.owner or "")):
+        raise UnsettledError(
+            f"{count.span.text} lacks {counted(lacking, 'unit')}, and it has no score of a unit to fill in",
+            Setting("To leave them out", "missing", "drop"),
+            first="Give each unit an answer, even an empty or a wrong one",
+        )
+    if values.ndim == 2 and np.isnan(values[pairing.kept]).any():
+        raise count.span.fault(
+            f"this is computed for each {listed(table.average_over)}, so all units need each"
+        )
 
 
 def _weights(pairing: Pairing, arm: ArmName, column: str) -> Floats:

@@ -5,27 +5,30 @@ from dataclasses import replace
 import numpy as np
 
 from antehoc import stats
+from antehoc.expression.formula import aggregates
 from antehoc.expression.tree import Apply, Node, names
+from antehoc.metrics.calls import Count
 from antehoc.pairing.index import Mask
 from antehoc.verdict.batches import Batch
 from antehoc.verdict.outcome import Estimate
-from antehoc.verdict.sample import Sample, scores_in
+from antehoc.verdict.sample import Sample, is_scored, scores_in
 
 MOST_LEVELS = 20
 
 
 def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: stats.Resampling) -> Estimate:
     sample, pairing = batch.sample, batch.pairing
-    firsts: dict[str, Node] = {}
-    for score in scores_in(formula):
-        if arm := names(score)[0].owner:
-            firsts.setdefault(arm, score)
+    firsts: dict[str, Apply] = {}
+    for call in aggregates(formula):
+        for score in scores_in(call):
+            if arm := names(score)[0].owner:
+                firsts.setdefault(
+                    arm, call if isinstance(score, Count) else Apply("mean", (score,), score.span)
+                )
     return replace(
         estimate,
         aggregates=sample.aggregate_values(formula),
-        means={
-            arm: sample.aggregate_value(Apply("mean", (score,), score.span)) for arm, score in firsts.items()
-        },
+        means={arm: sample.aggregate_value(call) for arm, call in firsts.items()},
         missing=dict(pairing.missing),
         dropped=int((~pairing.kept).sum()),
         effects=_effects(formula, batch),
@@ -50,5 +53,5 @@ def _within(formula: Node, batch: Batch, slots: Mask) -> Sample | None:
     scores = {
         score: batch.pairing.scores(score, batch.slots[score], only=slots) for score in scores_in(formula)
     }
-    usable = np.logical_and.reduce([batch.pairing.kept, *(~np.isnan(values) for values in scores.values())])
+    usable = np.logical_and.reduce([batch.pairing.kept, *map(is_scored, scores.values())])
     return replace(batch.whole, scores=scores).at(np.flatnonzero(usable)) if usable.any() else None

@@ -1,8 +1,7 @@
 """Would a verdict stand if the dropped units had scored as badly, or as well, as any unit did?"""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,9 +9,11 @@ import numpy as np
 from antehoc.expression.formula import without_arms
 from antehoc.expression.parser import quote
 from antehoc.expression.tree import Node
+from antehoc.metrics.calls import Count, MetricCall, metric_calls
 from antehoc.plan.analysis import Analysis
 from antehoc.stats import Resampling
 from antehoc.stats.arrays import Floats
+from antehoc.stats.measures import extreme_rows
 from antehoc.verdict.batches import Batch
 from antehoc.verdict.contrasts import estimate_all
 from antehoc.verdict.outcome import Estimate, Outcome
@@ -20,25 +21,28 @@ from antehoc.verdict.rules import Facts, judge
 from antehoc.verdict.sample import is_right_wrong, scores_in
 
 _MOST_CROSSED = 6
+_Filling = dict[Node, Floats]
 
 
 def extremes(analysis: Analysis, contrast: str, batch: Batch, resampling: Resampling) -> list[Estimate]:
     """The contrast on all units, with gaps filled to pull it down, and then to push it up."""
     formula = batch.formulas[contrast]
-    scores = scores_in(formula)
-    fillings = {
-        score: [batch.pairing.scores(score, batch.slots[score], end) for end in _range(score, scores, batch)]
-        for score in scores
-    }
-    middle = {score: (low + high) / 2 for score, (low, high) in fillings.items()}
+    scores = [score for score in scores_in(formula) if not isinstance(score, Count)]
 
-    def value_with(score: Node, values: Floats) -> float:
-        return replace(batch.whole, scores=middle | {score: values}).value(formula) or 0.0
+    def filled(gaps: Iterable[tuple[Node, float]]) -> _Filling:
+        return {score: batch.pairing.scores(score, batch.slots[score], gap) for score, gap in gaps}
 
-    for score, ends in fillings.items():
-        ends.sort(key=partial(value_with, score))
+    fillings = [[filled([(score, end)]) for end in _range(score, scores, batch)] for score in scores]
+    middle = {score: (low[score] + high[score]) / 2 for low, high in fillings for score in low}
+    for call in metric_calls(formula):
+        fillings.append([filled(zip(call.arguments, row, strict=True)) for row in _extreme_rows(call, batch)])
+        middle |= fillings[-1][0]
+
+    for ends in fillings:
+        ends.sort(key=lambda end: replace(batch.whole, scores=middle | end).value(formula) or 0.0)
     samples = (
-        replace(batch.whole, scores={at: ends[side] for at, ends in fillings.items()}) for side in (0, 1)
+        replace(batch.whole, scores={at: values for ends in fillings for at, values in ends[side].items()})
+        for side in (0, 1)
     )
     return [
         estimate_all(analysis, {contrast: formula}, each, resampling, [contrast])[contrast]
@@ -60,6 +64,14 @@ def with_worst_filling(
             labels = {judge(analysis, each, facts, needs.verdicts)[name].label for each in variants}
             verdicts[name] = replace(decision, worst_filling=tuple(sorted(labels - {decision.label})))
     return replace(outcome, verdicts=verdicts)
+
+
+def _extreme_rows(call: MetricCall, batch: Batch) -> Floats:
+    """The counts of the two rows, among the arm's own, that would move its metric furthest each way."""
+    assert call.metric.combine
+    counts = np.column_stack([batch.slots[count] for count in call.arguments])
+    seen = counts[np.isfinite(counts).all(axis=1)]
+    return extreme_rows(call.metric.combine, seen, copies=max(1, len(counts) - len(seen)))
 
 
 def _range(score: Node, scores: list[Node], batch: Batch) -> tuple[float, float]:

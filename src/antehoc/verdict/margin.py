@@ -9,6 +9,7 @@ from antehoc.errors import InputError
 from antehoc.expression.arithmetic import calculate
 from antehoc.expression.formula import aggregates, linear
 from antehoc.expression.tree import Node
+from antehoc.metrics.calls import MetricCall
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.verdict import Verdict
 from antehoc.verdict.sample import Sample, scores_in
@@ -24,7 +25,11 @@ def check_margins(analysis: Analysis, formulas: Mapping[str, Node], sample: Samp
 
 
 def _check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) -> None:
-    if verdict.bounds is None or (possible := _range_on_shares(formula, sample)) is None:
+    if verdict.bounds is None or linear(formula) is None:
+        return
+    scale = _scale_of_metric(formula)
+    possible = _range_of_metric(formula, scale) if scale else _range_on_shares(formula, sample)
+    if possible is None:
         return
     if possible[0] == possible[1]:
         raise InputError(
@@ -34,21 +39,31 @@ def _check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) ->
     low, high = verdict.bounds
     covered = {"higher": low <= possible[0], "lower": high >= possible[1]}
     if covered[str(verdict.better)] if verdict.preset == "non_inferiority" else all(covered.values()):
+        least, most = scale or (0, 1)
         raise InputError(
-            f"the scores lie between 0 and 1, so a margin of [{low:g}, {high:g}] covers every possible "
-            "result. Give it on the scores' scale: two points of accuracy are 0.02",
+            f"the scores lie between {least:g} and {most:g}, so a margin of [{low:g}, {high:g}] covers every "
+            "possible result. Give it on the scores' scale: two points of accuracy are 0.02",
             key=f"verdict.{name}.margin",
         )
+
+
+def _scale_of_metric(formula: Node) -> tuple[float, float] | None:
+    """The bounds that all of a formula's aggregates share, if they are metrics of a whole corpus."""
+    scales = {part.metric.bounds if isinstance(part, MetricCall) else None for part in aggregates(formula)}
+    return scales.pop() if len(scales) == 1 else None
+
+
+def _range_of_metric(formula: Node, scale: tuple[float, float]) -> tuple[float, float]:
+    form = linear(formula)
+    assert form
+    ends = np.sort(np.outer(list(form.coefficients.values()), scale)).sum(axis=0) + form.offset
+    return float(ends[0]), float(ends[1])
 
 
 def _range_on_shares(formula: Node, sample: Sample) -> tuple[float, float] | None:
     """The lowest and highest value of a difference, if all its scores are between 0 and 1."""
     scores, parts = scores_in(formula), aggregates(formula)
-    if (
-        linear(formula) is None
-        or len(scores) > _MOST_SCORES
-        or any(p.operator not in _LOCATIONS for p in parts)
-    ):
+    if len(scores) > _MOST_SCORES or any(p.operator not in _LOCATIONS for p in parts):
         return None
     if not all(((sample.scores[score] >= 0) & (sample.scores[score] <= 1)).all() for score in scores):
         return None

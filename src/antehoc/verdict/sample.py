@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antehoc import stats
 from antehoc.expression.arithmetic import calculate, poles
 from antehoc.expression.formula import AGGREGATES, aggregates, linear, operands
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
+from antehoc.metrics.calls import MetricCall
 from antehoc.stats.arrays import Codes, Floats
 from antehoc.stats.statistic import Combine
 
@@ -20,7 +22,7 @@ class Sample:
 
     design: stats.Design
     scores: dict[Node, Floats]
-    """The values of each expression that reads a single arm."""
+    """The values of each expression that reads a single arm. A metric's counts may be (rows, repeats)."""
     groups: dict[Node, Codes] = field(default_factory=dict)
     """The groups of each `worst`."""
     weights: dict[str | None, Floats] = field(default_factory=dict)
@@ -61,6 +63,9 @@ class Sample:
         return value if np.isfinite(value) else None
 
     def _aggregate(self, call: Apply) -> stats.Aggregate:
+        if isinstance(call, MetricCall) and (metric := call.metric).combine:
+            counts = tuple(self.scores[count] for count in call.arguments)
+            return stats.Corpus(call.operator, counts, metric.combine, metric.bounds)
         x, *rest = (calculate(operand, self.scores) for operand in operands(call))
         x = np.broadcast_to(x, self.design.rows)
         match call.operator, call.arguments[-1]:
@@ -111,6 +116,11 @@ def scores_in(formula: Node) -> list[Node]:
 
     read = (operand for aggregate in aggregates(formula) for operand in operands(aggregate))
     return list(dict.fromkeys(score for operand in read for score in split(operand)))
+
+
+def is_scored(values: Floats) -> NDArray[np.bool_]:
+    """Which rows have a score, in every repeat."""
+    return np.asarray(~np.isnan(values).reshape(len(values), -1).any(axis=1))
 
 
 def is_right_wrong(values: Floats) -> bool:

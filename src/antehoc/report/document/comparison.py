@@ -28,7 +28,7 @@ def comparison_document(comparison: Comparison) -> Document:
     first, count = comparison.contrasts[0], len(comparison.contrasts)
     lead = first.candidate if count == 1 else None
     subject = f"does {first.candidate}" if lead else f"do {count:,} candidates"
-    title = f"How {subject} compare with {first.baseline} on {comparison.metric}?"
+    title = f"How {subject} compare with {first.baseline} on {comparison.title}?"
     opening: list[Block] = [
         finding(analysed, lead) if lead else _candidates(comparison, analysed),
         Terms(
@@ -42,7 +42,7 @@ def comparison_document(comparison: Comparison) -> Document:
         *(Group("notice", [Paragraph(note)], tone="warn") for note in comparison.notes),
     ]
     provenance = ["This comparison is exploratory: no plan was frozen before the results were seen."]
-    caption = f"Differences in {comparison.metric} from {first.baseline}. {EXPLORATORY}"
+    caption = f"Differences in {comparison.title} from {first.baseline}. {EXPLORATORY}"
     sections = {
         "Rules": how_decided(analysed, lead),
         "Units and seeds": units_and_seeds(analysed),

@@ -33,7 +33,7 @@ def render_comparison(comparison: Comparison) -> RenderableType:
 def _heading(comparison: Comparison) -> Text:
     units = counted(comparison.n, "paired unit")
     better = f"; {comparison.rules.better} is better" if comparison.rules.better else ""
-    return Text.assemble((comparison.metric, "bold"), f" on {units}{better}")
+    return Text.assemble((comparison.title, "bold"), f" on {units}{better}")
 
 
 def _means(comparison: Comparison) -> Table:
