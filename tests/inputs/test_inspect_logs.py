@@ -111,7 +111,7 @@ def test_an_unknown_grade_is_not_taken_for_zero(tmp_path):
     ("change", "cause"),
     [
         (lambda log: log.pop("samples"), "0 samples and none has a score"),
-        (lambda log: log["samples"][0].pop("id"), "not laid out as an Inspect log"),
+        (lambda log: log["samples"][0].pop("id"), "not laid out as the .inspect. reader expects"),
     ],
 )
 def test_logs_that_give_no_rows_are_refused(tmp_path, change, cause):

@@ -1,5 +1,9 @@
 """Ids as text, however a file stored them."""
 
+import hashlib
+import json
+from typing import Any
+
 import polars as pl
 
 
@@ -10,3 +14,8 @@ def as_text(ids: pl.Series) -> pl.Series:
         whole = ids.cast(pl.Int64, strict=False)
         return whole.cast(pl.String).zip_with((whole == ids).fill_null(False), ids.cast(pl.String))
     return ids.cast(pl.String)
+
+
+def digest(question: Any) -> str:
+    """A short hash of whatever, in JSON's types, makes an item the question that it is."""
+    return hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()[:16]

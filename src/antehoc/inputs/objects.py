@@ -1,4 +1,4 @@
-"""Results that are already in memory: lists, arrays, dicts, and pandas or Polars frames."""
+"""Results that are already in memory: lists, arrays, dicts, pandas or Polars frames, Inspect's logs."""
 
 from collections.abc import Collection, Mapping, Set
 from dataclasses import replace
@@ -8,29 +8,48 @@ import numpy as np
 import polars as pl
 
 from antehoc.errors import InputError
+from antehoc.inputs.evals.inspect_objects import (
+    eval_log_source,
+    is_eval_log,
+    is_samples_frame,
+    samples_frame_sources,
+)
 from antehoc.inputs.source import Source
-from antehoc.inputs.tables import Sheet
-from antehoc.inputs.tables.formats import frame_sheet
+from antehoc.inputs.tables import TypedTable
+from antehoc.inputs.tables.formats import frame_table
 from antehoc.inputs.tables.records import POSITION, is_collection, tabulate, to_column
 
 
-def object_source(name: str, given: Any, ids: Collection[str], *, by_index: bool) -> Source:
+def object_sources(name: str, given: Any, ids: Collection[str], *, by_index: bool) -> list[Source]:
     """Rows from one object. With `by_index`, even a pandas Series with the default index is keyed."""
-    return Source.of(name, _sheet(name, given, ids, by_index))
+    logs = given if isinstance(given, list | tuple) else [given]
+    if logs and all(map(is_eval_log, logs)):
+        return [eval_log_source(name, log) for log in logs]
+    table = _table(name, given, ids, by_index)
+    if is_samples_frame(table.frame):
+        return samples_frame_sources(table.frame)
+    return [Source.of(name, table)]
+
+
+def as_frame(given: Any) -> pl.DataFrame | None:
+    """A Polars or pandas frame as a Polars one, whose columns include a named index. NaN stays NaN."""
+    if isinstance(given, pl.LazyFrame | pl.DataFrame):
+        return given.lazy().collect()
+    return _from_pandas(given) if is_pandas(given) and given.ndim == 2 else None
 
 
 def has_own_index(given: Any) -> bool:
     """Whether this is a pandas object whose index says more than the order of its rows."""
-    return _is_pandas(given) and (
+    return is_pandas(given) and (
         any(given.index.names) or not given.index.equals(given.reset_index(drop=True).index)
     )
 
 
-def _sheet(name: str, given: Any, ids: Collection[str], by_index: bool) -> Sheet:
-    if isinstance(given, pl.LazyFrame | pl.DataFrame):
-        return frame_sheet(given.lazy().collect(), ids)
-    if _is_pandas(given):
-        return _pandas_sheet(given, ids, by_index)
+def _table(name: str, given: Any, ids: Collection[str], by_index: bool) -> TypedTable:
+    if (frame := as_frame(given)) is not None:
+        return frame_table(frame, ids)
+    if is_pandas(given):
+        return _series_table(given, ids, by_index)
     if isinstance(given, pl.Series):
         return _in_order(given)
     if isinstance(given, Mapping):
@@ -62,37 +81,44 @@ def as_builtin(value: Any) -> Any:
     return value
 
 
-def _in_order(scores: pl.Series) -> Sheet:
+def _in_order(scores: pl.Series) -> TypedTable:
     frame = scores.to_frame("score").with_row_index(POSITION).cast({POSITION: pl.Int64})
-    return replace(frame_sheet(frame), bare=True)
+    return replace(frame_table(frame), bare=True)
 
 
-def _is_pandas(given: Any) -> bool:
+def is_pandas(given: Any) -> bool:
     return hasattr(given, "iloc") and hasattr(given, "index")
 
 
-def _pandas_sheet(given: Any, ids: Collection[str], by_index: bool) -> Sheet:
+def _series_table(series: Any, ids: Collection[str], by_index: bool) -> TypedTable:
+    if not by_index:
+        return _in_order(_pandas_column("score", series))
+    if series.index.nlevels == 1:
+        columns = [_pandas_column("id", series.index), _pandas_column("score", series)]
+        return replace(frame_table(pl.DataFrame(columns)), bare=True)
+    return frame_table(_from_pandas(series.to_frame(series.name or "score")), ids)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
     """Column by column, since Polars' own conversion needs pyarrow."""
-    is_series = given.ndim == 1
-    if is_series and not by_index:
-        return _in_order(_pandas_column("score", given))
-    if is_series and given.index.nlevels == 1:
-        columns = [_pandas_column("id", given.index), _pandas_column("score", given)]
-        return replace(frame_sheet(pl.DataFrame(columns)), bare=True)
-    table = given.to_frame(given.name or "score") if is_series else given
-    named = {str(name): _pandas_column(str(name), column) for name, column in table.items()}
-    if len(named) < table.shape[1]:
+    named = {str(name): _pandas_column(str(name), column) for name, column in frame.items()}
+    if len(named) < frame.shape[1]:
         raise InputError("two columns of the frame have the same name; give each its own")
     # A frame's unnamed index of numbers is what sorting or filtering left behind, not a set of ids.
-    if any(given.index.names) or given.index.dtype.kind not in "iu":
-        for level, name in enumerate(given.index.names):
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        for level, name in enumerate(frame.index.names):
             name = str(name or (f"level_{level}" if "id" in named else "id"))
-            named.setdefault(name, _pandas_column(name, given.index.get_level_values(level)))
-    return frame_sheet(pl.DataFrame(named), ids)
+            named.setdefault(name, _pandas_column(name, frame.index.get_level_values(level)))
+    return pl.DataFrame(named)
 
 
 def _pandas_column(name: str, column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(name, column.to_numpy())
-    cells = zip(column.tolist(), column.isna(), strict=True)
-    return to_column(name, [None if absent else value for value, absent in cells])
+    values = zip(column.tolist(), column.isna(), strict=True)
+    return to_column(name, [None if absent else value for value, absent in values])
+
+
+def object_source(name: str, given: Any, ids: Collection[str], *, by_index: bool) -> Source:
+    (source,) = object_sources(name, given, ids, by_index=by_index)
+    return source

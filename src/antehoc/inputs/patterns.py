@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from antehoc.errors import InputError
-from antehoc.inputs.evals.harness import SAMPLES_NAME
-from antehoc.inputs.tables.formats import is_hidden, is_sheet
+from antehoc.inputs.evals.inspect_retries import retried
+from antehoc.inputs.reader import has_reader, is_named_like_a_log
+from antehoc.inputs.tables.formats import is_hidden
 
 _TOKEN = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|(?<![^/])\*\*/|\*+|\?)")
-_INSPECT_NAME = re.compile(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json")
+_INDEX_NAME = re.compile(r"(logs|listing|eval-set|results_\d{4}-.*)\.json")
 _SETTINGS_NAME = re.compile(
     r"(.*[_.-])?(config|args|h?params|settings|meta(data)?|manifest)\.json", re.IGNORECASE
 )
@@ -38,27 +39,31 @@ def matches(pattern: str, base: Path) -> list[Match]:
     for name in sorted(set(glob.glob(wildcard, root_dir=base, recursive=True))):  # noqa: PTH207
         path = base / name
         if (match := expression.fullmatch(name.replace(os.sep, "/"))) and not is_hidden(path.name):
-            files = result_files(path) if path.is_dir() else [path]
+            files = _files_below(path) if path.is_dir() else [path]
             found += [Match(file, match.groupdict()) for file in files if not file.is_relative_to(record)]
-    return found
+    left_out = retried(match.path for match in found)
+    return [match for match in found if match.path not in left_out]
 
 
 def result_files(folder: Path) -> list[Path]:
-    """The files below a folder that may hold per-item results."""
+    """The files below a folder that may hold per-item results. Of a run and its retry, only the retry."""
+    found = _files_below(folder)
+    left_out = retried(found)
+    return [file for file in found if file not in left_out]
+
+
+def _files_below(folder: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not is_hidden(name)]
-        names = [name for name in names if not is_hidden(name)]
-        # Beside a tool's logs, JSON files are its summaries and indexes.
-        logs = {name for name in names if _INSPECT_NAME.fullmatch(name) or SAMPLES_NAME.fullmatch(name)}
-        tables = {name for name in names if is_sheet(Path(name)) and not _is_companion(name, bool(logs))}
-        found += [Path(parent, name) for name in logs | tables]
+        files = [Path(parent, name) for name in names if not is_hidden(name)]
+        files = [file for file in files if has_reader(file) and not _SETTINGS_NAME.fullmatch(file.name)]
+        # Beside a tool's logs, these are its summaries and indexes.
+        indexes = {file for file in files if _INDEX_NAME.fullmatch(file.name)}
+        if indexes and any(map(is_named_like_a_log, files)):
+            files = [file for file in files if file not in indexes]
+        found += files
     return sorted(found)
-
-
-def _is_companion(name: str, beside_logs: bool) -> bool:
-    indexes = r"(logs|listing|eval-set|results_\d{4}-.*)\.json"
-    return bool(_SETTINGS_NAME.fullmatch(name) or (beside_logs and re.fullmatch(indexes, name)))
 
 
 def _translate(pattern: str) -> tuple[str, re.Pattern[str]]:

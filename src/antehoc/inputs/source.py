@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
 from antehoc.errors import InputError
 from antehoc.inputs.declared import Declared
 from antehoc.inputs.ids import as_text
-from antehoc.inputs.tables import Sheet, respell, why_not_numbers
+from antehoc.inputs.tables import TypedTable, respell, why_not_numbers
 
 # Columns that the readers of evaluation tools' logs give.
 MODEL, TASK, FILTER, EPOCH = "model", "task", "filter", "epoch"
@@ -23,11 +23,14 @@ class Log:
     """What an evaluation tool's log says about its own rows."""
 
     model: str
+    """Empty if the log does not name one system."""
     task: str
     unit: str
     metrics: tuple[str, ...]
     unusable: Mapping[str, str] = field(default_factory=dict)
     """Why a metric that the log names has no per-item score."""
+    early_stopping: Mapping[str, Any] | None = None
+    """What antehoc's stopping rule left in the log, if the run had one."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +46,10 @@ class Source:
     declared: Declared = field(default_factory=Declared)
 
     @classmethod
-    def of(cls, name: str, sheet: Sheet) -> Self:
-        if sheet.frame.is_empty():
+    def of(cls, name: str, table: TypedTable) -> Self:
+        if table.frame.is_empty():
             raise InputError(f"{name}: there are no rows in it")
-        return cls(name, sheet.frame, percents=sheet.percents, bare=sheet.bare)
+        return cls(name, table.frame, percents=table.percents, bare=table.bare)
 
     def with_rows(self, rows: pl.DataFrame) -> Self:
         """The same source with other rows; columns may be renamed or added at the end, but not moved."""

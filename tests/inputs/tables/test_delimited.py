@@ -46,8 +46,8 @@ def test_gzip_and_upper_case_suffixes(read):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("id,score\na,0.5\nb,0,7\nc,1\n", "line 3: the header has 2 cells and this row has 3"),
-        ("id,seed,score\na,1,0.5\nb,0.7\nc,1,1\n", "line 3: the header has 3 cells and this row has 2"),
+        ("id,score\na,0.5\nb,0,7\nc,1\n", "line 3: the header has 2 fields and this row has 3"),
+        ("id,seed,score\na,1,0.5\nb,0.7\nc,1,1\n", "line 3: the header has 3 fields and this row has 2"),
         ('id,score\na,0.5\n"b,0.7\nc,1\n', "line 3: a quotation mark is out of place"),
         ("a,0.5\nb,0.7\n", "add a header row"),
         ("id,score,score\na,1,2\n", 'several columns are named "score"'),
@@ -72,16 +72,16 @@ def test_a_first_row_with_a_stray_word_is_not_taken_for_the_header(read):
     assert read("id,score\na,error\nb,0.5\n") == {"id": ["a", "b"], "score": ["error", "0.5"]}
 
 
-@pytest.mark.parametrize(("name", "cells"), [("", "012"), ("model", "mmm")])
-def test_a_closing_mean_is_found_behind_a_row_number_or_the_model(read, name, cells):
-    assert read("{},task,score\n{},a,1\n{},b,0\n{},Average,0.5\n".format(name, *cells))["task"] == ["a", "b"]
+@pytest.mark.parametrize(("name", "fields"), [("", "012"), ("model", "mmm")])
+def test_a_closing_mean_is_found_behind_a_row_number_or_the_model(read, name, fields):
+    assert read("{},task,score\n{},a,1\n{},b,0\n{},Average,0.5\n".format(name, *fields))["task"] == ["a", "b"]
 
 
 def test_an_item_called_mean_is_an_item(read):
     assert read("id,score\na,1\nmean,0\nb,1\n")["id"] == ["a", "mean", "b"]
 
 
-def test_a_bare_quote_inside_a_cell_swallows_no_rows(read):
+def test_a_bare_quote_inside_a_field_swallows_no_rows(read):
     assert read('id,score\n5" disk,1\nb,2\n3" disk,3\n')["score"] == [1, 2, 3]
 
 

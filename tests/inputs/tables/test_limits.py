@@ -38,12 +38,12 @@ def test_the_members_of_an_archive_share_one_allowance(tmp_path, monkeypatch):
             archive.read("b")
 
 
-def test_one_far_off_cell_does_not_fill_the_memory(tmp_path):
+def test_one_far_off_value_does_not_fill_the_memory(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write("A1", "id")
         sheet.write("XFD1048576", 1)
-    with pytest.raises(InputError, match="1,048,576 rows of 16,384 columns are past the limit"):
+    with pytest.raises(InputError, match="reaches row 1,048,576 and column XFD"):
         read_sheet(tmp_path / "far.xlsx")
 
 

@@ -6,15 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from antehoc.inputs.tables import why_not_numbers
-from antehoc.inputs.tables.values import is_value, type_cells
+from antehoc.inputs.tables.values import is_value, type_columns
 
 
-def typed(cells, name="score", **options):
-    return type_cells(pl.DataFrame({name: cells}), **options).frame[name]
+def typed(fields, name="score", **options):
+    return type_columns(pl.DataFrame({name: fields}), **options).frame[name]
 
 
 @pytest.mark.parametrize(
-    ("cells", "values"),
+    ("fields", "values"),
     [
         (["TRUE", "false", "True"], [True, False, True]),
         (["yes", "No", "n/a"], [True, False, None]),
@@ -30,8 +30,8 @@ def typed(cells, name="score", **options):
         (["1000000000001", "1000000000002"], [10**12 + 1, 10**12 + 2]),
     ],
 )
-def test_numbers_as_people_write_them(cells, values):
-    assert typed(cells).to_list() == values
+def test_numbers_as_people_write_them(fields, values):
+    assert typed(fields).to_list() == values
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
@@ -40,8 +40,8 @@ def test_numbers_as_people_write_them(cells, values):
         "".join
     )
 )
-def test_only_what_is_spelled_like_a_number_becomes_one(cell):
-    assert typed([cell, "0.5"]).dtype.is_numeric() == (is_value(cell) or cell == "-")
+def test_only_what_is_spelled_like_a_number_becomes_one(field):
+    assert typed([field, "0.5"]).dtype.is_numeric() == (is_value(field) or field == "-")
 
 
 def test_nan_is_not_a_blank():
@@ -49,26 +49,26 @@ def test_nan_is_not_a_blank():
 
 
 @pytest.mark.parametrize(
-    ("cells", "cause"),
+    ("fields", "cause"),
     [
         (["0.5", "timeout"], 'row 2: "timeout" is not a number'),
         (["85%", "90"], 'row 2: "90" has no % sign'),
         (["1,234", "987"], 'row 1: "1,234" could mean a fraction or thousands'),
-        (["0.5", "0,7"], 'row 2: "0,7" has a comma, though other cells have a point'),
+        (["0.5", "0,7"], 'row 2: "0,7" has a comma, though other fields have a point'),
         (["1", "007"], 'row 2: "007" looks like an id'),
         ([*["1"] * 2000, "oops"], 'row 2001: "oops" is not a number'),
         ([*["1%"] * 2000, "oops%"], 'row 2001: "oops%" is not a number'),
     ],
 )
-def test_a_doubtful_column_stays_text_and_can_say_why(cells, cause):
-    column = typed(cells)
-    assert column.to_list() == cells
+def test_a_doubtful_column_stays_text_and_can_say_why(fields, cause):
+    column = typed(fields)
+    assert column.to_list() == fields
     assert cause in why_not_numbers(column)
 
 
 def test_other_columns_settle_whether_a_mark_is_decimal():
     frame = pl.DataFrame({"clear": ["0,5", "1"], "comma": ["1,234", "2"], "point": ["1.234", "2"]})
-    columns = type_cells(frame).frame.to_dict(as_series=False)
+    columns = type_columns(frame).frame.to_dict(as_series=False)
     assert columns == {"clear": [0.5, 1.0], "comma": [1.234, 2.0], "point": ["1.234", "2"]}
 
 

@@ -13,13 +13,15 @@ import polars as pl
 
 from antehoc.errors import InputError, listed
 from antehoc.inputs.declared import Better, Declared, is_total, not_the_total, plain_mean, why_unfinished
+from antehoc.inputs.reader import Reader, ResultFile, has_keys, laid_out
 from antehoc.inputs.source import FILTER, MODEL, TASK, Log, NotResultsError, Source
 from antehoc.inputs.tables.documents import read_json
+from antehoc.inputs.tables.formats import JSON, JSON_LINES
 from antehoc.inputs.tables.records import from_records
 from antehoc.plan.table import QUESTION_HASH
 
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?"
-SAMPLES_NAME = re.compile(rf"samples_(?P<task>.+)_(?P<stamp>{_STAMP})\.jsonl(?:\.gz)?")
+_SAMPLES_NAME = re.compile(rf"samples_(?P<task>.+)_(?P<stamp>{_STAMP})\.jsonl(?:\.gz)?")
 
 # People strip the responses to share a file.
 _SAMPLE_KEYS = ({"doc_id", "filtered_resps"}, {"doc_id", "doc_hash", "filter", "metrics"})
@@ -29,19 +31,27 @@ _WHOLE_SET = "the harness computes it over the whole task, so an item has no sco
 _PERPLEXITY = 'what the harness logs under that name is each item\'s log-likelihood; use "loglikelihood"'
 
 
-def is_harness_sample(record: Any) -> bool:
-    return isinstance(record, dict) and any(keys <= record.keys() for keys in _SAMPLE_KEYS)
+def _is_sample(record: Any) -> bool:
+    return any(has_keys(record, *keys) for keys in _SAMPLE_KEYS)
 
 
-def is_harness_summary(document: Any) -> bool:
-    return (
-        isinstance(document, dict)
-        and "results" in document
-        and not document.keys().isdisjoint({"n-shot", "n-samples", "higher_is_better"})
-    )
+def _is_summary(document: Any) -> bool:
+    return any(has_keys(document, "results", key) for key in ("n-shot", "n-samples", "higher_is_better"))
 
 
-def read_harness_samples(path: Path, samples: Iterable[Any]) -> Source:
+def _recognises(file: ResultFile) -> bool:
+    return _is_sample(file.first_record) or (file.suffix == JSON and _is_summary(file.document))
+
+
+def _read(file: ResultFile) -> Source:
+    if file.first_record is None:
+        raise NotResultsError(
+            f"{file.path}: this holds only totals; give the samples_*.jsonl files that --log_samples writes"
+        )
+    return _read_samples(file.path, file.records())
+
+
+def _read_samples(path: Path, samples: Iterable[Any]) -> Source:
     """The task is named only by the file, and the model by its folder."""
     unusable: dict[str, str] = {}
     scores = from_records(path, (_row(path, sample, unusable) for sample in samples)).frame
@@ -54,7 +64,7 @@ def read_harness_samples(path: Path, samples: Iterable[Any]) -> Source:
             f"{path}: no metric has a score for each item ({listed(unusable) or 'there are none'}); "
             "run the task with one that does, such as acc or exact_match"
         )
-    named = SAMPLES_NAME.fullmatch(path.name)
+    named = _SAMPLES_NAME.fullmatch(path.name)
     model, task = path.resolve().parent.name, named["task"] if named else ""
     rows = scores.select(
         pl.lit(model).alias(MODEL), pl.lit(task or None, pl.String).alias(TASK), pl.exclude(list(unusable))
@@ -62,7 +72,7 @@ def read_harness_samples(path: Path, samples: Iterable[Any]) -> Source:
     source = Source(str(path), rows, Log(model, task, "doc_id", tuple(metrics), unusable))
     # One run's files share a time stamp. The summary is results_STAMP.json unless --output_path names it.
     for file in sorted(path.parent.glob(f"*_{named['stamp']}.json")) if named else ():
-        if is_harness_summary(summary := read_json(file)):
+        if _is_summary(summary := read_json(file)):
             return _as_summarised(source, file, summary)
     return source
 
@@ -71,17 +81,13 @@ def _as_summarised(source: Source, file: Path, summary: dict[str, Any]) -> Sourc
     """The source with what the summary declares, less the metrics that do not give its totals."""
     assert source.log
     rows, log = source.rows, source.log
-    try:
+    with laid_out(file, "harness"):
         results = summary["results"].get(log.task, {})
         planned = results.get("sample_len") or summary.get("n-samples", {}).get(log.task, {}).get("effective")
         directions = dict(summary.get("higher_is_better", {}).get(log.task) or {})
         totals = {key: float(total) for key, total in results.items() if _is_figure(key, total)}
         found = rows.group_by(FILTER).len().select(pl.col("len").min()).item()
         unfinished = why_unfinished(found, planned)
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{file}: not laid out as the harness's summary is ({error}); copy it again"
-        ) from None
     if directions.pop("perplexity", None) is not None:
         directions["loglikelihood"] = True
     numbers = [name for name in log.metrics if rows[name].dtype != pl.String]
@@ -126,7 +132,7 @@ def _is_figure(key: str, total: Any) -> bool:
 
 def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
     """One sample's scores. Metrics that are not one number an item are entered in `unusable`."""
-    if not is_harness_sample(sample):
+    if not _is_sample(sample):
         raise InputError(f"{path}: some lines are lm-evaluation-harness samples and some are not")
     # Early releases name neither the filter nor the metrics.
     row = {
@@ -148,3 +154,6 @@ def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
 def _doc_hash(doc: Any) -> str | None:
     """As later releases compute it. The document holds the question, its choices and its answer."""
     return hashlib.sha256(json.dumps(doc, indent=2, ensure_ascii=False).encode()).hexdigest() if doc else None
+
+
+READER = Reader((*JSON_LINES, JSON), _read, _recognises, _SAMPLES_NAME.pattern)

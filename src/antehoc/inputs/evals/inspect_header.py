@@ -27,6 +27,12 @@ def planned_samples(header: Json) -> int | None:
     return len(items) * (_config(header).get("epochs") or 1) or None
 
 
+def early_stopping(header: Json) -> Json | None:
+    """The account of antehoc's own stopping rule. Any other rule leaves an unfinished run."""
+    account = (header.get("results") or {}).get("early_stopping") or {}
+    return {"early_stops": [], **account} if account.get("manager") == "antehoc" else None
+
+
 def reducers(header: Json) -> list[str]:
     """The first gives the score that Inspect shows."""
     return list(_config(header).get("epochs_reducer") or [MEAN])

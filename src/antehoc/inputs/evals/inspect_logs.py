@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from antehoc.inputs.declared import Declared, why_unfinished
 from antehoc.inputs.evals.inspect_header import (
     MEAN,
     Reported,
+    early_stopping,
     planned_samples,
     reducers,
     reported,
@@ -27,11 +27,14 @@ from antehoc.inputs.evals.inspect_samples import (
     sample_scores,
 )
 from antehoc.inputs.evals.inspect_scores import ScoreColumns
+from antehoc.inputs.reader import Reader, ResultFile
 from antehoc.inputs.source import MODEL, TASK, Log, NotResultsError, Source
 from antehoc.inputs.tables.documents import parse_document
+from antehoc.inputs.tables.formats import JSON
 from antehoc.inputs.tables.limits import Archive
 from antehoc.inputs.tables.records import record_frame
 
+ARCHIVE = ".eval"
 _QUESTION_KEYS = ("input", "choices", "target")
 _TRANSCRIPT = b'"messages":'  # follows the question in a sample's file
 
@@ -42,8 +45,18 @@ def is_inspect_log(document: Any) -> bool:
     )
 
 
-def read_eval_archive(path: Path) -> Source:
-    with Archive(path) as archive, _laid_out(path):
+def _recognises(file: ResultFile) -> bool:
+    return file.suffix == ARCHIVE or is_inspect_log(file.document)
+
+
+def _read(file: ResultFile) -> Source:
+    if file.suffix == ARCHIVE:
+        return _read_archive(file.path)
+    return read_inspect_log(str(file.path), file.document)
+
+
+def _read_archive(path: Path) -> Source:
+    with Archive(path) as archive:
         header = archive_header(path, archive)
         # Summaries spare us the transcripts, but an unfinished log lacks some, and none marks invalidation.
         samples: Iterable[Json]
@@ -53,7 +66,7 @@ def read_eval_archive(path: Path) -> Source:
             samples = (_member(path, archive, n) for n in archive.names if re.match(r"samples/.*\.json$", n))
         if reducers(header) != [MEAN] and "reductions.json" in archive.names:
             header["reductions"] = _member(path, archive, "reductions.json")
-        return _source(str(path), header | {"samples": samples})
+        return read_inspect_log(str(path), header | {"samples": samples})
 
 
 def archive_header(path: Path, archive: Archive) -> Json:
@@ -61,24 +74,6 @@ def archive_header(path: Path, archive: Archive) -> Json:
     if not headers or not is_inspect_log(header := _member(path, archive, headers[0])):
         raise InputError(f"{path}: the archive has no header, so it is not an Inspect log")
     return header
-
-
-def read_inspect_log(name: Path | str, document: Json) -> Source:
-    with _laid_out(name):
-        return _source(str(name), document)
-
-
-@contextmanager
-def _laid_out(name: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"{name}: not laid out as an Inspect log is ({type(error).__name__}: {error}); "
-            "rewrite it with `inspect log convert`"
-        ) from None
 
 
 def _member(path: Path, archive: Archive, name: str) -> Any:
@@ -104,7 +99,7 @@ def _with_whole_questions(archive: Archive, summaries: list[Json]) -> Iterator[J
     return (each | question(each) if lack_choices or is_cut_short(each) else each for each in summaries)
 
 
-def _source(name: str, document: Json) -> Source:
+def read_inspect_log(name: str, document: Json) -> Source:
     # A sample that was run again is logged again, and its last entry counts.
     entries = {
         (str(s["id"]), int(s["epoch"])): (sample_row(s), sample_scores(s))
@@ -122,7 +117,9 @@ def _source(name: str, document: Json) -> Source:
             "score it with `inspect score`, or run it again"
         )
     planned = planned_samples(document)
-    unfinished = why_unfinished(len(entries), planned, None if status == "success" else status)
+    stopping = early_stopping(document)
+    found_or_skipped = len(entries) + (len(stopping["early_stops"]) if stopping else 0)
+    unfinished = why_unfinished(found_or_skipped, planned, None if status == "success" else status)
     # The header of an edited log still counts the samples that were invalidated since.
     metrics = ScoreColumns(
         document, [item for item, _ in entries], not (unfinished or document.get("invalidated"))
@@ -143,8 +140,12 @@ def _source(name: str, document: Json) -> Source:
     )
     invalidated = f"{Path(name).name} has invalidated samples, whose scores count as missing."
     notes = (invalidated,) if document.get("invalidated") else ()
-    return Source(name, rows, Log(model, task, "id", shown, metrics.unusable), notes, declared=declared)
+    log = Log(model, task, "id", shown, metrics.unusable, stopping and (stopping.get("metadata") or {}))
+    return Source(name, rows, log, notes, declared=declared)
 
 
 def _first_text(column: pl.Series) -> str:
     return column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls()[0]
+
+
+READER = Reader((ARCHIVE, JSON), _read, _recognises, r".*\.eval|\d{4}-\d\d-\d\dT.*\.json")

@@ -1,12 +1,11 @@
 """One Inspect sample as a row: which question it is, what it cost, and its scores."""
 
-import hashlib
-import json
 import math
 from collections.abc import Iterator, Mapping
 from string import ascii_uppercase
 from typing import Any
 
+from antehoc.inputs.ids import digest
 from antehoc.inputs.source import EPOCH, MODEL, TASK
 from antehoc.plan.table import QUESTION_HASH
 
@@ -72,8 +71,7 @@ def question_hash(sample: Json) -> str | None:
     if not texts:
         return None
     lettered = dict(zip(ascii_uppercase, choices, strict=False))
-    question = [texts, sorted(choices), sorted(lettered.get(target, target) for target in targets)]
-    return hashlib.sha256(json.dumps(question).encode()).hexdigest()[:16]
+    return digest([texts, sorted(choices), sorted(lettered.get(target, target) for target in targets)])
 
 
 def is_cut_short(summary: Json) -> bool:

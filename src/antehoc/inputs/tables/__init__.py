@@ -1,15 +1,16 @@
 """One table file, as people really save it, in; a typed frame or a named cause out."""
 
 from antehoc.inputs.tables.documents import read_json, read_json_lines
-from antehoc.inputs.tables.formats import is_sheet, load_sheet, read_sheet
+from antehoc.inputs.tables.formats import is_sheet, is_table_file, load_table, read_sheet
 from antehoc.inputs.tables.names import find_column, respell
-from antehoc.inputs.tables.values import Sheet, why_not_numbers
+from antehoc.inputs.tables.values import TypedTable, why_not_numbers
 
 __all__ = [
-    "Sheet",
+    "TypedTable",
     "find_column",
     "is_sheet",
-    "load_sheet",
+    "is_table_file",
+    "load_table",
     "read_json",
     "read_json_lines",
     "read_sheet",

@@ -11,19 +11,19 @@ from pathlib import Path
 import polars as pl
 
 from antehoc.errors import InputError
-from antehoc.inputs.tables.header import OPENING_ROWS, build_sheet, find_header, is_comment
+from antehoc.inputs.tables.header import OPENING_ROWS, build_table, find_header, is_comment
 from antehoc.inputs.tables.limits import check_shape, decode
-from antehoc.inputs.tables.values import Sheet
+from antehoc.inputs.tables.values import TypedTable
 
 # Of two that fit equally well the earlier wins: a comma may be a decimal mark, a semicolon is not.
 _SEPARATORS = "\t;|,"
 _OPENING_BYTES = 2**20
 _BATCH = 100_000
-_LARGEST_CELL = 2**28
+_LARGEST_FIELD = 2**28
 
 
-def parse_delimited(path: Path, content: bytes, ids: Collection[str] = ()) -> Sheet:
-    csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_CELL))
+def parse_delimited(path: Path, content: bytes, ids: Collection[str] = ()) -> TypedTable:
+    csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_FIELD))
     text = _opening(path, content)
     separator = _separator(text)
     opening = list(_opening_rows(text, separator))
@@ -33,12 +33,12 @@ def parse_delimited(path: Path, content: bytes, ids: Collection[str] = ()) -> Sh
     if body is None:
         body = _irregular_body(path, content, separator, header_line, len(header))
     del content
-    return build_sheet(path, header, body, ids, semicolons=separator == ";")
+    return build_table(path, header, body, ids, semicolons=separator == ";")
 
 
 def _opening(path: Path, content: bytes) -> str:
     lines = BytesIO(content).readlines(_OPENING_BYTES)
-    # Excel's own hint, "sep=;", would pass for a row of two cells.
+    # Excel's own hint, "sep=;", would pass for a row of two fields.
     return re.sub(r'\A"?sep=."?(?=[\r\n])', "", decode(path, b"".join(lines)))
 
 
@@ -101,12 +101,12 @@ def _checked_rows(
     except csv.Error as error:
         raise InputError(
             f"{path}, line {line}: a quotation mark is out of place ({error}); "
-            'put the cell in quotes, and write "" for a quote inside it'
+            'put the field in quotes, and write "" for a quote inside it'
         ) from None
 
 
-def _misfit(cells: int, width: int, separator: str) -> str:
+def _misfit(fields: int, width: int, separator: str) -> str:
     fix = "fill in or delete the line"
-    if cells > width:
-        fix = f"put cells that hold {separator!r} in quotes, and write numbers with a decimal point"
-    return f"the header has {width} cells and this row has {cells}; {fix}"
+    if fields > width:
+        fix = f"put fields that hold {separator!r} in quotes, and write numbers with a decimal point"
+    return f"the header has {width} fields and this row has {fields}; {fix}"

@@ -21,7 +21,10 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path, *, live: bool = False) -> Iterator[Any]:
     """Each line's document. With `live`, a last line that is still being written is left out."""
-    content = read_bytes(path)
+    return parse_json_lines(path, read_bytes(path), live=live)
+
+
+def parse_json_lines(path: Path, content: bytes, *, live: bool = False) -> Iterator[Any]:
     if re.match(rb"\s*\[\s*\{", content):  # records saved as one array
         return iter(parse_document(path, content))
     return _parse_lines(path, content, live)

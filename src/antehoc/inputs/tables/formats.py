@@ -12,12 +12,15 @@ from antehoc.inputs.tables.delimited import parse_delimited
 from antehoc.inputs.tables.documents import parse_document, read_json_lines
 from antehoc.inputs.tables.limits import check_shape, checked_size, read_bytes
 from antehoc.inputs.tables.records import LAST, from_records, refuse_repeated_keys, tabulate
-from antehoc.inputs.tables.values import Sheet, type_cells
+from antehoc.inputs.tables.values import TypedTable, type_columns
 
 DELIMITED = (".csv", ".tsv", ".tab")
+JSON = ".json"
 JSON_LINES = (".jsonl", ".ndjson")
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
+TABLES = (*DELIMITED, JSON, *JSON_LINES, *PARQUET, *WORKBOOKS)
+LOOSE_TEXT = (".txt", ".log")  # may hold a table, but seldom does
 
 
 def format_of(path: Path) -> str:
@@ -29,14 +32,23 @@ def format_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def without_suffix(file: Path) -> Path:
+    """A file's path less the suffix that names its format.
+
+    >>> without_suffix(Path("lr0.1.CSV.gz")).name
+    'lr0.1'
+    """
+    return (file.with_suffix("") if file.suffix.lower() == ".gz" else file).with_suffix("")
+
+
 def is_hidden(name: str) -> bool:
     """Hidden files, Excel's lock files, and what macOS adds to archives."""
     return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
 
 
-def is_sheet(path: Path) -> bool:
+def is_table_file(path: Path) -> bool:
     """Whether a file's name says that it holds a table."""
-    return format_of(path) in (*DELIMITED, *JSON_LINES, *PARQUET, *WORKBOOKS, ".json")
+    return format_of(path) in TABLES
 
 
 def read_sheet(path: str | PathLike[str], *, ids: Collection[str] = ()) -> pl.DataFrame:
@@ -46,21 +58,21 @@ def read_sheet(path: str | PathLike[str], *, ids: Collection[str] = ()) -> pl.Da
         path: The file.
         ids: Columns to keep as they are written ("1.10" is not 1.1), besides those named like ids.
     """
-    return load_sheet(Path(path), ids).frame
+    return load_table(Path(path), ids).frame
 
 
-def load_sheet(path: Path, ids: Collection[str]) -> Sheet:
+def load_table(path: Path, ids: Collection[str]) -> TypedTable:
     """As `read_sheet`, with what is known of how the table was written."""
     suffix = format_of(path)
-    if suffix in (*DELIMITED, ".txt", ".log"):
+    if suffix in (*DELIMITED, *LOOSE_TEXT):
         return parse_delimited(path, read_bytes(path), ids)
     if suffix in JSON_LINES:
         return from_records(path, read_json_lines(path), ids)
-    if suffix == ".json":
+    if suffix == JSON:
         content = read_bytes(path)
-        return document_sheet(path, content, parse_document(path, content), ids)
+        return document_table(path, content, parse_document(path, content), ids)
     if suffix in PARQUET:
-        return frame_sheet(_read_parquet(path), ids)
+        return frame_table(_read_parquet(path), ids)
     if suffix in WORKBOOKS:
         from antehoc.inputs.tables.workbooks import read_workbook
 
@@ -71,16 +83,16 @@ def load_sheet(path: Path, ids: Collection[str]) -> Sheet:
     )
 
 
-def document_sheet(path: Path, content: bytes, document: Any, ids: Collection[str]) -> Sheet:
+def document_table(path: Path, content: bytes, document: Any, ids: Collection[str]) -> TypedTable:
     """The table in a JSON document that was parsed from `content`."""
     if isinstance(document, dict):
         refuse_repeated_keys(path, content)
     return tabulate(path, document, ids)
 
 
-def frame_sheet(frame: pl.DataFrame, ids: Collection[str] = ()) -> Sheet:
+def frame_table(frame: pl.DataFrame, ids: Collection[str] = ()) -> TypedTable:
     """Bring a typed frame down to the kinds of column that the other formats give."""
-    return type_cells(pl.DataFrame([flat for column in frame for flat in _simple_columns(column)]), ids)
+    return type_columns(pl.DataFrame([flat for column in frame for flat in _simple_columns(column)]), ids)
 
 
 def _simple_columns(column: pl.Series) -> list[pl.Series]:
@@ -108,3 +120,6 @@ def _read_parquet(path: Path) -> pl.DataFrame:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path}: not a whole Parquet file ({cause}); copy it again") from None
+
+
+is_sheet = is_table_file

@@ -1,4 +1,4 @@
-"""Where the table lies in a grid of cells: below any title, and above any row of totals."""
+"""Where the table lies in a grid of fields: below any title, and above any row of totals."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from antehoc.errors import InputError, listed
-from antehoc.inputs.tables.values import Sheet, is_value, type_cells
+from antehoc.inputs.tables.values import TypedTable, is_value, type_columns
 
 OPENING_ROWS = 100  # the header is looked for among these
 
@@ -38,12 +38,12 @@ def find_header(path: Path, opening: Sequence[Row]) -> int:
     return header
 
 
-def build_sheet(
+def build_table(
     path: Path, header: Row, body: pl.DataFrame, ids: Collection[str], *, semicolons: bool = False
-) -> Sheet:
-    """Name and type the text cells below a header. Empty rows and columns and closing totals go."""
+) -> TypedTable:
+    """Name and type the text fields below a header. Empty rows and columns and closing totals go."""
     body = body.select(pl.all().str.strip_chars().replace("", None))
-    names = [" ".join(cell.split()) for cell in header]
+    names = [" ".join(field.split()) for field in header]
     columns = [
         column.alias(name or f"column_{position}")
         for position, (name, column) in enumerate(zip(names, body, strict=True), 1)
@@ -55,18 +55,18 @@ def build_sheet(
     if not (holds_data := _holds_data(frame)).all():
         frame = frame.filter(holds_data)
     totals = _closing_totals(frame)
-    sheet = type_cells(frame.head(frame.height - totals), ids, semicolons=semicolons)
-    if totals and not _adds_up(type_cells(frame, ids, semicolons=semicolons).frame, totals):
+    table = type_columns(frame.head(frame.height - totals), ids, semicolons=semicolons)
+    if totals and not _adds_up(type_columns(frame, ids, semicolons=semicolons).frame, totals):
         _, label = _label(frame, -totals)
         raise InputError(
             f'{path}: the closing row "{label}" looks like a total, but is not that of the rows above; '
             "delete it, or move it up if it is an item"
         )
-    return sheet
+    return table
 
 
 def _filled(row: Row) -> int:
-    return 0 if is_comment(row) else sum(bool(cell.strip()) for cell in row)
+    return 0 if is_comment(row) else sum(bool(field.strip()) for field in row)
 
 
 def is_comment(row: Row) -> bool:
@@ -76,7 +76,7 @@ def is_comment(row: Row) -> bool:
 
 def _has_index_column(row: Row) -> bool:
     """pandas and R leave the first column without a name."""
-    return len(row) > 1 and not row[0].strip() and all(cell.strip() for cell in row[1:])
+    return len(row) > 1 and not row[0].strip() and all(field.strip() for field in row[1:])
 
 
 def _is_preamble(opening: Sequence[Row], index: int) -> bool:
@@ -92,14 +92,14 @@ def _is_preamble(opening: Sequence[Row], index: int) -> bool:
 
 def _is_data(header: Row, below: Row) -> bool:
     """Whether a row has values wherever the next one has, so that it names nothing."""
-    above_values = [name for name, cell in zip(header, below, strict=False) if is_value(cell)]
+    above_values = [name for name, field in zip(header, below, strict=False) if is_value(field)]
     return bool(above_values) and all(map(is_value, above_values)) and not _has_index_column(header)
 
 
 def _holds_data(frame: pl.DataFrame) -> pl.Series:
     """False for an empty row, and for the header again, where files were joined or a logger restarted."""
-    cells = [pl.nth(position).ne(name) for position, name in enumerate(frame.columns)]
-    return frame.select(pl.any_horizontal(cells).fill_null(False)).to_series()
+    fields = [pl.nth(position).ne(name) for position, name in enumerate(frame.columns)]
+    return frame.select(pl.any_horizontal(fields).fill_null(False)).to_series()
 
 
 def _closing_totals(frame: pl.DataFrame) -> int:
@@ -114,17 +114,17 @@ def _closing_totals(frame: pl.DataFrame) -> int:
 
 
 def _label(frame: pl.DataFrame, row: int) -> tuple[str, str]:
-    """A row's first cell of its own, with its column: not a row number, nor a repeat of the cell above."""
-    for column, above, cell in zip(frame.columns, frame.row(row - 1), frame.row(row), strict=True):
-        if cell and cell != above and not (column == "column_1" and cell.isdigit()):
-            return column, cell
+    """A row's first field of its own, with its column: not a row number, nor a repeat of the field above."""
+    for column, above, field in zip(frame.columns, frame.row(row - 1), frame.row(row), strict=True):
+        if field and field != above and not (column == "column_1" and field.isdigit()):
+            return column, field
     return frame.columns[0], ""
 
 
 def _adds_up(frame: pl.DataFrame, totals: int) -> bool:
-    """Whether some closing cell is the sum or the mean of its column."""
+    """Whether some closing field is the sum or the mean of its column."""
     numbers = list(frame.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64))
-    # Any cell of a constant column, such as the seed, is its mean.
+    # Any field of a constant column, such as the seed, is its mean.
     telling = [column for column in numbers if column.n_unique() > 1] or numbers
     return any(sums_up(column.tail(totals), column.head(-totals)) for column in telling)
 

@@ -14,7 +14,7 @@ MAX_BYTES = 4 * 2**30  # of one file, before and after unpacking
 MAX_EXPANSION = 500  # unpacked size ÷ packed size …
 FREE_EXPANSION = 64 * 2**20  # … for whatever unpacks to more than this
 MAX_COLUMNS = 10_000
-MAX_CELLS = 200_000_000
+MAX_VALUES = 200_000_000
 
 # Zstandard members are unpacked a whole read at a time, so small reads bound what one can turn into.
 _READ_SIZE = 4096
@@ -34,10 +34,10 @@ def checked_size(path: Path) -> int:
 
 
 def check_shape(path: Path | str, rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+    if columns > MAX_COLUMNS or rows * columns > MAX_VALUES:
         raise InputError(
             f"{path}: {rows:,} rows of {columns:,} columns are past the limit of {MAX_COLUMNS:,} columns "
-            f"and {MAX_CELLS:,} cells; save only the columns that you need"
+            f"and {MAX_VALUES:,} values; save only the columns that you need"
         )
 
 

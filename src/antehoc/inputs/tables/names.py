@@ -1,6 +1,7 @@
 """Column names, which people spell in any case and with any punctuation."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import polars as pl
@@ -16,6 +17,7 @@ def plain(name: str) -> str:
     >>> plain(" Val. Loss"), plain("valLoss"), plain("pass@1")
     ('val_loss', 'val_loss', 'pass@1')
     """
+    name = unicodedata.normalize("NFC", name)
     return re.sub(r"[\s_./-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").casefold()
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from antehoc.errors import InputError, listed
 from antehoc.inputs.tables.limits import check_shape, decode
-from antehoc.inputs.tables.values import Sheet, type_cells
+from antehoc.inputs.tables.values import TypedTable, type_columns
 
 POSITION = "position"  # the column that numbers a bare list of scores
 LAST = ".last"  # of a list of numbers, such as a learning curve, only the last is kept
@@ -19,7 +19,7 @@ LAST = ".last"  # of a list of numbers, such as a learning curve, only the last 
 _SHAPES = 'save a list of records, such as [{"id": 1, "score": 0.5}], or {id: score}'
 
 
-def tabulate(path: Path | str, document: Any, ids: Collection[str] = ()) -> Sheet:
+def tabulate(path: Path | str, document: Any, ids: Collection[str] = ()) -> TypedTable:
     """The table in a JSON document, in any of the shapes that `json.dump` and pandas give one."""
     if not isinstance(document, dict | list) or not document:
         raise InputError(f"{path}: there is no table in it; {_SHAPES}")
@@ -32,9 +32,9 @@ def tabulate(path: Path | str, document: Any, ids: Collection[str] = ()) -> Shee
     return from_records(path, _records_in(path, document), ids)
 
 
-def from_records(path: Path | str, records: Iterable[Any], ids: Collection[str] = ()) -> Sheet:
+def from_records(path: Path | str, records: Iterable[Any], ids: Collection[str] = ()) -> TypedTable:
     """One row a record. `{"a": {"b": 1}}` gives the column "a.b", and `{"a": [1, 2]}` gives "a.last"."""
-    return type_cells(record_frame(path, records), ids)
+    return type_columns(record_frame(path, records), ids)
 
 
 def record_frame(path: Path | str, records: Iterable[Any]) -> pl.DataFrame:
@@ -71,8 +71,8 @@ def is_collection(given: Any) -> bool:
     )
 
 
-def _bare(key: str, ids: Sequence[Any], scores: Sequence[Any]) -> Sheet:
-    return replace(type_cells(pl.DataFrame([to_column(key, ids), to_column("score", scores)])), bare=True)
+def _bare(key: str, ids: Sequence[Any], scores: Sequence[Any]) -> TypedTable:
+    return replace(type_columns(pl.DataFrame([to_column(key, ids), to_column("score", scores)])), bare=True)
 
 
 def _all_scalars(values: Iterable[Any]) -> bool:

@@ -1,6 +1,6 @@
 """Turning columns of text into numbers and truth values, where only one reading is possible.
 
-A column that is ambiguous, or has one cell that is no number, stays text. It may never be used, so
+A column that is ambiguous, or has one field that is no number, stays text. It may never be used, so
 the complaint (`why_not_numbers`) waits until someone asks for its numbers.
 """
 
@@ -15,7 +15,7 @@ from antehoc.inputs.tables.names import literal_name, names_an_id, plain
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
 TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _GRADES = ["right", "wrong", "correct", "incorrect", "pass", "passed", "fail", "failed", "success", "failure"]
-_PROBE = 1000  # cells that show whether a long column is worth parsing
+_PROBE = 1000  # fields that show whether a long column is worth parsing
 
 
 def _notation(decimal: str, group: str) -> str:
@@ -31,7 +31,7 @@ _ID_DIGITS = r"^(?:0[0-9]+|[0-9]{19,})$"  # a number would lose its zeros or las
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TypedTable:
     frame: pl.DataFrame
     percents: frozenset[str] = frozenset()
     """Columns that were written as `85%`, and now hold 0.85."""
@@ -39,13 +39,13 @@ class Sheet:
     """The file named no columns (`{id: score}`, or a list of scores), so the names are ours."""
 
 
-def is_value(cell: str) -> bool:
-    """Whether a cell holds a number or a truth value."""
-    text = cell.strip().lower().replace("−", "-").removesuffix("%").rstrip()
+def is_value(field: str) -> bool:
+    """Whether a field holds a number or a truth value."""
+    text = field.strip().lower().replace("−", "-").removesuffix("%").rstrip()
     return text in TRUTHS or re.match(_ANY_NUMBER, text) is not None
 
 
-def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bool = False) -> Sheet:
+def type_columns(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bool = False) -> TypedTable:
     """Type each text column. Those in `ids`, or named like ids, become whole numbers or stay text."""
     columns = [column.alias(literal_name(column.name)) for column in frame]
     id_names = {plain(name) for name in ids}
@@ -60,34 +60,34 @@ def type_cells(frame: pl.DataFrame, ids: Collection[str] = (), *, semicolons: bo
         if typed.dtype.is_float() and text.str.ends_with("%").any()
     )
     changed = {c.name: c for c in (*numbers, *(_ids(c, mark) for c in texts if c.name in labels))}
-    return Sheet(pl.DataFrame([changed.get(column.name, column) for column in columns]), percents)
+    return TypedTable(pl.DataFrame([changed.get(column.name, column) for column in columns]), percents)
 
 
 def mostly_values(column: pl.Series) -> bool:
     """Whether a text column was meant to hold numbers."""
-    cells = _tidied(_probe(column)).drop_nulls()
-    return 2 * _readable(cells).sum() >= max(1, len(cells))
+    fields = _tidied(_probe(column)).drop_nulls()
+    return 2 * _readable(fields).sum() >= max(1, len(fields))
 
 
 def holds_grades(column: pl.Series) -> bool:
     """Whether a text column mostly says right or wrong, in words that are not read as numbers."""
-    cells = _tidied(_probe(column)).drop_nulls()
-    return cells.n_unique() > 1 and 2 * cells.is_in([*_GRADES, "c", "i", "y", "n"]).sum() > len(cells)
+    fields = _tidied(_probe(column)).drop_nulls()
+    return fields.n_unique() > 1 and 2 * fields.is_in([*_GRADES, "c", "i", "y", "n"]).sum() > len(fields)
 
 
 def why_not_numbers(column: pl.Series) -> str:
     """The cause, and its fix, for which a column stayed text."""
     text = column.cast(pl.String)
-    cells = _tidied(text)
-    percent = cells.str.ends_with("%")
+    fields = _tidied(text)
+    percent = fields.str.ends_with("%")
     ambiguous = "could mean a fraction or thousands; save numbers with a decimal point and no grouping"
     faults = [
-        (cells.is_in(_GRADES), "is not a number; write right and wrong as 1 and 0, or as yes and no"),
-        (~_readable(cells), "is not a number; correct it, or leave the cell empty"),
-        (~percent & bool(percent.any()), "has no % sign, though other cells do; write them all one way"),
-        (cells.str.contains(_ID_DIGITS), "looks like an id; write a number without leading zeros"),
-        (cells.str.contains(_EITHER_MARK), ambiguous),
-        (cells.str.contains(","), "has a comma, though other cells have a point; write them all one way"),
+        (fields.is_in(_GRADES), "is not a number; write right and wrong as 1 and 0, or as yes and no"),
+        (~_readable(fields), "is not a number; correct it, or leave the field empty"),
+        (~percent & bool(percent.any()), "has no % sign, though other fields do; write them all one way"),
+        (fields.str.contains(_ID_DIGITS), "looks like an id; write a number without leading zeros"),
+        (fields.str.contains(_EITHER_MARK), ambiguous),
+        (fields.str.contains(","), "has a comma, though other fields have a point; write them all one way"),
     ]
     for found, cause in faults:
         if found.any():
@@ -97,34 +97,34 @@ def why_not_numbers(column: pl.Series) -> str:
 
 
 def _tidied(column: pl.Series) -> pl.Series:
-    cells = column.str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
-    return cells.replace(dict.fromkeys(_BLANKS))
+    fields = column.str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
+    return fields.replace(dict.fromkeys(_BLANKS))
 
 
-def _without_percent(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_suffix("%").str.strip_chars_end()
+def _without_percent(fields: pl.Series) -> pl.Series:
+    return fields.str.strip_suffix("%").str.strip_chars_end()
 
 
-def _readable(cells: pl.Series) -> pl.Series:
-    return _without_percent(cells).str.contains(_ANY_NUMBER) | cells.is_in(list(TRUTHS))
+def _readable(fields: pl.Series) -> pl.Series:
+    return _without_percent(fields).str.contains(_ANY_NUMBER) | fields.is_in(list(TRUTHS))
 
 
 def _probe(column: pl.Series) -> pl.Series:
     return (column.drop_nulls() if column.has_nulls() else column).head(_PROBE)
 
 
-def _is_plain(cells: pl.Series) -> bool:
+def _is_plain(fields: pl.Series) -> bool:
     """Whether all are numbers as programs write them. A cast tells that far sooner than a pattern does."""
-    return not cells.cast(pl.Float64, strict=False).has_nulls()
+    return not fields.cast(pl.Float64, strict=False).has_nulls()
 
 
 def _holds_values(column: pl.Series) -> bool:
-    cells = _probe(column)
-    return _is_plain(cells) or bool(_readable(_tidied(cells)).all())
+    fields = _probe(column)
+    return _is_plain(fields) or bool(_readable(_tidied(fields)).all())
 
 
-def _marks_that_fit(cells: pl.Series) -> list[str]:
-    return [mark for mark, notation in _NOTATIONS.items() if cells.str.contains(notation).all()]
+def _marks_that_fit(fields: pl.Series) -> list[str]:
+    return [mark for mark, notation in _NOTATIONS.items() if fields.str.contains(notation).all()]
 
 
 def _decimal_mark(columns: list[pl.Series], semicolons: bool) -> str | None:
@@ -132,7 +132,7 @@ def _decimal_mark(columns: list[pl.Series], semicolons: bool) -> str | None:
     probes = [_probe(column) for column in columns]
     if not semicolons and all(map(_is_plain, probes)):
         return "."
-    fits = [_marks_that_fit(_without_percent(_tidied(cells))) for cells in probes]
+    fits = [_marks_that_fit(_without_percent(_tidied(fields))) for fields in probes]
     seen = {marks[0] for marks in fits if len(marks) == 1}
     if not seen:
         return "," if semicolons else "."
@@ -142,57 +142,57 @@ def _decimal_mark(columns: list[pl.Series], semicolons: bool) -> str | None:
 def _numbers(column: pl.Series, file_mark: str | None) -> pl.Series:
     if file_mark == "." and (numbers := _cast(column)) is not None:
         return numbers
-    cells = _tidied(column)
-    if column.count() and not cells.count():  # "none" in every row is a label
+    fields = _tidied(column)
+    if column.count() and not fields.count():  # "none" in every row is a label
         return column
-    if cells.count() and cells.is_in(list(TRUTHS)).all():
-        return cells.replace(TRUTHS) == "1"
-    cells = cells.replace(TRUTHS)
-    percent = cells.str.ends_with("%")
-    cells = _without_percent(cells)
-    mark = _column_mark(cells, file_mark)
+    if fields.count() and fields.is_in(list(TRUTHS)).all():
+        return fields.replace(TRUTHS) == "1"
+    fields = fields.replace(TRUTHS)
+    percent = fields.str.ends_with("%")
+    fields = _without_percent(fields)
+    mark = _column_mark(fields, file_mark)
     if mark is None or (percent.any() and not percent.all()):
         return column
-    cells = cells.str.replace_all(rf"[^{mark}0-9a-z+-]", "").str.replace(",", ".", literal=True)
+    fields = fields.str.replace_all(rf"[^{mark}0-9a-z+-]", "").str.replace(",", ".", literal=True)
     if percent.any():
         # Shifting the exponent gives the very float that "0.07" gives; 7 / 100 need not.
-        return (cells + "e-2").cast(pl.Float64, strict=False).fill_null(cells.cast(pl.Float64) / 100)
-    numbers = _cast(cells)
+        return (fields + "e-2").cast(pl.Float64, strict=False).fill_null(fields.cast(pl.Float64) / 100)
+    numbers = _cast(fields)
     return column if numbers is None else numbers
 
 
-def _column_mark(cells: pl.Series, file_mark: str | None) -> str | None:
-    marks = _marks_that_fit(cells)
+def _column_mark(fields: pl.Series, file_mark: str | None) -> str | None:
+    marks = _marks_that_fit(fields)
     if len(marks) < 2:
         return marks[0] if marks else None
-    used = [mark for mark in marks if cells.str.contains(mark, literal=True).any()]
+    used = [mark for mark in marks if fields.str.contains(mark, literal=True).any()]
     if not used:
         return "."
     return file_mark if used == [file_mark] else None
 
 
-def _cast(cells: pl.Series) -> pl.Series | None:
-    """Numbers as programs write them, or None if any cell is something else."""
-    if (whole := _plain_integers(cells)) is not None:
+def _cast(fields: pl.Series) -> pl.Series | None:
+    """Numbers as programs write them, or None if any field is something else."""
+    if (whole := _plain_integers(fields)) is not None:
         return whole
-    floats = cells.cast(pl.Float64, strict=False)
-    if floats.null_count() > cells.null_count():
+    floats = fields.cast(pl.Float64, strict=False)
+    if floats.null_count() > fields.null_count():
         return None
     if not (floats == floats.floor()).all():
         return floats
-    if cells.str.contains(_ID_DIGITS).any():
+    if fields.str.contains(_ID_DIGITS).any():
         return None
-    whole = cells.cast(pl.Int64, strict=False)
-    return whole if whole.null_count() == cells.null_count() else floats
+    whole = fields.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == fields.null_count() else floats
 
 
-def _plain_integers(cells: pl.Series) -> pl.Series | None:
+def _plain_integers(fields: pl.Series) -> pl.Series | None:
     """Whole numbers of up to 18 digits, if writing them out gives the very same text."""
-    whole = cells.cast(pl.Int64, strict=False)
-    if whole.null_count() > cells.null_count():
+    whole = fields.cast(pl.Int64, strict=False)
+    if whole.null_count() > fields.null_count():
         return None
     is_short = all(abs(end) < 10**18 for end in (whole.min(), whole.max()) if isinstance(end, int))
-    return whole if is_short and whole.cast(pl.String).equals(cells) else None
+    return whole if is_short and whole.cast(pl.String).equals(fields) else None
 
 
 def _ids(column: pl.Series, mark: str | None) -> pl.Series:

@@ -8,12 +8,17 @@ import fastexcel
 import polars as pl
 
 from antehoc.errors import InputError, listed
-from antehoc.inputs.tables.header import OPENING_ROWS, build_sheet, find_header
+from antehoc.inputs.tables.header import OPENING_ROWS, build_table, find_header
 from antehoc.inputs.tables.limits import Archive, check_shape
-from antehoc.inputs.tables.values import Sheet, is_value
+from antehoc.inputs.tables.values import TypedTable, is_value
+
+# The column and row of a place with a value. One that is only formatted closes at once, as <c r="A1"/>.
+_FILLED = re.compile(rb"""c\s[^<>]{0,80}?\br=["']([A-Z]{1,3})(\d{1,9})[^<>]{0,200}(?<!/)>(?!</)""")
+_MAX_SPARSITY = 20  # a worksheet's area ÷ its values …
+_FREE_AREA = 2_000_000  # … for any that is larger than this
 
 
-def read_workbook(path: Path, ids: Collection[str]) -> Sheet:
+def read_workbook(path: Path, ids: Collection[str]) -> TypedTable:
     """The one worksheet that holds a table. Several with the same columns are told apart by "sheet"."""
     _check_extent(path)
     try:
@@ -35,17 +40,23 @@ def read_workbook(path: Path, ids: Collection[str]) -> Sheet:
             f"{path}: the sheets {listed(sheets)} hold different tables; save the one you mean by itself"
         )
     frames = [sheet.frame.with_columns(sheet=pl.lit(name)) for name, sheet in sheets.items()]
-    return Sheet(pl.concat(frames, how="vertical_relaxed"), first.percents)
+    return TypedTable(pl.concat(frames, how="vertical_relaxed"), first.percents)
 
 
 def _check_extent(path: Path) -> None:
-    """A worksheet is loaded as a full rectangle, so one far-off cell could take all memory."""
+    """A worksheet is loaded as a full rectangle, so one far-off value could take all memory."""
     with Archive(path) as archive:
         for name in archive.names:
-            if name.endswith(".xml"):
-                corners = re.findall(rb"""c\s[^<>]{0,80}?\br=["']([A-Z]{1,3})(\d{1,9})""", archive.read(name))
-                columns = max(map(_column_number, {letters for letters, _ in corners}), default=0)
-                check_shape(path, max((int(row) for _, row in corners), default=0), columns)
+            if name.endswith(".xml") and (places := _FILLED.findall(archive.read(name))):
+                lowest = max(places, key=lambda place: int(place[1]))
+                letters = max({letters for letters, _ in places}, key=_column_number)
+                rows, columns = int(lowest[1]), _column_number(letters)
+                if rows * columns > max(_FREE_AREA, _MAX_SPARSITY * len(places)):
+                    raise InputError(
+                        f"{path}: a worksheet has only {len(places):,} values, yet reaches row {rows:,} and "
+                        f"column {letters.decode()}; delete what lies outside the table (Ctrl+End goes there)"
+                    )
+                check_shape(path, rows, columns)
 
 
 def _column_number(letters: bytes) -> int:
@@ -53,7 +64,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    """Every cell of a visible sheet, as text."""
+    """Every field of a visible sheet, as text."""
     sheet = book.load_sheet(name, header_row=None, dtypes="string")
     if sheet.visible != "visible" or not sheet.width:
         return pl.DataFrame()
@@ -72,10 +83,10 @@ def _opening(grid: pl.DataFrame) -> list[tuple[str, ...]]:
 
 
 def _has_values(grid: pl.DataFrame) -> bool:
-    return any(is_value(cell) for row in _opening(grid) for cell in row)
+    return any(is_value(field) for row in _opening(grid) for field in row)
 
 
-def _table(path: Path, grid: pl.DataFrame, ids: Collection[str]) -> Sheet:
+def _table(path: Path, grid: pl.DataFrame, ids: Collection[str]) -> TypedTable:
     opening = _opening(grid)
     header = find_header(path, opening)
-    return build_sheet(path, opening[header], grid.slice(header + 1), ids)
+    return build_table(path, opening[header], grid.slice(header + 1), ids)

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from antehoc.errors import InputError
-from antehoc.inputs.tables.formats import frame_sheet
+from antehoc.inputs.tables.formats import frame_table
 from antehoc.inputs.tables.records import is_collection
 from antehoc.inputs.training.choice import Wanted
 from antehoc.inputs.training.logs.columns import WANDB_ROW
@@ -24,7 +24,7 @@ from antehoc.plan.gate import looks_like_score, words
 def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
     """The runs in a curve, a table, or a dict or list of either."""
     if isinstance(curves, pl.DataFrame | pl.LazyFrame):
-        return table_logs(frame_sheet(curves.lazy().collect()).frame, name or "run")
+        return table_logs(frame_table(curves.lazy().collect()).frame, name or "run")
     if hasattr(curves, "columns") and hasattr(curves, "reset_index"):
         return _pandas_logs(curves, name or "run")
     if isinstance(curves, Mapping):

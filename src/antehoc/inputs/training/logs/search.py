@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from antehoc.errors import InputError
-from antehoc.inputs.tables.formats import PARQUET, WORKBOOKS, format_of, is_hidden, is_sheet
+from antehoc.inputs.tables.formats import PARQUET, WORKBOOKS, format_of, is_hidden, is_table_file
 from antehoc.inputs.training.logs import mlflow_sqlite
 from antehoc.inputs.training.logs.log import LOG_READERS, Folder, Kind, Log, LogReader
 from antehoc.inputs.training.logs.plain_csv import TableFile
@@ -110,7 +110,7 @@ class Search:
         return new
 
     def _table_logs(self, path: Path, name: str) -> list[Log]:
-        if not is_sheet(path) and format_of(path) not in _LOOSE_TEXT:
+        if not is_table_file(path) and format_of(path) not in _LOOSE_TEXT:
             return []
         if format_of(path) not in (*PARQUET, *WORKBOOKS):
             # Without its zero bytes a UTF-16 log is noticed too, and then refused by name.

@@ -11,7 +11,7 @@ import polars as pl
 
 from antehoc.errors import InputError
 from antehoc.inputs.tables import why_not_numbers
-from antehoc.inputs.tables.limits import MAX_CELLS
+from antehoc.inputs.tables.limits import MAX_VALUES
 from antehoc.inputs.tables.names import names_an_id, plain
 from antehoc.inputs.tables.records import from_records
 from antehoc.inputs.tables.values import is_value, mostly_values
@@ -188,7 +188,7 @@ def _varies_within_runs(frame: pl.DataFrame, column: pl.Series) -> bool:
 
 def _spread(frame: pl.DataFrame, by: str, columns: Sequence[str], naming: str) -> pl.DataFrame:
     labels = frame[by].drop_nulls().unique(maintain_order=True)
-    if len(labels) * len(columns) * frame.height > MAX_CELLS:
+    if len(labels) * len(columns) * frame.height > MAX_VALUES:
         raise InputError(f'column "{by}" names too many series for one table; keep those that you judge')
     spread = [
         pl.when(frame[by] == label).then(frame[column]).alias(naming.format(label=label, column=column))
