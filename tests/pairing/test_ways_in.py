@@ -49,6 +49,9 @@ def log(*epochs, status="success", planned=12, cluster=None, reducer=None, choic
         "scorers": [{"name": "score", "metrics": metrics}],
     }
     document = {"version": 2, "status": status, "eval": header, "samples": samples}
+    if reducer == "max":
+        best = [{"sample_id": item, "value": max(own)} for item, own in enumerate(zip(*epochs, strict=True))]
+        document["reductions"] = [{"scorer": "score", "reducer": reducer, "samples": best}]
     return "2026-01-01T10-00-00_quiz_x.json", json.dumps(document)
 
 
