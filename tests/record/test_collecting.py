@@ -7,6 +7,7 @@ import pytest
 
 from antehoc import InputError, RefusedError, Study
 from antehoc.record.collecting import check_recorded, rebuild
+from antehoc.verdict.decision import decide
 
 FIXTURES = Path(__file__).parents[1] / "inputs" / "fixtures"
 ROWS = "item,score,salary,note\n1,{},900,x\n2,4,800,y\n3,6,700,z\n"
@@ -168,3 +169,20 @@ def test_recorded_rows_can_be_checked_alone(tmp_path):
         check_recorded(plan, "results", rows(2, 4, 3))
     with pytest.raises(InputError, match="is -1 in"):
         check_recorded(plan, "results", rows(4, -1))
+
+
+def test_another_contrast_drops_no_units_of_this_one_unless_asked(tmp_path):
+    rows = pl.DataFrame(
+        {"arm": arm, "item": item, "score": item * (2 if arm == "new" else 1)}
+        for arm, items in {"old": 6, "new": 6, "third": 3}.items()
+        for item in range(items)
+    )
+    other = '[contrast.other]\nvalue = "mean(third.score) - mean(old.score)"'
+    results = 'files = "all.csv"\nunit = "item"\nmissing = "drop"'
+    apart = frozen(tmp_path / "apart", results, verdict=other).plan
+    same = frozen(tmp_path / "same", results + "\nsame_units = true", verdict=other).plan
+
+    def sizes(plan, **options):
+        return [each.n for each in decide(plan, {"results": rows}, **options).contrasts.values()]
+
+    assert (sizes(apart), sizes(same), sizes(apart, released=True)) == ([6, 3], [3, 3], [3, 3])

@@ -81,13 +81,11 @@ class Options:
     def table(self) -> dict[str, Any]:
         """These options as the keys of a plan's `[results]`."""
         same = ("arm", "unit", "average_over", "cluster", "strata", "where", "trust_ids", "ignore_declared")
+        missing = "drop" if self.common else "refuse" if self.missing is None else as_builtin(self.missing)
         return {key: getattr(self, key) for key in same} | {
             "strata_weight": self.strata and self.strata_weight,
-            "missing": "drop"
-            if self.common
-            else "refuse"
-            if self.missing is None
-            else as_builtin(self.missing),
+            "missing": missing,
+            "same_units": True,
             "missing_codes": as_builtin(self.missing_codes),
             "scale": as_builtin(self.scale),
             "totals": self.totals,

@@ -36,7 +36,9 @@ class Table(Section):
     strata_weight: Literal["equal", "size"] | None = None
     """Whether every stratum counts the same, or by its number of units."""
     missing: Literal["refuse", "drop"] | float = "refuse"
-    """What to do about a missing unit or score: refuse, drop the unit from all arms, or use this number."""
+    """What to do about a missing unit or score: refuse, drop the unit, or use this number."""
+    same_units: bool = False
+    """Drop or fill in a unit for all contrasts at once, not for each by the arms and columns it reads."""
     optional_arms: Names = ()
     """Arms that may be absent altogether. Their contrasts are then undefined."""
     exact: bool = False

@@ -8,6 +8,7 @@ from antehoc.expression.formula import arms
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.patterns import Match
 from antehoc.inputs.source import Source
+from antehoc.metrics.calls import on_counts
 from antehoc.pairing.reach import rows_read
 from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.plan.plan import Plan
@@ -24,7 +25,7 @@ def check_even(plan: Plan, name: str, found: Sequence[tuple[Match, Source]]) -> 
     table = plan.results[name]
     if table.uneven_files or not table.arm or (table.missing == "refuse" and not table.average_over):
         return
-    compared = [arm for contrast in plan.contrasts_on(name) for arm in arms(plan.formula(contrast))]
+    compared = [arm for contrast in plan.contrasts_on(name) for arm in arms(on_counts(plan.formula(contrast)))]
     files = _by_arm(found, table, compared) if compared else {}
     for arm, own in files.items():
         for other, theirs in files.items():

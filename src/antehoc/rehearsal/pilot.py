@@ -81,7 +81,8 @@ def _populations(
     read = {name: contrast for name, contrast in analysis.contrast.items() if name not in unread}
     tables = {analysis.table_name(main): pilot}
     populations = []
-    for batch in gather(analysis.model_copy(update={"contrast": read}), tables, rehearsal.facts, {}):
+    analysis = analysis.model_copy(update={"contrast": read})
+    for batch in gather(analysis, tables, rehearsal.facts, {}, together=True):
         if not isinstance(batch, Batch):
             if batch.contrast == main:
                 raise InputError(f'it gives no value for "{main}": {batch.cause}')

@@ -51,9 +51,12 @@ class Uncomputable:
 
 
 def gather(
-    analysis: Analysis, tables: Mapping[str, pl.DataFrame], facts: Facts, absent: Mapping[str, str]
+    analysis: Analysis, tables: Mapping[str, pl.DataFrame], facts: Facts, absent: Mapping[str, str], together: bool = False
 ) -> Iterator[Batch | Uncomputable]:
-    """Every contrast once: in a batch, or with the cause for which it cannot be computed."""
+    """Every contrast once: in a batch, or with the cause for which it cannot be computed.
+
+    With `together`, every table is read as if it had `same_units`.
+    """
     sharing: dict[str, dict[str | None, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, contrast in analysis.contrast.items():
         sharing[analysis.table_name(name)][contrast.where].append(name)
@@ -66,7 +69,7 @@ def gather(
             continue
         source = _Source(analysis, table, tables[table], facts)
         for contrasts in by_filter.values():
-            yield from source.gather(contrasts)
+            yield from source.gather(contrasts, together)
 
 
 class _Source:
@@ -87,7 +90,7 @@ class _Source:
         if self.table.arm:
             check_ids(self.rows, self.table.arm, f"{self.key}.arm")
 
-    def gather(self, contrasts: list[str]) -> Iterator[Batch | Uncomputable]:
+    def gather(self, contrasts: list[str], together: bool) -> Iterator[Batch | Uncomputable]:
         rows, where = self.rows, self.analysis.contrast[contrasts[0]].where
         if where:
             rows = self._filtered(rows, where, f"contrast.{contrasts[0]}.where")
@@ -107,8 +110,17 @@ class _Source:
                     )
             except Undefined as cause:
                 yield Uncomputable(name, str(cause))
-        if formulas:
-            yield _batch(formulas, rows, self.table, self.key)
+        for group in self._groups(formulas, together):
+            yield _batch(group, rows, self.table, self.key)
+
+    def _groups(self, formulas: dict[str, Node], together: bool) -> list[dict[str, Node]]:
+        """The contrasts that are paired at once. One must not lose or gain units by what another reads."""
+        together = together or self.table.same_units or self.table.missing == "refuse"
+        ranked = self.analysis.ranked()
+        groups: dict[frozenset[Name], dict[str, Node]] = defaultdict(dict)
+        for name, formula in formulas.items():
+            groups[frozenset(() if together or name in ranked else names(formula))][name] = formula
+        return list(groups.values())
 
     def _filtered(self, rows: pl.DataFrame, where: str, key: str) -> pl.DataFrame:
         with at_key(key):

@@ -45,7 +45,7 @@ def decide(
     estimates: dict[str, Estimate] = {}
     filled: dict[str, list[Estimate]] = {}
     batches: dict[str, Batch] = {}
-    for batch in gather(analysis, tables, facts, absent or {}):
+    for batch in gather(analysis, tables, facts, absent or {}, together=released):
         if not isinstance(batch, Batch):
             estimates[batch.contrast] = undefined(analysis, batch.contrast, batch.cause)
             continue
