@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -186,3 +185,12 @@ def test_another_contrast_drops_no_units_of_this_one_unless_asked(tmp_path):
         return [each.n for each in decide(plan, {"results": rows}, **options).contrasts.values()]
 
     assert (sizes(apart), sizes(same), sizes(apart, released=True)) == ([6, 3], [3, 3], [3, 3])
+
+
+def test_a_table_that_no_contrast_reads_keeps_its_numbers(tmp_path):
+    write(tmp_path, {"plan.toml": 'title = "Sizes"\n[results]\nfiles = "sizes.csv"\n'})
+    study = Study(tmp_path)
+    study.freeze(by="The lab")
+    write(tmp_path, {"sizes.csv": "layer,width,answer,note\n1,64,3,x\n2,32,1,y\n"})
+    study.run(quiet=True)
+    assert study.rows().columns == ["layer", "width"]

@@ -7,11 +7,9 @@ import polars as pl
 from antehoc.errors import listed
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.tree import names
-from antehoc.inputs.tables.header import TOTALS, sums_up
+from antehoc.inputs.tables.totals import LABELS, sums_up
 from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.plan.table import Table
-
-_LABELS = f"^(?:{TOTALS}|(?i:all))$"  # as pandas and trec_eval call theirs
 
 
 def without_totals(
@@ -26,7 +24,7 @@ def without_totals(
         if rows.schema.get(item) != pl.String:
             continue
         ids, is_guess = pl.col(item), table.totals is None
-        labelled = (ids.str.contains(_LABELS) if is_guess else ids.is_in(table.totals or ())).fill_null(False)
+        labelled = (ids.str.contains(LABELS) if is_guess else ids.is_in(table.totals or ())).fill_null(False)
         found = rows.filter(labelled)[item].unique(maintain_order=True).to_list()
         if found and (not is_guess or _are_totals(rows, labelled, sorted(keys - {item}), scores, found)):
             rows = rows.filter(~labelled)

@@ -1,15 +1,14 @@
 """The rows that one cell left in its folder."""
 
-import re
 from pathlib import Path
 
 import polars as pl
 
 from antehoc.errors import InputError
 from antehoc.inputs.patterns import result_files
+from antehoc.inputs.reader import has_reader, is_named_like_a_log
 from antehoc.inputs.reading import read_source, read_sources
 from antehoc.inputs.source import Source
-from antehoc.inputs.tables import is_sheet
 from antehoc.plan.command import spell
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Cell
@@ -42,7 +41,7 @@ def _named_file(out: Path, stem: str, cell: Cell) -> Path | None:
     named = [
         path for path in place.parent.glob("*") if place.name in (path.name, path.name.partition(".")[0])
     ]
-    found = [path for path in named if is_sheet(path) or path.suffix == ".eval" or path.is_dir()]
+    found = [path for path in named if path.is_dir() or has_reader(path)]
     if len(found) > 1:
         names = " and ".join(sorted(path.name for path in found))
         raise InputError(f"work/{cell.name}: has both {names}; name one with the table's `rows`")
@@ -51,13 +50,9 @@ def _named_file(out: Path, stem: str, cell: Cell) -> Path | None:
 
 def _found_by_themselves(out: Path, ids: set[str], numbers: set[str]) -> list[Source]:
     """An evaluation tool's logs, or else a run's figures."""
-    if logs := [path for path in result_files(out) if _is_named_like_a_log(path)]:
+    if logs := [path for path in result_files(out) if is_named_like_a_log(path)]:
         return [read_source(path, ids) for path in logs]
     return [read_source(out / METRICS, ids, numbers)] if (out / METRICS).is_file() else []
-
-
-def _is_named_like_a_log(path: Path) -> bool:
-    return bool(re.fullmatch(r".*\.eval|\d{4}-\d\d-\d\dT.*\.json|samples_.*\.jsonl(\.gz)?", path.name))
 
 
 def _with_matrix(source: Source, cell: Cell, table: Table) -> Source:

@@ -21,6 +21,7 @@ from antehoc.plan.table import QUESTION_HASH
 from antehoc.record.cell_rows import cell_sources
 from antehoc.record.matching import check_even
 from antehoc.record.paths import PLAN
+from antehoc.record.secrets import is_answer_column
 from antehoc.record.unlinking import must_unlink, unlinked
 from antehoc.verdict.batches import gather
 from antehoc.verdict.decision import decide
@@ -154,8 +155,14 @@ def _explain_repeats(plan: Plan, name: str, rows: pl.DataFrame) -> None:
 def _publishable(
     plan: Plan, name: str, rows: pl.DataFrame, also: Collection[str], hashed: bool
 ) -> pl.DataFrame:
-    """Only the columns that the plan reads or lists, and of a question only its hash."""
+    """Only the columns that the plan reads or lists, and of a question only its hash.
+
+    A table that no contrast reads is in the plan only to be published, so it lists its numbers.
+    """
     wanted = {*plan.recorded_columns(name), *also}
+    if not plan.contrasts_on(name):
+        numbers = rows.select(pl.selectors.numeric() | pl.selectors.boolean()).columns
+        wanted.update(column for column in numbers if not is_answer_column(column))
     rows = rows[[column for column in rows.columns if column in wanted]]
     if must_unlink(plan):
         with in_file(PLAN):

@@ -25,7 +25,9 @@ def check_even(plan: Plan, name: str, found: Sequence[tuple[Match, Source]]) -> 
     table = plan.results[name]
     if table.uneven_files or not table.arm or (table.missing == "refuse" and not table.average_over):
         return
-    compared = [arm for contrast in plan.contrasts_on(name) for arm in arms(on_counts(plan.formula(contrast)))]
+    compared = [
+        arm for contrast in plan.contrasts_on(name) for arm in arms(on_counts(plan.formula(contrast)))
+    ]
     files = _by_arm(found, table, compared) if compared else {}
     for arm, own in files.items():
         for other, theirs in files.items():

@@ -51,7 +51,11 @@ class Uncomputable:
 
 
 def gather(
-    analysis: Analysis, tables: Mapping[str, pl.DataFrame], facts: Facts, absent: Mapping[str, str], together: bool = False
+    analysis: Analysis,
+    tables: Mapping[str, pl.DataFrame],
+    facts: Facts,
+    absent: Mapping[str, str],
+    together: bool = False,
 ) -> Iterator[Batch | Uncomputable]:
     """Every contrast once: in a batch, or with the cause for which it cannot be computed.
 

@@ -1,21 +1,17 @@
 """Where the table lies in a grid of fields: below any title, and above any row of totals."""
 
-import math
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from antehoc.errors import InputError, listed
+from antehoc.inputs.tables.totals import without_footer
 from antehoc.inputs.tables.values import TypedTable, is_value, type_columns
 
 OPENING_ROWS = 100  # the header is looked for among these
-
-_TOTAL_WORDS = "grand total|totals?|sum|mean|average|avg|overall|median|std|stdev|sd"
-TOTALS = rf"(?i:((macro|micro|weighted)[ _-])?({_TOTAL_WORDS})( score| accuracy| ?\(.*\))?[.:]?)"
-_MOST_TOTALS = 4
 
 Row = Sequence[str]
 
@@ -54,15 +50,7 @@ def build_table(
     frame = pl.DataFrame(columns)
     if not (holds_data := _holds_data(frame)).all():
         frame = frame.filter(holds_data)
-    totals = _closing_totals(frame)
-    table = type_columns(frame.head(frame.height - totals), ids, semicolons=semicolons)
-    if totals and not _adds_up(type_columns(frame, ids, semicolons=semicolons).frame, totals):
-        _, label = _label(frame, -totals)
-        raise InputError(
-            f'{path}: the closing row "{label}" looks like a total, but is not that of the rows above; '
-            "delete it, or move it up if it is an item"
-        )
-    return table
+    return without_footer(path, frame, ids, partial(type_columns, ids=ids, semicolons=semicolons))
 
 
 def _filled(row: Row) -> int:
@@ -100,40 +88,3 @@ def _holds_data(frame: pl.DataFrame) -> pl.Series:
     """False for an empty row, and for the header again, where files were joined or a logger restarted."""
     fields = [pl.nth(position).ne(name) for position, name in enumerate(frame.columns)]
     return frame.select(pl.any_horizontal(fields).fill_null(False)).to_series()
-
-
-def _closing_totals(frame: pl.DataFrame) -> int:
-    """How many of the last rows are labelled by a word such as "Total" that no earlier row has there."""
-    count = 0
-    while count < min(_MOST_TOTALS, frame.height - 2):
-        column, label = _label(frame, -1 - count)
-        if not re.fullmatch(TOTALS, label) or (frame[column] == label).sum() > 1:
-            break
-        count += 1
-    return count
-
-
-def _label(frame: pl.DataFrame, row: int) -> tuple[str, str]:
-    """A row's first field of its own, with its column: not a row number, nor a repeat of the field above."""
-    for column, above, field in zip(frame.columns, frame.row(row - 1), frame.row(row), strict=True):
-        if field and field != above and not (column == "column_1" and field.isdigit()):
-            return column, field
-    return frame.columns[0], ""
-
-
-def _adds_up(frame: pl.DataFrame, totals: int) -> bool:
-    """Whether some closing field is the sum or the mean of its column."""
-    numbers = list(frame.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64))
-    # Any field of a constant column, such as the seed, is its mean.
-    telling = [column for column in numbers if column.n_unique() > 1] or numbers
-    return any(sums_up(column.tail(totals), column.head(-totals)) for column in telling)
-
-
-def sums_up(stated: pl.Series, items: pl.Series) -> bool:
-    """Whether one of the stated figures is the sum or the mean of the items, give or take rounding."""
-    total = float(items.sum())
-    return any(
-        math.isclose(figure, computed, rel_tol=0.01, abs_tol=0.005)
-        for figure in stated.drop_nulls()
-        for computed in (total, total / max(1, items.count()))
-    )
