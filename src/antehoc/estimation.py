@@ -183,12 +183,12 @@ def _as_table(
 
 
 def _sources(name: str, given: Any, ids: Sequence[str] = ()) -> "list[Source]":
-    from antehoc.inputs.objects import object_source
+    from antehoc.inputs.objects import object_sources
     from antehoc.inputs.reading import read_sources
 
     if isinstance(given, str | PathLike):
         return read_sources(Path(given), ids)
-    return [object_source(name, given, ids, by_index=True)]
+    return object_sources(name, given, ids, by_index=True)
 
 
 def _scores(name: str, given: Any) -> "pl.DataFrame":

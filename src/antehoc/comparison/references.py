@@ -11,7 +11,7 @@ from antehoc.comparison.options import Options
 from antehoc.comparison.systems import is_path
 from antehoc.comparison.table import LongTable, unused
 from antehoc.errors import InputError, listed, suggest
-from antehoc.inputs.objects import object_source
+from antehoc.inputs.objects import object_sources
 from antehoc.inputs.reading import read_source
 from antehoc.inputs.source import Source, stack
 from antehoc.inputs.tables.names import find_column, plain
@@ -60,7 +60,7 @@ def with_references(
 def _read(given: Any, table: LongTable, options: Options) -> Source:
     if not is_path(given):
         keyed = not any(source.bare and POSITION in source.rows.columns for source in table.sources)
-        return object_source("the reference", given, options.verbatim, by_index=keyed)
+        return object_sources("the reference", given, options.verbatim, by_index=keyed)[0]
     if not (path := Path(given).expanduser()).is_file():
         hint = suggest(str(given), table.rows.columns)
         raise InputError(f'there is no column or file "{given}"; {hint}', key="--reference")

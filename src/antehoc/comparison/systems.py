@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from antehoc.errors import InputError
-from antehoc.inputs.objects import has_own_index, object_source
+from antehoc.inputs.objects import has_own_index, object_sources
 from antehoc.inputs.patterns import result_files
 from antehoc.inputs.reading import read_source
 from antehoc.inputs.source import NotResultsError, Source
+from antehoc.inputs.tables.formats import without_suffix
 from antehoc.inputs.tables.names import names_an_id
 from antehoc.inputs.tables.records import is_collection
 from antehoc.progress import track
@@ -43,7 +44,7 @@ def gather(results: Sequence[Any], ids: Collection[str], *, has_arm: bool) -> Ga
     systems = [
         System(name, _read(Path(given), ids, notes))
         if is_path(given)
-        else System(name, (object_source(name, given, ids, by_index=by_index),))
+        else System(name, tuple(object_sources(name, given, ids, by_index=by_index)))
         for name, given in zip(names, results, strict=False)
     ]
     return Gathered(systems, True, notes)
@@ -153,7 +154,3 @@ def _distinct_names(paths: Sequence[Path]) -> list[str]:
     root = os.path.commonpath([path.parent for path in whole])
     names = [path.relative_to(root).as_posix() for path in whole]
     return names if len(set(names)) == len(names) else [f"{name} ({at})" for at, name in enumerate(names, 1)]
-
-
-def without_suffix(file: Path) -> Path:
-    return file.with_name(file.name.removesuffix(".gz")).with_suffix("")

@@ -9,11 +9,12 @@ import polars as pl
 
 from antehoc.comparison.guessing import USUAL_NAMES, called_baselines, guess_arm, score_columns
 from antehoc.comparison.options import Options
-from antehoc.comparison.systems import System, without_suffix
+from antehoc.comparison.systems import System
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.source import EPOCH, Source, require_numbers, spelled_alike, stack
 from antehoc.inputs.tables import find_column
+from antehoc.inputs.tables.formats import without_suffix
 from antehoc.inputs.tables.names import literal_name, names_an_id, plain
 from antehoc.inputs.tables.records import POSITION
 from antehoc.metrics.calls import VERBATIM

@@ -117,8 +117,3 @@ def _pandas_column(name: str, column: Any) -> pl.Series:
         return pl.Series(name, column.to_numpy())
     values = zip(column.tolist(), column.isna(), strict=True)
     return to_column(name, [None if absent else value for value, absent in values])
-
-
-def object_source(name: str, given: Any, ids: Collection[str], *, by_index: bool) -> Source:
-    (source,) = object_sources(name, given, ids, by_index=by_index)
-    return source

@@ -2,11 +2,14 @@
 
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Protocol
 
+from antehoc.errors import InputError
 from antehoc.plan.stage import Stage
+from antehoc.registry import Registry
 from antehoc.run.guardian import MARK
 from antehoc.run.process import Ending, Job, execute
 
@@ -33,10 +36,22 @@ class Executor(Protocol):
         """End every cell. They still come back through `collect`."""
 
 
+# Each is called with `--jobs`, if it was given, and with a mark that is this run's alone.
+EXECUTORS: Registry[Callable[[int | None, str], Executor]] = Registry(
+    "executor", {"local": "antehoc.run.executors:LocalExecutor", "slurm": "antehoc.run.slurm:SlurmExecutor"}
+)
+
+
+def start_executor(name: str, jobs: int | None, mark: str) -> Executor:
+    if jobs is not None and jobs < 1:
+        raise InputError("--jobs must be at least 1")
+    return EXECUTORS.get_or_refuse(name)(jobs, mark)
+
+
 class LocalExecutor:
-    def __init__(self, width: int, mark: str) -> None:
-        self.width, self._mark = width, mark
-        self._threads = ThreadPoolExecutor(width)
+    def __init__(self, jobs: int | None, mark: str) -> None:
+        self.width, self._mark = jobs or 1, mark
+        self._threads = ThreadPoolExecutor(self.width)
         self._cancelled = threading.Event()
         self._running: dict[Future[Ending], tuple[str, float]] = {}
 

@@ -22,15 +22,16 @@ from antehoc.run.process import Ending, Job, execute
 _GO, _BEGAN, _ENDING = "go", "began", "ending.json"
 _SECONDS_TO_WAIT_FOR_GO = 90
 _SECONDS_BETWEEN_QUERIES = 5.0
+_JOBS = 50
 _QUERIES_BEFORE_LOST = 3  # a shared file system can show a job's last file late
 
 
 class SlurmExecutor:
-    def __init__(self, width: int) -> None:
+    def __init__(self, jobs: int | None, mark: str = "") -> None:
         require_extra("slurm", "submitit")
         if not all(map(shutil.which, ("sbatch", "squeue", "scancel"))):
             raise InputError("Slurm's commands are not on the PATH; run this on a login node")
-        self.width = width
+        self.width = jobs or _JOBS
         self._jobs: dict[str, tuple[str, Path]] = {}
         self._missed: dict[str, int] = {}
         self._next_query = time.monotonic() + _SECONDS_BETWEEN_QUERIES
