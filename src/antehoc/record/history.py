@@ -244,6 +244,7 @@ class History:
     def _skip(self, event: events.Skipped) -> None:
         stage = self._reach(event.stage)
         _require(not stage.gate, "a gate cannot be skipped")
+        _require(not self.was_attempted(stage), "the stage had begun")
         if self.done(stage.name):
             self._forget({cell.name for cell in self.plan.cells[stage.name]})
             self._forget_downstream(stage)
@@ -260,9 +261,7 @@ class History:
     def _conclude(self, event: events.Concluded) -> None:
         _require(not self.running, "cells were running")
         if event.state == "decided":
-            _require(
-                not self.halted and all(map(self.is_settled, self.plan.cells)), "a stage was not complete"
-            )
+            _require(all(map(self.is_settled, self.plan.cells)), "a stage was not complete")
             _require(self.tables.keys() == self.plan.results.keys(), "a table was missing")
         self.version.concluded = event
 

@@ -1,0 +1,181 @@
+"""Each guard of the ledger's state machine has a case here, which fails if the guard is removed."""
+
+import ast
+import copy
+import inspect
+import sys
+import types
+
+import pytest
+
+from antehoc.plan.reading import parse_plan
+from antehoc.record import events, history
+from antehoc.record.snapshot import Snapshot
+
+PLAN = b"""
+[sealed]
+test = "test.age"
+[budget]
+wall = "1h"
+shrink = [{ skip = "extra" }]
+[[stage]]
+name = "train"
+run = "train {seed}"
+matrix = { seed = [1, 2] }
+[[stage]]
+name = "gate"
+gate = { curves = "train" }
+[[stage]]
+name = "extra"
+run = "extra"
+[[stage]]
+name = "score"
+run = "score"
+opens = ["test"]
+[results]
+from = "score"
+"""
+SNAPSHOT = Snapshot.of(parse_plan(PLAN, "plan.toml"), {})
+ONE, TWO = "train/seed=1", "train/seed=2"
+
+
+def frozen(version=1, **members):
+    usual = {"format": 2, "antehoc": "0", "digest": SNAPSHOT.digest, "by": "owner"}
+    return events.Frozen(version=version, **usual | members)
+
+
+def started(cell, attempt=1):
+    return events.Started(cell=cell, attempt=attempt)
+
+
+def finished(cell, result="complete", attempt=1, spent=1):
+    return events.Finished(cell=cell, attempt=attempt, result=result, spent=spent)
+
+
+def ran(*cells):
+    return [event for cell in cells for event in (started(cell), finished(cell))]
+
+
+def skipped(stage):
+    return events.Skipped(stage=stage, reason="")
+
+
+def shrunk(step):
+    return events.Shrunk(step=step, forecast=2, left=1)
+
+
+def collected(table="results"):
+    return events.Collected(table=table, rows=1)
+
+
+DECIDED, STOPPED = events.Concluded(state="decided"), events.Concluded(state="stopped")
+FROZEN = [frozen()]
+RUNNING = [*FROZEN, started(ONE)]
+TRAINED = [*FROZEN, *ran(ONE, TWO)]
+GATED = [*TRAINED, *ran("gate")]
+READY = [*GATED, skipped("extra")]
+SCORED = [*READY, events.Opened(seal="test", stage="score"), *ran("score")]
+
+# In each case the last event alone is out of order.
+CASES = [
+    ("nothing was frozen yet", [events.Timestamped()]),
+    ("it replaces a file", [frozen(files={"a": "1"}), events.Timestamped(files={"a": "2"})]),
+    ("the study had ended", [*FROZEN, STOPPED, started(ONE)]),
+    ("had not started", [*FROZEN, events.Submitted(cell=ONE, job="7")]),
+    ("it is not the next step", [*FROZEN, shrunk(0)]),
+    ("it is not the next step", [*FROZEN, shrunk(1), shrunk(2)]),
+    ("it is not the next version", [*FROZEN, frozen(3)]),
+    ("its digest is not that of the frozen plan", [frozen(digest="0")]),
+    ("cells were running", [*RUNNING, frozen(2)]),
+    ("it goes back to an older format", [*FROZEN, frozen(2, format=1)]),
+    ("the plan has no cell", [*FROZEN, started("train/seed=3")]),
+    ("it had run already", [*TRAINED, started(ONE, 2)]),
+    ("it had run already", [*RUNNING, started(ONE, 2)]),
+    ("it is not the next attempt", [*FROZEN, started(ONE, 2)]),
+    ("may not open", [*FROZEN, events.Opened(seal="test", stage="train")]),
+    ("an earlier stage was open", [*TRAINED, events.Opened(seal="test", stage="score")]),
+    ("it had not started", [*RUNNING, finished(ONE, "failed"), finished(ONE)]),
+    ("it had not started", [*RUNNING, finished(ONE, attempt=2)]),
+    ("the budget's clock runs backwards", [*FROZEN, *ran(ONE), started(TWO), finished(TWO, spent=0)]),
+    ("a gate cannot be skipped", [*TRAINED, skipped("gate")]),
+    ("an earlier stage was open", [*TRAINED, skipped("extra")]),
+    ("no such table was due", [*SCORED, collected("other")]),
+    ("no such table was due", [*SCORED, collected(), collected()]),
+    ("its stage was not complete", [*READY, collected()]),
+    ("cells were running", [*RUNNING, STOPPED]),
+    ("a stage was not complete", [*READY, DECIDED]),
+    ("a stage was not complete", [*READY, started("score"), finished("score", "stopped"), DECIDED]),
+    ("the stage had begun", [*GATED, *ran("extra"), skipped("extra")]),
+    ("a table was missing", [*SCORED, DECIDED]),
+    ("was not due", [*FROZEN, skipped("other")]),
+    ("was not due", [*READY, started("extra")]),
+    ("the study had been stopped", [*RUNNING, finished(ONE, "stopped"), started(TWO)]),
+    ("an earlier stage was open", [*FROZEN, *ran(ONE), started("gate")]),
+]
+
+
+def refusal(module, ledger):
+    """What this state machine says to the last event."""
+    machine = module.History()
+    for event in ledger[:-1]:
+        machine.apply(event, SNAPSHOT)
+    try:
+        machine.apply(ledger[-1], SNAPSHOT)
+    except module.OrderError as error:
+        return str(error)
+    return ""
+
+
+def test_whole_study_is_in_order():
+    assert not refusal(history, [*SCORED, collected(), DECIDED, events.Timestamped(), frozen(2)])
+
+
+@pytest.mark.parametrize(("message", "ledger"), CASES)
+def test_event_out_of_order_is_refused(message, ledger):
+    assert message in refusal(history, ledger)
+
+
+def weakenings(condition):
+    """A guard's condition removed, and with each of its parts removed."""
+    yield ast.Constant(True)
+    match condition:
+        case ast.BoolOp(ast.And(), parts):
+            for part in parts:
+                yield ast.BoolOp(ast.And(), [ast.Constant(True) if each is part else each for each in parts])
+        case ast.Compare(left, [first, second], [middle, right]):
+            yield ast.Compare(left, [first], [middle])
+            yield ast.Compare(middle, [second], [right])
+
+
+def guards(tree):
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return [call for call in calls if getattr(call.func, "id", "") == "_require"]
+
+
+TREE = ast.parse(inspect.getsource(history))
+MUTANTS = [
+    pytest.param(number, weaker, id=f"line {guard.lineno}: {ast.unparse(weaker)}")
+    for number, guard in enumerate(guards(TREE))
+    for weaker in weakenings(guard.args[0])
+]
+
+
+@pytest.mark.parametrize(("number", "weaker"), MUTANTS)
+def test_removing_a_guard_fails_a_case(number, weaker, monkeypatch):
+    tree, mutant = copy.deepcopy(TREE), types.ModuleType("mutant")
+    guards(tree)[number].args[0] = weaker
+    monkeypatch.setitem(sys.modules, "mutant", mutant)
+    exec(compile(ast.fix_missing_locations(tree), "mutant", "exec"), vars(mutant))
+
+    def fails(message, ledger):
+        try:
+            return message not in refusal(mutant, ledger)
+        except (KeyError, IndexError, StopIteration):
+            return True
+
+    assert any(fails(*case) for case in CASES), "no case needs this guard; add one to CASES"
+
+
+def test_every_refusal_is_a_guard():
+    assert len(guards(TREE)) > 20
+    assert sum(isinstance(node, ast.Raise) for node in ast.walk(TREE)) == 1
