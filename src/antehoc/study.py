@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,8 +13,8 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
 from antehoc.record import events, evidence, freezing, signatures
 from antehoc.record.advice import advice
-from antehoc.record.arrivals import late_arrivals
 from antehoc.record.check import Check
+from antehoc.record.doubts import with_doubts
 from antehoc.record.paths import APPROVAL, PLAN, StudyPaths, write_durably
 from antehoc.record.status import Status, status_of
 from antehoc.record.store import Record
@@ -217,8 +216,7 @@ def _run(paths: StudyPaths, jobs: int | None, executor: str, timestamp: str | No
         if timestamp:
             name = f"timestamps/{len(record.hashes)}.tsr"
             record.append(events.Timestamped(), {name: timestamps.request_token(timestamp, record.head)})
-        status = status_of(record)
-        return replace(status, doubts=(*status.doubts, *late_arrivals(record)))
+        return with_doubts(record, status_of(record))
 
 
 def _names(given: Collection[str]) -> set[str]:

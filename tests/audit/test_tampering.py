@@ -1,12 +1,14 @@
 """Break one thing at a time in a finished record."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from antehoc import InputError, RefusedError, Study
 from antehoc.plan.reading import parse_plan
+from antehoc.record import canonical, evidence, shapes
 from antehoc.record.hashing import hash_bytes
 from antehoc.record.ledger import read_lines, write_line
 
@@ -137,6 +139,8 @@ def test_forgery_with_fresh_hashes_does_not_recompute(copy, edit, name, old, new
         ("frozen", {"seen": "nothing"}, "claims to have seen nothing"),
         ("finished", {"facts": {"size": 6}}, "went on after a stop rule fired"),
         ("finished", {"facts": {"size": 5}}, "was skipped, though the plan calls for it"),
+        ("frozen", {"changes": ()}, "does not list a change that it makes: verdict.primary.margin"),
+        ("collected", {"rows": 7}, "is said to have 7 rows, and has 60"),
         ("started", None, "it had not started"),
         ("skipped", None, "an earlier stage was open"),
         ("collected", None, "a table was missing"),
@@ -194,10 +198,94 @@ def test_record_rebuilt_from_scratch_fails_against_what_was_published(original, 
         original.audit(digest="")
 
 
-@pytest.mark.parametrize("name", ["score.py", "work/score/arm=a/results.csv"])
+@pytest.mark.parametrize("name", ["plan.toml", "work/score/arm=a/results.csv"])
 def test_changed_file_beside_the_record_is_named(copy, name):
     (copy.folder / name).write_text("other")
     assert problems(copy).startswith(name)
+
+
+def test_plan_that_is_a_link_is_compared_too(copy, tmp_path, edit):
+    copy.paths.plan.symlink_to(shutil.move(copy.paths.plan, tmp_path / "elsewhere.toml"))
+    assert copy.audit().ok
+    edit(tmp_path / "elsewhere.toml", "higher", "lower")
+    assert problems(copy).startswith("plan.toml: differs")
+
+
+FILES = """
+[results]
+files = "{arm}.csv"
+arm = "arm"
+unit = "item"
+[contrast.gain]
+value = "mean(b.score) - mean(a.score)"
+[verdict.primary]
+preset = "equivalence"
+on = "gain"
+better = "higher"
+margin = 0.01
+"""
+
+
+def with_swapped_arms(study):
+    """Have the table say the opposite of its files, with an outcome and a ledger to match."""
+    table, outcome = study.paths.record / "v1/tables/results.csv", study.paths.record / "v1/outcome.json"
+    swapped = re.sub(
+        r"(?m)(?<![^,\n])[ab](?![^,\n])", lambda arm: "ba"["ab".index(arm[0])], table.read_text()
+    )
+    table.write_text(swapped)
+    forge(study)
+    outcome.write_text(json.dumps(evidence.conclusion(study.record(), "decided")))
+    forge(study)
+    assert study.status().verdicts["primary"].label == "INFERIOR"
+    return study
+
+
+@pytest.fixture
+def of_files(tmp_path):
+    (tmp_path / "plan.toml").write_text(FILES)
+    for arm, base in (("a", 0.5), ("b", 0.8)):
+        rows = "".join(f"{item},{base + item % (5 + (arm == 'a')) / 100}\n" for item in range(20))
+        (tmp_path / f"{arm}.csv").write_text("item,score\n" + rows)
+    made = Study(tmp_path)
+    made.freeze()
+    made.run()
+    return made
+
+
+@pytest.mark.parametrize("sources", [None, {}, {"a.csv": "0", "gone.csv": "0"}, {"gone.csv": "0"}])
+def test_table_must_hold_the_rows_of_result_files_that_are_present(of_files, sources):
+    digest = of_files.status().digest
+    with_swapped_arms(of_files)
+    if sources is not None:
+        real = of_files.record().history.sources
+        claimed = {"sources": {name: real.get(name, own) for name, own in sources.items()}}
+        forge(of_files, lambda event: event.model_copy(update=claimed if event.event == "collected" else {}))
+    assert "results.csv: its result files give other rows" in problems(of_files, digest=digest)
+
+
+def test_table_must_hold_the_rows_of_cells_that_are_present(study):
+    made = study()
+    made.freeze()
+    made.run()
+    assert "results.csv: its result files give other rows" in problems(with_swapped_arms(made))
+    shutil.rmtree(made.paths.work)
+    assert any("hold the rows of their result files" in each for each in made.audit().not_checked)
+
+
+def test_results_that_the_digest_covers_cannot_be_said_to_have_come_later(of_files):
+    hide = {"results_existed": ()}
+    forge(of_files, lambda event: event.model_copy(update=hide if event.event == "frozen" else {}))
+    assert "claims that no results existed" in problems(of_files)
+
+
+def test_member_that_came_later_cannot_be_hidden(copy, monkeypatch):
+    monkeypatch.delitem(shapes.OUTCOME["outcome"]["verdicts"]["*"], "qualifier")
+    path = copy.paths.record / "v2/outcome.json"
+    document = json.loads(path.read_text())
+    del document["outcome"]["verdicts"]["primary"]["qualifier"]
+    path.write_text(json.dumps(document))
+    forge(copy)
+    assert copy.audit().verdicts["primary"].qualifier == "substantial"
 
 
 def test_link_out_of_the_record_is_not_followed(copy, tmp_path):
@@ -219,6 +307,15 @@ def test_newer_format_is_refused(copy, cli):
     )
     answer = cli("audit", copy.folder)
     assert (answer.code, "has format 3" in answer.err) == (2, True)
+
+
+def test_event_of_a_later_antehoc_is_not_called_damage(copy, cli):
+    members = {"event": "later", "previous": copy.status().head}
+    line = canonical.dumps(members | {"hash": hash_bytes(canonical.dumps(members))})
+    with (copy.paths.record / "ledger.jsonl").open("ab") as ledger:
+        ledger.write(line + b"\n")
+    answer = cli("audit", copy.folder)
+    assert (answer.code, "upgrade antehoc" in answer.err) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,14 @@ recomputed, the files that the ledger vouches for, the study folder, and what ou
 from dataclasses import dataclass, fields
 from typing import Any
 
-from antehoc.audit.files import check_folder, check_record
+from antehoc.audit.files import check_record
 from antehoc.audit.findings import Findings
+from antehoc.audit.folder import check_folder
 from antehoc.audit.replay import Replay
 from antehoc.audit.trust import Anchors, check_anchors
 from antehoc.errors import InputError
-from antehoc.record.arrivals import late_arrivals
+from antehoc.record.doubts import with_doubts
+from antehoc.record.events import FORMAT
 from antehoc.record.ledger import LEDGER, DamagedRecordError
 from antehoc.record.paths import StudyPaths
 from antehoc.record.status import Status, status_of
@@ -45,8 +47,9 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
     if not paths.record.is_dir():
         raise InputError(f"{paths.home}: has no record to audit; a study gets one from `antehoc freeze`")
     record, findings = Record(paths), Findings()
+    replay = Replay(record, findings)
     try:
-        record.replay(Replay(record, findings).inspect)
+        record.replay(replay.inspect)
         if not record.history.versions:
             raise DamagedRecordError(LEDGER, "is missing or holds no event")
     except DamagedRecordError as error:
@@ -60,7 +63,8 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
         return Audit(
             "damaged", record.history.plan, digest=digest, head=record.head, problems=findings.problems
         )
-    status = status_of(record)
+    status = with_doubts(record, status_of(record, outcomes=replay.outcomes))
     known = {each.name: getattr(status, each.name) for each in fields(status)}
-    known["doubts"] = (*status.doubts, *late_arrivals(record))
+    if status.format < FORMAT:
+        assurances += (f"The record has format {status.format}, and was judged by that format's rules.",)
     return Audit(**known, not_checked=findings.not_checked, assurances=assurances, trust=trust)

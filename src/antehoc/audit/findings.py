@@ -1,7 +1,7 @@
 """What an audit has found so far."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from antehoc.errors import AntehocError
@@ -44,7 +44,9 @@ class Findings:
             self.problem(f"record/{name}: cannot be recomputed: {type(error).__name__}: {error}")
 
 
-def disagreements(recorded: object, recomputed: object, path: str = "", scale: float = 0) -> Iterator[str]:
+def disagreements(
+    recorded: object, recomputed: object, path: str = "", scale: float = 0, prose: Collection[str] = _PROSE
+) -> Iterator[str]:
     """Where a recorded document differs from what was recomputed.
 
     A number may be off by 1e-9 of itself, or of the interval that it belongs to: an end that happens to
@@ -58,18 +60,18 @@ def disagreements(recorded: object, recomputed: object, path: str = "", scale: f
         scale = max((abs(end) for end in ends if isinstance(end, float)), default=scale)
         for key in recorded | recomputed:
             below, was, now = f"{path}.{key}".removeprefix("."), recorded.get(key), recomputed.get(key)
-            is_prose = key in _PROSE or (key == "reading" and recomputed.get("cause"))
+            is_prose = key in prose or (key == "reading" and recomputed.get("cause"))
             if (key in recorded) != (key in recomputed):
                 yield f"{below} was {'added' if key in recorded else 'left out'}"
             elif not (is_prose and _is_wording(was) and _is_wording(now)):
-                yield from disagreements(was, now, below, scale)
+                yield from disagreements(was, now, below, scale, prose)
     elif (
         isinstance(recorded, list)
         and isinstance(recomputed, list | tuple)
         and len(recorded) == len(recomputed)
     ):
         for index, pair in enumerate(zip(recorded, recomputed, strict=True)):
-            yield from disagreements(*pair, f"{path}[{index}]", scale)
+            yield from disagreements(*pair, f"{path}[{index}]", scale, prose)
     elif not _same(recorded, recomputed, scale):
         yield f"{path} is recorded as {recorded!r:.200}, but recomputes to {recomputed!r:.200}"
 

@@ -1,12 +1,14 @@
 """Recompute each decision at the point of the ledger where it was taken."""
 
 import json
+from typing import Any
 
 from antehoc.audit.findings import Findings, disagreements
 from antehoc.plan.stage import stage_of
 from antehoc.record import amending, events, evidence, gates, shapes
 from antehoc.record.evidence import table_place
 from antehoc.record.ledger import LEDGER
+from antehoc.record.sightings import most, shown_by
 from antehoc.record.store import OUTCOME, Record
 
 
@@ -14,6 +16,8 @@ class Replay:
     def __init__(self, record: Record, findings: Findings) -> None:
         self._record, self._history, self._findings = record, record.history, findings
         self._place = LEDGER
+        self.outcomes: dict[int, dict[str, Any]] = {}
+        """By version, what its `outcome.json` recomputes to."""
         # The stages of this version whose `when`, and whose stop rules, have been checked.
         self._entered: set[str] = set()
         self._left: set[str] = set()
@@ -34,6 +38,8 @@ class Replay:
                     self._gate(event)
                 case events.Collected() if event.files.keys() - {table_place(self._record, event.table)}:
                     self._problem(f'the table "{event.table}" is read from another file than its own')
+                case events.Collected():
+                    self._table(event)
                 case events.Concluded():
                     self._conclusion(event)
 
@@ -43,8 +49,13 @@ class Replay:
     def _amendment(self, event: events.Frozen) -> None:
         self._entered, self._left = set(), set()
         new = self._record.snapshot(event)
-        if events.SIGHTS.index(event.seen) < events.SIGHTS.index(seen := self._history.seen()):
+        if event.seen != (seen := most([self._history.seen(), shown_by(event)])):
             self._problem(f"the amendment claims to have seen {event.seen}, but {seen} existed")
+        changes = amending.changes_to(self._history, new, bool(event.results_existed))
+        if unlisted := [change for change in changes if change not in event.changes]:
+            self._problem(f"the amendment does not list a change that it makes: {unlisted[0]}")
+        elif invented := set(event.changes) - set(changes):
+            self._problem(f"the amendment lists a change that it does not make: {min(invented)}")
         claimed = {*self._history.surviving(event.kept), *event.resumable} - set(event.rerun)
         if stale := claimed.intersection(amending.stale_cells(self._history, new, event.kept)):
             self._problem(f"the amendment keeps {min(stale)}, whose inputs it changes")
@@ -88,6 +99,13 @@ class Replay:
         if event.result != ("stopped" if held else "complete"):
             self._problem(f"the gate counts as {event.result}, but its curves say {'HOLD' if held else 'GO'}")
 
+    def _table(self, event: events.Collected) -> None:
+        from antehoc.record.tables import read_table
+
+        name = evidence.table_file(event)
+        if (rows := read_table(self._record.read(name, event)).height if name else 0) != event.rows:
+            self._problem(f'the table "{event.table}" is said to have {event.rows:,} rows, and has {rows:,}')
+
     def _conclusion(self, event: events.Concluded) -> None:
         if event.state == "decided":
             self._way_to(None)
@@ -95,5 +113,6 @@ class Replay:
         with self._findings.checking(name):
             recorded = json.loads(self._record.read(name, event))
             found = evidence.conclusion(self._record, event.state)
+            self.outcomes[len(self._history.versions)] = found
             for difference in disagreements(recorded, shapes.pruned(found, shapes.OUTCOME, recorded)):
                 self._findings.problem(f"record/{name}: {difference}")

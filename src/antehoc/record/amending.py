@@ -12,17 +12,23 @@ from antehoc.record.hashing import differences
 from antehoc.record.history import History
 from antehoc.record.paths import PLAN
 from antehoc.record.secrets import is_answer_column
-from antehoc.record.snapshot import Snapshot
+from antehoc.record.snapshot import Snapshot, plan_document
 from antehoc.record.survey import Survey
 
 _CODE = (".py", ".sh", ".R", ".jl", ".js", ".c", ".cpp", ".cu", ".rs")
 
 
 def changes(history: History, found: Survey) -> list[str]:
+    return changes_to(history, found.snapshot, bool(found.results))
+
+
+def changes_to(history: History, new: Snapshot, has_results: bool) -> list[str]:
     """Each key of the plan, and each file, that differs from what was frozen or read."""
-    old, new = history.version.snapshot, found.snapshot
+    old = history.version.snapshot
     before, after = (dict(_keys(each.plan.model_dump(mode="json"))) for each in (old, new))
-    changed = differences(before, after)
+    # A key that neither version stores is a later antehoc's, and must not alter the list.
+    stored = {key for each in (old, new) for key, _ in _keys(plan_document(each.plan))}
+    changed = {key: change for key, change in differences(before, after).items() if key in stored}
     # A preset's rules follow from its other keys, which say the same more briefly.
     presets = {f"verdict.{name}" for name, verdict in new.plan.verdict.items() if verdict.preset}
     explained = {key.rpartition(".")[0] for key in changed} & presets
@@ -31,7 +37,7 @@ def changes(history: History, found: Survey) -> list[str]:
         for key, change in changed.items()
         if key.partition(".rules.")[0] not in explained
     ]
-    files = differences((history.sources if found.results else {}) | old.files, new.files)
+    files = differences((history.sources if has_results else {}) | old.files, new.files)
     return keys + [f"{name}: {change}" for name, change in files.items() if name != PLAN or not keys]
 
 

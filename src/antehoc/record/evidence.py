@@ -98,6 +98,13 @@ def conclusion(record: Record, state: str) -> dict[str, Any]:
     return {**record.provenance(), "outcome": outcome.to_json(), "original": original and original.to_json()}
 
 
+def by_todays_rules(record: Record) -> Outcome:
+    """What the recorded rows give if the version's format is disregarded, on few resamples."""
+    plan = record.history.plan
+    quick = plan.model_copy(update={"inference": plan.inference.model_copy(update={"resamples": 100})})
+    return _decide(record, quick, record.history.tables, facts(record), events.FORMAT)
+
+
 def _measured(record: Record, outcome: Outcome, state: str) -> Outcome:
     """What an unfinished version can still say.
 
@@ -142,7 +149,9 @@ def _under_first_plan(record: Record) -> Outcome | None:
         return None
 
 
-def _decide(record: Record, plan: Plan, wanted: Collection[str], given: dict[str, Scalar | None]) -> Outcome:
+def _decide(
+    record: Record, plan: Plan, wanted: Collection[str], given: dict[str, Scalar | None], format: int = 0
+) -> Outcome:
     from antehoc.verdict.decision import decide
 
     history, present = record.history, tables(record, wanted)
@@ -151,4 +160,4 @@ def _decide(record: Record, plan: Plan, wanted: Collection[str], given: dict[str
         skipped = [stage for stage in plan.results[name].stages if stage in history.skipped]
         absent[name] = f'stage "{skipped[0]}" was skipped' if skipped else f'the table "{name}" has no rows'
     with in_file(PLAN):
-        return decide(plan, present, given, absent, released=history.format == 1)
+        return decide(plan, present, given, absent, released=(format or history.format) == 1)

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -100,7 +101,7 @@ class Status(Shown):
     format: int = events.FORMAT
     """By whose rules the current version is judged."""
     doubts: tuple[str, ...] = ()
-    """What today's checks find wrong with a verdict of an older format. `run` and `audit` fill it in."""
+    """Why the verdict cannot be counted on, though the record bears it out. From `run` and `audit`."""
 
     @property
     def contrasts(self) -> dict[str, Estimate]:
@@ -145,15 +146,16 @@ class Status(Shown):
         }
 
 
-def status_of(record: Record, running: bool = False) -> Status:
+def status_of(record: Record, running: bool = False, outcomes: Mapping[int, dict[str, Any]] = {}) -> Status:
+    """`outcomes` stand in for the `outcome.json` of their versions: an audit shows what it recomputed."""
     history = record.history
     version, plan = history.version, history.plan
     state, reason = _state(record, running)
-    document = _outcome_document(record, version)
+    document = _outcome_document(record, version, outcomes)
     earlier = [
         Earlier(each.frozen.version, ended.state, ended.reason, Outcome.from_json(found["outcome"]))
         for each in history.versions[:-1]
-        if (ended := each.concluded) and (found := _outcome_document(record, each))
+        if (ended := each.concluded) and (found := _outcome_document(record, each, outcomes))
     ]
     if document and document["original"] and has_first_plans_rows(history):
         earlier.insert(0, Earlier(1, "reapplied", "", Outcome.from_json(document["original"])))
@@ -194,8 +196,9 @@ def _state(record: Record, running: bool) -> tuple[State, str]:
     return "unfinished" if history.attempts else "frozen", ""
 
 
-def _outcome_document(record: Record, version: Version) -> dict[str, Any] | None:
-    return json.loads(record.read(f"v{version.frozen.version}/{OUTCOME}")) if version.concluded else None
+def _outcome_document(record: Record, version: Version, known: Mapping[int, dict[str, Any]]) -> Any:
+    number = version.frozen.version
+    return version.concluded and (known.get(number) or json.loads(record.read(f"v{number}/{OUTCOME}")))
 
 
 def _stage_status(record: Record, stage: str) -> StageStatus:

@@ -9,10 +9,14 @@ _TYPES = {"text": pl.String(), "integer": pl.Int64(), "number": pl.Float64(), "t
 _RISKY = r"^([=+\-@'\t\r])"
 
 
+def as_stored(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows in the four types that a record has."""
+    return rows.cast({column.name: _TYPES[_kind(column)] for column in rows})
+
+
 def write_table(rows: pl.DataFrame, provenance: dict[str, object]) -> bytes:
     kinds = [_kind(column) for column in rows]
-    rows = rows.cast({name: _TYPES[kind] for name, kind in zip(rows.columns, kinds, strict=True)})
-    rows = rows.with_columns(pl.col(pl.String).str.replace(_RISKY, "'$1"))
+    rows = as_stored(rows).with_columns(pl.col(pl.String).str.replace(_RISKY, "'$1"))
     rows.columns = pl.Series(rows.columns).str.replace(_RISKY, "'$1").to_list()
     return f"# {json.dumps({**provenance, 'types': kinds})}\n{rows.write_csv()}".encode()
 
