@@ -60,7 +60,7 @@ class Replay:
         if stale := claimed.intersection(amending.stale_cells(self._history, new, event.kept)):
             self._problem(f"the amendment keeps {min(stale)}, whose inputs it changes")
         if tables := set(event.kept_tables) - set(
-            amending.surviving_tables(self._history, new.plan, event.rerun)
+            amending.surviving_tables(self._history, new.plan, event.rerun, released=event.format == 1)
         ):
             self._problem(f'the amendment keeps the table "{min(tables)}", whose source it changes')
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from antehoc.plan.plan import Plan
+from antehoc.plan.table import Table
 from antehoc.record import events
 from antehoc.record.dependencies import cell_names, inputs_of, with_upstream
 from antehoc.record.hashing import differences
@@ -74,27 +75,36 @@ def _stale(
     return stale
 
 
-def surviving_tables(history: History, plan: Plan, stale: Collection[str]) -> list[str]:
-    """The recorded tables whose rows the new plan would collect again unchanged, from cells that stand."""
+def surviving_tables(
+    history: History, plan: Plan, stale: Collection[str], released: bool = False
+) -> list[str]:
+    """The recorded tables whose rows the new plan would collect again unchanged, from cells that stand.
+
+    `released` is for an amendment made in format 1, whose tables kept every column of numbers.
+    """
     old, stale = history.plan, set(stale)
 
     def source(of: Plan, name: str) -> object:
         table = of.results[name]
         cells = [cell.name for stage in table.stages for cell in of.cells[stage]]
         answers = set(filter(is_answer_column, of.score_columns(name)))
-        settings = table.missing_codes, table.totals, table.trust_ids, table.ignore_declared
         columns = table.id_columns, table.rename, of.label_columns(name), answers
-        return cells, table.files, table.rows, columns, settings
+        return cells, columns, _how_read(table)
 
     return [
         name
         for name in history.tables
         if name in plan.results
         and source(old, name) == source(plan, name)
-        and (history.format == 1 or plan.recorded_columns(name) <= old.recorded_columns(name))
+        and (released or plan.recorded_columns(name) <= old.recorded_columns(name))
         and all(stage not in history.skipped for stage in plan.results[name].stages)
         and stale.isdisjoint(cell.name for stage in plan.results[name].stages for cell in plan.cells[stage])
     ]
+
+
+def _how_read(table: Table) -> object:
+    """The settings that decide which rows and scores reach the record."""
+    return table.files, table.rows, table.missing_codes, table.totals, table.trust_ids, table.ignore_declared
 
 
 def has_first_plans_rows(history: History) -> bool:
@@ -112,7 +122,7 @@ def has_first_plans_rows(history: History) -> bool:
         present = now.plan.results.get(name)
         if present is None or table.stages != present.stages:
             return False
-        if (table.files, table.rows) != (present.files, present.rows):
+        if _how_read(table) != _how_read(present):
             return False
         for stage in with_upstream(first.plan, table.stages):
             if cell_names(first.plan, stage) != cell_names(now.plan, stage):
