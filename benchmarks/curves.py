@@ -1,12 +1,12 @@
 """Gating stores of training logs, beside the libraries that people read them with.
 
-    pip install mlflow tensorboard tbparse
-    python benchmarks/curves.py [--quick] [--prepare] [--cpu]
+    pip install mlflow tensorboard tbparse pandas
+    python benchmarks/curves.py [--quick] [--prepare] [--cpu] [--only CSV]
 
 antehoc's time is the whole of `antehoc.gate(path)`: finding the runs, reading and judging. The other
-side only reads, and MLflow's client is handed the run ids. Imports are outside both. Each figure is the
-best of up to three rounds. On SQLite the client takes over a minute, so it reads a tenth of the store's
-runs and its time is scaled. Inputs are kept in the temporary folder for the next run.
+side only reads, and is handed the run ids or paths, tbparse apart. Imports are outside both. Each figure
+is the best of up to three rounds. On SQLite the client takes over a minute, so it reads a tenth of the
+store's runs and its time is scaled. Inputs are kept in the temporary folder for the next run.
 """
 
 import os
@@ -28,6 +28,11 @@ os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_ALLOW_FILE_STORE": "t
 CACHE = Path(tempfile.gettempdir()) / "antehoc-benchmark-curves"
 METRIC = "val_loss"
 SECONDS_FOR_REPEATS = 6
+RIVALS = {
+    "MLflow": ("mlflow", "`get_metric_history`"),
+    "TensorBoard": ("tbparse", "`SummaryReader`"),
+    "CSV": ("pandas", "a loop of `read_csv`"),
+}
 
 
 def curve(run, points):
@@ -77,6 +82,25 @@ def write_tensorboard(path, runs, points):
                     )
 
 
+def write_csv(path, runs, points, layout="config{}-seed{}.csv"):
+    """As Keras's CSVLogger writes them, with every digit."""
+    for run in range(runs):
+        file = path / layout.format(run // 5, run % 5)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        rows = (
+            f"{epoch},{1 / (1 + v)},{0.9 * v},{1 / (1.1 + v)},{v}\n"
+            for epoch, v in enumerate(curve(run, points))
+        )
+        file.write_text(f"epoch,accuracy,loss,val_accuracy,{METRIC}\n" + "".join(rows))
+
+
+def pandas_reader(path):
+    from pandas import read_csv
+
+    files = {file.relative_to(path).as_posix(): file for file in path.rglob("*.csv")}
+    return lambda: {name: read_csv(file) for name, file in files.items()}
+
+
 def mlflow_reader(path, share=1):
     from mlflow import MlflowClient
 
@@ -110,7 +134,8 @@ def compare(path, tenth, reader, clock):
     theirs, curves = best(reader(path))
     judged = {run.run: run.values for run in result.runs}
     for name, values in curves.items():
-        np.testing.assert_array_equal(judged[name], values)
+        # pandas' parser may be off in the last digits.
+        np.testing.assert_allclose(judged[name], getattr(values, METRIC, values), rtol=1e-12)
     whole = theirs * len(judged) / len(curves)
     scaled = f" (scaled from {len(curves)} runs)" if len(curves) < len(judged) else ""
     return f"{whole:.2f} s{scaled}", f"{ours:.2f} s", f"{whole / ours:.1f}×", f"{ours / small:.1f}×"
@@ -119,29 +144,32 @@ def compare(path, tenth, reader, clock):
 def main():
     parser = options_parser(__doc__, cpu=True)
     parser.add_argument("--prepare", action="store_true", help="only write the inputs")
+    parser.add_argument("--only", default="", metavar="TEXT", help="only the inputs with this in their title")
     options = parser.parse_args()
-    runs, folders, points = (20, 10, 50) if options.quick else (1000, 50, 1000)
-    history = f"`get_metric_history`, MLflow {version('mlflow')}"
+    runs, folders, points = (20, 10, 100) if options.quick else (1000, 50, 1000)
+    logs = 2 * runs
+    in_folders = partial(write_csv, layout="config{}/seed{}/metrics.csv")
     cases = [
-        ("MLflow file store", "mlruns", runs, write_mlflow, mlflow_reader, history),
-        ("MLflow SQLite store", "mlflow.db", runs, write_mlflow, partial(mlflow_reader, share=10), history),
-        (
-            "TensorBoard, 2 tags",
-            "events",
-            folders,
-            write_tensorboard,
-            tbparse_reader,
-            f"tbparse {version('tbparse')}",
-        ),
+        ("MLflow file store", "mlruns", runs, points, write_mlflow, mlflow_reader),
+        ("MLflow SQLite store", "mlflow.db", runs, points, write_mlflow, partial(mlflow_reader, share=10)),
+        ("TensorBoard, 2 tags", "events", folders, points, write_tensorboard, tbparse_reader),
+        ("CSV, 5 columns", "csv", logs, points // 10, write_csv, pandas_reader),
+        ("CSV, 5 columns", "csv", logs, points // 2, write_csv, pandas_reader),
+        ("CSV, a folder each", "folders", logs, points // 10, in_folders, pandas_reader),
     ]
     if not options.prepare:
         titles = "Its time", "`antehoc.gate`", "Speed-up", "Time against a tenth of the runs"
         print_header("Input", "Alternative", *titles, words=2)
-    for title, name, count, write, reader, alternative in cases:
+    for title, name, count, points, write, reader in (case for case in cases if options.only in case[0]):
+        package, call = RIVALS[title.replace(",", " ").split()[0]]
         path, tenth = (prepared(write, name, size, points) for size in (count, count // 10))
         if not options.prepare:
             figures = compare(path, tenth, reader, time.process_time if options.cpu else time.perf_counter)
-            print_row(f"{title}: {count:,} runs of {points:,} points", alternative, *figures)
+            print_row(
+                f"{title}: {count:,} runs of {points:,} points",
+                f"{call}, {package} {version(package)}",
+                *figures,
+            )
 
 
 if __name__ == "__main__":

@@ -8,12 +8,28 @@ FIXTURES = Path(__file__).parent / "fixtures"
 collect_ignore = ["fixtures"]
 
 
+def unpacked(name, folder):
+    with tarfile.open(FIXTURES / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 @pytest.fixture
 def logs(tmp_path):
     """A copy of the logs that the real tools wrote; see fixtures/make.py."""
-    with tarfile.open(FIXTURES / "logs.tar.xz") as archive:
-        archive.extractall(tmp_path / "logs", filter="data")
-    return tmp_path / "logs"
+    return unpacked("logs", tmp_path / "logs")
+
+
+@pytest.fixture(scope="session")
+def habits(tmp_path_factory):
+    """What the tools left when a run ended oddly, resumed or ran twice; see fixtures/make_habits.py."""
+    return unpacked("habits", tmp_path_factory.mktemp("habits"))
+
+
+@pytest.fixture(scope="session")
+def seen():
+    """Each of those runs' losses, as its training loop saw them."""
+    return json.loads((FIXTURES / "habits.json").read_text())
 
 
 @pytest.fixture(scope="session")

@@ -107,6 +107,13 @@ def test_a_run_that_died_before_logging_holds_the_gate(run_folder):
     assert (result.decision, result.worst.run, result.status) == ("HOLD", "falls #ffffffff", "ERROR")
 
 
+@pytest.mark.parametrize(("stopped", "points"), [(6, 7), (7, 8)])
+def test_the_restored_epoch_that_autolog_appends_is_no_point(run_folder, stopped, points):
+    (run_folder / "metrics" / "stopped_epoch").write_text(f"1 {stopped} 0\n")
+    (run_folder / "metrics" / "restored_epoch").write_text("1 3 0\n")
+    assert antehoc.gate(run_folder).runs[0].points == points
+
+
 def test_a_damaged_database_is_named(logs):
     (logs / "mlflow.db").write_bytes((logs / "mlflow.db").read_bytes()[:5000])
     with pytest.raises(antehoc.InputError, match="not a readable MLflow store"):

@@ -1,5 +1,6 @@
 import json
 import math
+import statistics
 
 import numpy as np
 import pytest
@@ -43,6 +44,60 @@ def test_status_and_reason(values, status, reason):
     assert reason in result.reason
 
 
+@pytest.mark.parametrize(
+    ("values", "options", "status", "reason"),
+    [
+        ([2.302585] * 10, {}, "FAIL", "constant"),
+        ([2.3025851, 2.3025849] * 5, {}, "FAIL", "constant"),
+        ([0] * 6, {}, "FAIL", "constant"),
+        ([0.1] * 6, {"higher_is_better": True}, "FAIL", "constant"),
+        ([2.3, 2.1, 2, 1.9, 2.6, 7.9, 0, 0, 0], {}, "FAIL", "collapse: at step 6"),
+        ([2.3, 2.1, 2, 1.9, 1.8, 1.7, 0], {}, "FAIL", "collapse"),
+        ([2.3, 0, 0], {}, "FAIL", "collapse"),
+        ([2.3, 1, 0.1, 0.01, 0.001, 0.0001, 0, 0], {}, "PASS", "improved"),
+        ([6, 5, 4, 3, 2, 1, 0], {}, "PASS", "improved"),
+        ([3, 2, 1, 0, 0.5, 0, 0], {}, "PASS", "improved"),
+        ([0.5, 0.3, 0.2, 0.1, 0.1, 0, 0], {"metric": "val_error"}, "PASS", "improved"),
+        (blocks(0.1, 0.9, 0.11), {"higher_is_better": True}, "FAIL", "it fell to 0.11"),
+        (blocks(0.5, 0.7, 0.52), {"higher_is_better": True}, "FAIL", "giving back 90%"),
+        (blocks(0.1, 0.9, 0.85), {"higher_is_better": True}, "PASS", "improved"),
+        (blocks(0.9, 0.93, 0.91), {"higher_is_better": True}, "PASS", "improved"),
+        (blocks(0.1, 0.9, 0.11), {"higher_is_better": True, "rebound": False}, "PASS", "improved"),
+        (blocks(-1, -9, -2), {"signed": True}, "FAIL", "rebound"),
+    ],
+)
+def test_dead_runs_fail_and_their_healthy_neighbours_do_not(values, options, status, reason):
+    result = antehoc.gate(values, **options)
+    assert result.status == status
+    assert reason in result.reason
+
+
+def test_the_plain_rule_reports_divergence_and_counts_only_the_decrease():
+    values = [0.2, 0.64, 0.64, 0.5, 0.4, 0.4, 0.35, 0.33, 0.32, 0.31]
+    (checked,), (plain,) = (antehoc.gate(values, rule=rule).runs for rule in ("checked", "plain"))
+    assert (checked.status, plain.status, checked.diverged, plain.diverged) == ("FAIL", "PASS", True, True)
+    assert plain.rel_decrease == pytest.approx(1 - 0.96 / 1.48)
+    assert "not counted: divergence" in plain.reason
+    others = {
+        "rebound": blocks(100, 3, 90),
+        "collapse": blocks(2, 0),
+        "flat": blocks(2, 2),
+        "nan": [math.nan],
+    }
+    assert [run.status for run in antehoc.gate(others, rule="plain").runs] == [
+        "PASS",
+        "PASS",
+        "WARNING",
+        "FAIL",
+    ]
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=6, max_size=6))
+def test_block_means_are_exact(values):
+    (run,) = antehoc.gate(values, signed=True).runs
+    assert (run.initial, run.final) == (statistics.mean(values[:3]), statistics.mean(values[3:]))
+
+
 def test_rebound_can_be_turned_off():
     result = antehoc.gate(blocks(100, 3, 90), rebound=False)
     assert (result.status, result.rel_decrease) == ("PASS", 0.1)
@@ -73,7 +128,13 @@ def test_max_failed_allows_some_failures_but_never_all():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"block": 0}, "block"), ({"cutoffs": {"pass": 0, "warning": 1}}, "must not be above")],
+    [
+        ({"block": 0}, "block"),
+        ({"rule": "plane"}, "plain"),
+        ({"restart": "again"}, "retry"),
+        ({"idle": 1}, "--watch"),
+        ({"cutoffs": {"pass": 0, "warning": 1}}, "must not be above"),
+    ],
 )
 def test_bad_options_are_named(options, cause):
     with pytest.raises(antehoc.InputError, match=cause):

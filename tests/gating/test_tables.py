@@ -35,6 +35,11 @@ SAVED = {
     "padded.csv": table("   epoch,   val_loss\n", "   {step},   {loss}\n"),
     "keras.log": table("epoch,loss,val_loss\n", "{step}0,1,{loss}\n{step}1,1,NA\n"),
     "resumed.csv": table("epoch,val_loss\n", "{step},{loss}\n", [2.5, 2.25, 9, 9]) + CLEAN.split("2.25\n")[1],
+    "validated_no_further.csv": table("epoch,loss,val_loss\n", "{step},1,{loss}\n") + "6,1,NA\n7,1,NA\n",
+    "closing_row.csv": table("step,val_loss,time\n", "{step},{loss},1\n") + "5,,2\n",
+    "absent_key.jsonl": table("", '{{"step": {step}, "val_loss": {loss}}}\n') + '{"step": 6}\n',
+    "counted_in_words.csv": table("epoch,val_loss\n", "{step}/9,{loss}\n", [2.5, 2.25, 2.0, 1.75, 9, 9])
+    + "4/9,1.5\n5/9,1.25\n",
     "spaced.log": CLEAN.replace("val_loss", "val loss"),
     "twice_an_epoch.csv": "epoch,val_loss\n" + "".join(f"{i // 2},{v}\n" for i, v in enumerate(LOSSES)),
     "step_in_epoch.csv": "epoch,step,val_loss\n"
@@ -60,6 +65,10 @@ SAVED = {
     "trainer.csv": table("step,eval_loss,train_runtime\n", "{step},{loss},\n") + "5,,60\n5,0.1,\n",
     "strings.json": json.dumps([{"epoch": str(i), "val_loss": str(v)} for i, v in enumerate(LOSSES)]),
     "history.json": json.dumps({"loss": [1] * 20, "val_loss": LOSSES}),
+    "stepped.json": json.dumps(
+        {"val_loss": {"steps": [*range(6)], "values": LOSSES}, "lr": {"step": [9], "value": [1]}}
+    ),
+    "live_before_last_cell.csv": CLEAN + "6,",
     "nested.json": json.dumps({"train": {"loss": [1] * 6}, "val": {"loss": LOSSES}}),
 }
 
@@ -72,7 +81,9 @@ def test_a_log_as_it_is_really_saved_gives_the_clean_curve(write, name):
 
 TURNS_BLANK = {
     "dense.csv": CLEAN + "6,\n",
-    "sparse.csv": SAVED["keras.log"] + "60,1,\n",
+    "sparse.csv": SAVED["keras.log"].replace("NA", "") + "60,1,\n",
+    "from_r.csv": table("epoch,loss,val_loss\n", "{step},1,{loss}\n") + "6,NA,NA\n",
+    "nulls.jsonl": SAVED["done.jsonl"] + '{"step": 6, "val_loss": null}\n',
     "newest_first.csv": SAVED["newest_first.csv"].replace("\n", "\n6,\n", 1),
     "resumed.csv": CLEAN + "4,\n",
     "remark.csv": table("epoch,val_loss,note\n", "{step},{loss},\n") + "6,,diverged\n",
@@ -187,6 +198,34 @@ def test_a_run_named_only_in_its_first_row_keeps_the_rest(write):
 def test_what_cannot_be_read_is_named(write, name, content, cause):
     with pytest.raises(antehoc.InputError, match=cause):
         antehoc.gate(write(name, content))
+
+
+def test_a_chart_of_grouped_runs_is_refused(write):
+    name = "Group: wide - val_loss"
+    header = f"Step,{name},{name}__MIN,{name}__MAX\n"
+    with pytest.raises(antehoc.InputError, match="mean of several runs"):
+        antehoc.gate(write("chart.csv", table(header, "{step},{loss},1,9\n")))
+    assert antehoc.gate(write("chart.csv", table(header, "{step},{loss},{loss},{loss}\n"))).status == "PASS"
+
+
+@pytest.mark.parametrize("every", [1, 2, 3, 10])
+@pytest.mark.parametrize("own_rows", [False, True])
+def test_a_sample_of_a_wandb_history_passes_unless_it_holds_a_nan(write, every, own_rows):
+    pandas = pytest.importorskip("pandas")
+    rows = []
+    for step in range(3000):
+        validation = {"val/loss": 1 + 9 / (step + 9)} if step % every == 0 else {}
+        rows += [{"loss": 1.5}, *filter(None, [validation])] if own_rows else [{"loss": 1.5} | validation]
+    whole = pandas.DataFrame(rows).assign(_step=range(len(rows)), _runtime=1.5)
+    for seed in range(5):
+        history = whole.sample(500, random_state=seed).sort_index().reset_index(drop=True)
+        for source in (history, write("history.csv", history.to_csv())):
+            result = antehoc.gate(source)
+            assert (result.status, result.runs[0].points) == ("PASS", history["val/loss"].count())
+            assert "scan_history" in result.notes[0]
+    history = history.astype({"val/loss": object})
+    history.loc[499, "val/loss"] = "NaN"  # as W&B's API gives one that was logged
+    assert antehoc.gate(history).status == "FAIL"
 
 
 def test_a_score_needs_its_direction(write):

@@ -32,6 +32,22 @@ def test_half_written_event_is_ignored(events, reported, lost):
     assert values(events) == reported["tensorboard"][:-1]
 
 
+@pytest.mark.parametrize(("lost", "points"), [(0, 8), (20, 7)])
+def test_zeros_that_a_crash_left_at_the_end_are_ignored(events, reported, lost, points):
+    events.write_bytes(events.read_bytes()[: -lost or None] + bytes(5000))
+    assert values(events) == reported["tensorboard"][:points]
+    events.write_bytes(events.read_bytes() + b"more")
+    with pytest.raises(antehoc.InputError, match="damaged"):
+        antehoc.gate(events)
+
+
+def test_a_purge_counts_before_anything_is_logged_again(logs, reported):
+    resumed = max((logs / "tensorboard" / "resumed").iterdir())
+    content = resumed.read_bytes()
+    resumed.write_bytes(content[: content.index(b"Loss/val")])
+    assert values(resumed.parent) == reported["tensorboard"][:5]
+
+
 def test_any_changed_byte_is_noticed(events):
     whole = events.read_bytes()
     for position in range(0, len(whole), 7):

@@ -8,6 +8,7 @@ import numpy as np
 
 from antehoc.errors import InputError, listed
 from antehoc.inputs.training.series import Run, Skipped
+from antehoc.notebook import Shown
 from antehoc.plan.gate import Cutoffs, Rule
 from antehoc.stats.arrays import Floats
 from antehoc.verdict.gate.decision import JudgedRun, judge_run
@@ -35,7 +36,7 @@ class Backtest:
 
 
 @dataclass(frozen=True, repr=False)
-class Calibration:
+class Calibration(Shown):
     rule: Rule
     runs: tuple[JudgedRun, ...]
     """The accepted runs, judged by the new cut-offs."""

@@ -29,6 +29,7 @@ _COST_WORDS = {
 }
 # Better when higher, though no training curve goes by these names.
 _GRADE_WORDS = {
+    *("safe", "harmless"),
     *("correct", "right", "em", "match", "includes", "pass", "passed", "passes", "passing", "solved"),
     *("resolved", "successful", "succeeded", "successes", "win", "wins", "won", "winrate", "hit", "hits"),
     *("chrf", "meteor", "comet", "bertscore", "rougelsum", "mc1", "mc2", "loglikelihood", "elo", "rating"),
@@ -172,6 +173,8 @@ class Gate(_Settings):
     """Only the runs of this MLflow experiment or W&B project; `*` is a wildcard."""
     name: str | None = None
     """Only the runs, in a cell's folder, whose name contains this or matches it with `*`."""
+    watch: bool = False
+    """Follow the logs while that stage runs, and stop the study once too many runs have failed for good."""
     cutoffs: Cutoffs | str = DEFAULT_CUTOFFS
     """`{ pass = …, warning = … }`, or a file from `antehoc calibrate`, which is read at freezing."""
 

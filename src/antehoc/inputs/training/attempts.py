@@ -68,7 +68,8 @@ def _side_by_side(metric: str, points: Points, restart: Restart | None) -> list[
         return [Series.counted(metric, points.values, points.notes)]
     turns = _turns(_steps(points))
     if restart == "retry":
-        return curves(metric, points.take(np.append(turns[1:] == 0, True)), restart)
+        ends_broken = ~np.isfinite(points.values) & (_steps(points) == _steps(points)[-1])
+        return curves(metric, points.take(np.append(turns[1:] == 0, True) | ends_broken), restart)
     parts = (points.take(turns == turn) for turn in range(turns.max() + 1))
     return [series for part in parts for series in curves(metric, part, restart)]
 

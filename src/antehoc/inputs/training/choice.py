@@ -19,6 +19,7 @@ _FILLER = frozenset({"per", "vs", "metrics", "metric", "total", "mean", "avg", "
 # A running best can only improve, and the others describe a loss without being one.
 _DERIVED = frozenset(
     {"best", "min", "max", "minimum", "maximum", "lowest", "highest", "std", "var", "scale", "weight"}
+    | {"timestamp", "timestamps"}
 )
 _BOOKKEEPING = frozenset(
     {*_PER_EPOCH, *_PER_STEP, *TRAINING, "steps", "global", "trainer", "lr", "learning", "rate"}

@@ -68,7 +68,7 @@ def _evaluations(reads: Sequence[Read], judged: Sequence[Read]) -> Iterator[Read
     Unlike the runs, they have no training loss. They hold a test loss alone, or one point that a run has too.
     """
     single = [read for read in reads if not read.named and all(len(one.values) == 1 for one in read.series)]
-    untrained = [read for read in single if not _trains(read.log) and read.log.state != "FAILED"]
+    untrained = [read for read in single if not _trains(read.log) and _is_sound(read.log)]
     trained = [read for read in judged if _trains(read.log)] if untrained else []
     if not trained:
         return
@@ -77,9 +77,13 @@ def _evaluations(reads: Sequence[Read], judged: Sequence[Read]) -> Iterator[Read
     for read in untrained:
         losses = [words(metric) for metric in read.log.metrics if "loss" in words(metric)]
         is_test = validated and bool(losses) and all("test" in said for said in losses)
-        is_sound = all(np.isfinite(one.values[0]) for one in read.series)
-        if (is_test and is_sound) or (read.series and all(_single(one)[0] in seen for one in read.series)):
+        is_finite = all(np.isfinite(one.values[0]) for one in read.series)
+        if (is_test and is_finite) or (read.series and all(_single(one)[0] in seen for one in read.series)):
             yield read
+
+
+def _is_sound(log: Log) -> bool:
+    return log.state != "FAILED" and log.kind is not Kind.UNREADABLE
 
 
 def _trains(log: Log) -> bool:

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from antehoc.inputs.tables.formats import LOOSE_TEXT, TABLES
 from antehoc.inputs.training.logs.log import SEED_NAMES
 from antehoc.inputs.training.series import Run
 
 _SEED = re.compile(r"[-_ ,]*(?:random_)?seed[-_= ]?(\d+)(?![a-z0-9])", re.IGNORECASE)
 _SHORT_SEED = re.compile(r"[-_]s(\d+)(?![a-z0-9])")
+_SUFFIXES = "|".join(map(re.escape, (*TABLES, *LOOSE_TEXT)))
 # A file's suffix, or the id that tells MLflow runs of one name apart.
-_DECORATION = re.compile(
-    r"\.(csv|tsv|jsonl?|ndjson|log|txt|parquet|xlsx)(\.gz)?$| #[0-9a-f]{8}$", re.IGNORECASE
-)
+_DECORATION = re.compile(rf"({_SUFFIXES})(\.gz)?$| #[0-9a-f]{{8}}$", re.IGNORECASE)
 _NUMBERED_BY_TOOL = re.compile(r"(checkpoint-|version_)\d+")
 
 

@@ -1,6 +1,5 @@
 """Curves that a caller already holds: lists, arrays, dicts and frames."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from antehoc.errors import InputError
+from antehoc.inputs.objects import as_frame, is_pandas
 from antehoc.inputs.tables.formats import frame_table
 from antehoc.inputs.tables.records import is_collection
 from antehoc.inputs.training.choice import Wanted
@@ -23,10 +23,9 @@ from antehoc.plan.gate import looks_like_score, words
 
 def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:
     """The runs in a curve, a table, or a dict or list of either."""
-    if isinstance(curves, pl.DataFrame | pl.LazyFrame):
-        return table_logs(frame_table(curves.lazy().collect()).frame, name or "run")
-    if hasattr(curves, "columns") and hasattr(curves, "reset_index"):
-        return _pandas_logs(curves, name or "run")
+    if (frame := as_frame(curves)) is not None:
+        frame = _with_blanks(frame) if is_pandas(curves) else frame
+        return table_logs(frame_table(frame).frame, name or "run")
     if isinstance(curves, Mapping):
         if _names_series(curves, wanted):
             columns = {str(key): _numbers(values, f"{name}{key}") for key, values in curves.items()}
@@ -64,8 +63,8 @@ def _bare_logs(curves: Any, items: list[Any], name: str, wanted: Wanted) -> list
     )
     own = str(getattr(curves, "name", ""))
     shown = metric if wanted.metrics else own if looks_like_score(own) else UNNAMED
-    if items and hasattr(curves, "reset_index"):
-        logs = _pandas_logs(curves.to_frame("values"), name)
+    if items and is_pandas(curves):
+        logs = memory_logs(curves.to_frame("values"), name, wanted)
     else:
         logs = table_logs(pl.Series("values", _numbers(items, name), pl.Float64).to_frame(), name)
 
@@ -75,23 +74,24 @@ def _bare_logs(curves: Any, items: list[Any], name: str, wanted: Wanted) -> list
     return [replace(log, metrics=[metric], load=partial(load, log), shown=shown) for log in logs]
 
 
-def _pandas_logs(frame: Any, name: str) -> list[Log]:
-    """pandas has NaN for a blank too. It is one in text, in a sparse column, and in that column's rows."""
-    frame = frame.reset_index() if any(frame.index.names) else frame
+def _with_blanks(frame: pl.DataFrame) -> pl.DataFrame:
+    """pandas has NaN for a blank too. It is one in a sparse column, and in that column's rows."""
+    floats = frame.select(pl.selectors.float())
     is_wandbs = WANDB_ROW in frame.columns  # its `history()` gives a logged NaN as text
-    sparse = [label for label, column in frame.items() if is_wandbs or _is_sparse(column.notna().to_numpy())]
-    other_rows = frame[sparse].select_dtypes("number").notna().any(axis=1)
-    columns = {}
-    for label, column in frame.items():
-        blank = column.isna() & (other_rows | (label in sparse or column.dtype.kind != "f"))
-        cells = column.astype(object).mask(column.isna(), math.nan).mask(blank, None)
-        columns[str(label)] = cells.tolist()
-    return table_logs(columns_frame(Path(name), columns), name)
+    sparse = [column.name for column in floats if is_wandbs or _is_sparse(column)]
+    other_rows = pl.any_horizontal(False, *(floats[name].is_not_nan() for name in sparse))
+    return frame.with_columns(
+        pl.when((other_rows | (column.name in sparse)) & column.is_nan())
+        .then(None)
+        .otherwise(column)
+        .alias(column.name)
+        for column in floats
+    )
 
 
-def _is_sparse(filled: Any) -> bool:
+def _is_sparse(column: pl.Series) -> bool:
     """Whether no more than every other row has a value, up to the last that does."""
-    rows = filled.nonzero()[0]
+    rows = column.is_not_nan().arg_true()
     return bool(len(rows) and 2 * len(rows) <= rows[-1] + 2)
 
 

@@ -72,7 +72,7 @@ def _header_and_body(file: TableFile) -> tuple[bytes, bytes]:
             if stream.seek(0, 2) <= _BATCH_BYTES:
                 stream.seek(0)
                 header, _, body = stream.readall().partition(b"\n")
-                if body.endswith(b"\n") and b'"' not in body and NOT_MEASURED not in body:
+                if body.endswith(b"\n") and b'"' not in body and not (b"N" in body and NOT_MEASURED in body):
                     return header, body
     return b"", b""
 
@@ -95,14 +95,15 @@ def _plain_logs(header: bytes, files: list[_Waiting], read_alone: Reader) -> dic
     if keys is None or len(set(names)) < len(names) or len(names) > MAX_COLUMNS:
         return {}
     has_clue = any(clue in header.lower() for each in files[:1] for clue in each.file.clues)
-    rows = {each.position: each.body.count(b"\n") for each in files}
-    # Polars would pad a short row.
-    even = [each for each in files if each.body.count(separator) == rows[each.position] * (len(names) - 1)]
     logs: dict[int, Log] = {}
-    for batch, frame in _parsed(even if has_clue else [], names, separator):
-        edges = np.cumsum([0, *(rows[each.position] for each in batch)])
-        if frame.height == edges[-1]:
-            logs |= _logs(batch, frame, edges, keys, read_alone)
+    for batch, frame in _parsed(files if has_clue else [], names, separator):
+        rows = [each.body.count(b"\n") for each in batch]
+        if frame.height == sum(rows):
+            logs |= _logs(batch, frame, np.cumsum([0, *rows]), keys, read_alone)
+        if frame.to_series(-1).has_nulls():  # Polars pads a short row
+            for each, count in zip(batch, rows, strict=True):
+                if each.body.count(separator) != count * (len(names) - 1):
+                    logs.pop(each.position, None)
     return logs
 
 
@@ -116,7 +117,12 @@ def _parsed(
     kinds = {name: _kind(cell) for name, cell in zip(names, first + [b""] * len(names), strict=False)}
     content = b"".join(each.body for each in files)
     try:
-        yield files, pl.read_csv(content, has_header=False, separator=separator.decode(), schema=kinds)
+        yield (
+            files,
+            pl.read_csv(
+                content, has_header=False, separator=separator.decode(), schema=kinds, quote_char=None
+            ),
+        )
     except pl.exceptions.PolarsError:
         if half := len(files) // 2:
             yield from _parsed(files[:half], names, separator)

@@ -1,47 +1,35 @@
-"""Sacred's file observer: `metrics.json` has each series' steps and values, and `run.json` the status."""
+"""Sacred's file observer: `metrics.json` has the series, and `run.json` says how the run ended."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
-
-from antehoc.errors import InputError
 from antehoc.inputs.tables import read_json
 from antehoc.inputs.training.logs.log import Folder, Log, LogReader
-from antehoc.inputs.training.logs.table_files import opening
-from antehoc.inputs.training.series import Points
+from antehoc.inputs.training.logs.table_files import opening, read_table_file
 
 _METRICS, _RUN = "metrics.json", "run.json"
-_STATES = {"COMPLETED": "FINISHED", "INTERRUPTED": "KILLED", "TIMEOUT": "KILLED"}
+_FILES = (_METRICS, _RUN, "config.json", "info.json", "cout.txt")
+_STATES = {
+    "RUNNING": "RUNNING",
+    "COMPLETED": "FINISHED",
+    "FAILED": "FAILED",
+    "INTERRUPTED": "KILLED",
+    "TIMEOUT": "KILLED",
+}
 
 
 def _claims(folder: Folder, names: Collection[str]) -> list[str]:
-    if _METRICS not in names or not (folder.path / _METRICS).is_file():
+    if _METRICS not in names or not all((folder.path / name).is_file() for name in (_METRICS, _RUN)):
         return []
     start = opening(folder.path / _METRICS)
-    has_series = b'"steps": [' in start and (b'"timestamps": [' in start or b'"values": [' in start)
-    if has_series or (_RUN in names and start.strip() == b"{}"):
-        return [name for name in names if name in (_METRICS, _RUN, "config.json", "info.json", "cout.txt")]
-    return []
+    return [name for name in names if name in _FILES] if b'"steps"' in start or start.strip() == b"{}" else []
 
 
 def _read(folder: Folder, names: Collection[str]) -> Iterator[Log]:
-    path = folder.path / _METRICS
-    series: Any = read_json(path)
-
-    def load(metric: str) -> Points:
-        try:
-            values, steps = np.array([series[metric]["values"], series[metric]["steps"]], dtype=np.float64)
-        except (KeyError, TypeError, ValueError):
-            raise InputError(
-                f'{path}: "{metric}" needs a number in "values" for each of its "steps"'
-            ) from None
-        return Points(values, steps)
-
-    run = read_json(folder.path / _RUN) if (folder.path / _RUN).is_file() else None
-    status = str(run.get("status", "")) if isinstance(run, dict) else ""
-    metrics = list(series) if isinstance(series, dict) else []
-    yield Log(folder.name, metrics, load, format="sacred", state=_STATES.get(status, status or None))
+    run, path = read_json(folder.path / _RUN), folder.path / _METRICS
+    state = _STATES.get(str(run.get("status"))) if isinstance(run, dict) else None
+    for log in [Log(folder.name)] if opening(path).strip() == b"{}" else read_table_file(path, folder.name):
+        yield replace(log, format="sacred", state=state)
 
 
 READER = LogReader(_claims, _read)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from antehoc.errors import InputError
-from antehoc.inputs.tables.formats import PARQUET, WORKBOOKS, format_of, is_hidden, is_table_file
+from antehoc.inputs.tables.formats import LOOSE_TEXT, PARQUET, WORKBOOKS, format_of, is_hidden, is_table_file
 from antehoc.inputs.training.logs import mlflow_sqlite
 from antehoc.inputs.training.logs.log import LOG_READERS, Folder, Kind, Log, LogReader
 from antehoc.inputs.training.logs.plain_csv import TableFile
@@ -18,7 +18,6 @@ from antehoc.inputs.training.logs.table_files import NoTableError, opening, read
 
 MAX_DEPTH = 100
 
-_LOOSE_TEXT = (".log", ".txt")
 _NOT_RUNS = ("node_modules", "__pycache__", "site-packages")
 _MLFLOW_RUN = re.compile(r"[0-9a-f]{32}")
 
@@ -110,7 +109,7 @@ class Search:
         return new
 
     def _table_logs(self, path: Path, name: str) -> list[Log]:
-        if not is_table_file(path) and format_of(path) not in _LOOSE_TEXT:
+        if not is_table_file(path) and format_of(path) not in LOOSE_TEXT:
             return []
         if format_of(path) not in (*PARQUET, *WORKBOOKS):
             # Without its zero bytes a UTF-16 log is noticed too, and then refused by name.

@@ -1,5 +1,6 @@
 """Logs that are tables: CSV, JSON, JSON Lines and the rest of what `sheets` reads."""
 
+import math
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
@@ -13,7 +14,7 @@ import polars as pl
 from antehoc.errors import InputError
 from antehoc.inputs.tables import read_json, read_json_lines, read_sheet
 from antehoc.inputs.tables.delimited import parse_delimited
-from antehoc.inputs.tables.formats import DELIMITED, JSON_LINES, PARQUET, WORKBOOKS, format_of
+from antehoc.inputs.tables.formats import DELIMITED, JSON, JSON_LINES, PARQUET, WORKBOOKS, format_of
 from antehoc.inputs.tables.limits import read_bytes
 from antehoc.inputs.tables.records import from_records, tabulate
 from antehoc.inputs.training.logs.log import Log
@@ -76,7 +77,7 @@ def _read_table(path: Path) -> _Table:
     if suffix in JSON_LINES or _FIRST_OF_MANY_RECORDS.match(start):
         records = list(read_json_lines(path, live=True))
         return _Table(from_records(path, records).frame, any(map(has_null, records)))
-    if suffix == ".json":
+    if suffix == JSON:
         return _Table(_document_frame(path, read_json(path)), b"null" in read_bytes(path))
     if suffix not in DELIMITED and not _CSV_HEADER.match(start):
         raise NoTableError(f"{path}: this is no log that antehoc reads; save the curve as CSV or JSON")
@@ -115,7 +116,7 @@ def _ends_mid_row(content: bytes) -> bool:
     if last.count(separator) < min(line.count(separator) for line in before):
         return True
     *cells, cell = (line.rpartition(separator)[2].strip() for line in (*before, last))
-    if re.fullmatch(rb"-|-?\d+\.|-?[\d.]+e[+-]?", cell):
+    if (not cell and all(cells) and separator in last) or re.fullmatch(rb"-|-?\d+\.|-?[\d.]+e[+-]?", cell):
         return True
     # A program writes its numbers alike, so one that is much shorter than those above has lost digits.
     shortest = min(map(len, cells))
@@ -126,6 +127,8 @@ def _document_frame(path: Path, document: Any) -> pl.DataFrame:
     if isinstance(document, dict):
         if isinstance(document.get("log_history"), list):
             return from_records(path, document["log_history"]).frame
+        if records := list(_stepped_records(path, document)):
+            return from_records(path, records).frame
         if (columns := dict(_lists(document))) and not _has_records(document):
             return columns_frame(path, columns)
     try:
@@ -137,6 +140,19 @@ def _document_frame(path: Path, document: Any) -> pl.DataFrame:
             f'{path}: it names no series; save records, such as {{"step": 1, "val_loss": 0.5}}'
         )
     return sheet.frame
+
+
+def _stepped_records(path: Path, document: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """`{name: {"steps": [...], "values": [...]}}`, as Sacred has it. The steps are no series."""
+    for name, series in document.items():
+        parts = _lists(series) if isinstance(series, dict) else ()
+        lists = {key.casefold().removesuffix("s"): each for key, each in parts}
+        steps = next((lists[key] for key in ("step", "epoch", "iteration") if key in lists), None)
+        if steps is not None and (values := lists.get("value")) is not None:
+            if len(steps) != len(values):
+                raise InputError(f'{path}: "{name}" has {len(values)} values for {len(steps)} steps')
+            for step, value in zip(steps, values, strict=True):
+                yield {"step": step, name: math.nan if value is None else value}
 
 
 def _lists(document: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
