@@ -180,11 +180,11 @@ def test_original_rules_are_shown_beside_an_original_stop(study, edit):
 
 
 @pytest.mark.parametrize(("cause", "resumes"), [("budget", True), ("script", False), ("meddling", False)])
-def test_cell_resumes_only_work_that_the_present_plan_would_have_done(study, edit, cause, resumes):
+def test_cell_resumes_only_work_that_the_present_plan_would_have_done(study, tmp_path, edit, cause, resumes):
     script = "[ -e ../go ] && exit; touch $1/half; " + (
-        "echo >> score.py" if cause == "meddling" else "sleep 99"
+        f"echo >> {tmp_path}/study/score.py" if cause == "meddling" else "sleep 99"
     )
-    plan = '[budget]\nwall = "1s"\n' * (cause != "meddling")
+    plan = 'unpinned = "../go"\n' + '[budget]\nwall = "1s"\n' * (cause != "meddling")
     made = study(
         plan + '[[stage]]\nname = "train"\nrun = "sh train.sh {out}"\nresumable = true',
         files={"train.sh": script},

@@ -54,14 +54,18 @@ def test_what_is_copied_what_is_hashed_and_what_is_left_out(study, tmp_path, rep
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib/code.py").write_text("x = 1")
     files = {
-        ".gitignore": "data/\n",
+        ".gitignore": "data/\nlocal.yaml\ntrain.env",
         "data/named.txt": "1",
         "data/other.txt": "2",
         "notes.md": "",
-        "sub/a.txt": "a",
+        "sub/a.yaml": "a",
+        "answers.json": "[]",
+        "local.yaml": "",
+        "train.env": f"HF_TOKEN={TOKEN}\nRATE=0.1",
+        "run.log": "",
     }
     files |= {
-        "big.bin": "x" * (2**20 + 1),
+        "big.py": "x" * (2**20 + 1),
         ".env": f"HF_TOKEN={TOKEN}",
         "id_ed25519": "k",
         "sub/secrets.toml": 'password = "short"',
@@ -75,13 +79,16 @@ def test_what_is_copied_what_is_hashed_and_what_is_left_out(study, tmp_path, rep
         'ignore = ["*.md"]\nfreeze = ["../lib"]\n[params]\ndata = "data/named.txt"\nfar = "../outside.txt"',
         files=files,
     )
-    (made.folder / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (made.folder / "link.py").symlink_to(tmp_path / "outside.txt")
     if repository != "none":
         git(made.folder if repository == "own" else tmp_path, "init")
         (tmp_path / ".gitignore").write_text("study/\n")
     checked = made.check()
-    assert checked.copied == ("plan.toml", "score.py", "sub/a.txt")
-    assert checked.hashed == ("../lib/code.py", "../outside.txt", "big.bin", "data/named.txt", "link.txt")
+    assert checked.copied == ("plan.toml", "score.py", "sub/a.yaml")
+    assert checked.hashed == (
+        *("../lib/code.py", "../outside.txt", "answers.json", "big.py", "data/named.txt", "id_ed25519"),
+        *("link.py", "local.yaml", "sub/secrets.toml", "train.env"),
+    )
     assert any("git would ignore" in note for note in checked.notes) == (repository == "ignoring the study")
 
 
@@ -93,17 +100,23 @@ def test_what_is_copied_what_is_hashed_and_what_is_left_out(study, tmp_path, rep
         "WANDB_API_KEY=" + "1f" * 20,
         "url = 'https://ann:" + "s3cretpass@example.org/x'",
         "key: sk-" + "proj-" + "a1" * 20,
+        'db_password = "hunter2"',
+        "stripe = 'sk_live_" + "a1B" * 8 + "'",
     ],
 )
-def test_file_with_a_token_is_refused(study, line):
-    made = study(files={"settings.txt": f"first\n{line}\n"})
-    with pytest.raises(RefusedError, match=r"settings\.txt, line 2: holds an access token"):
+def test_file_with_a_credential_is_hashed_and_a_plan_with_one_is_refused(study, line):
+    checked = study(files={"settings.yaml": f"first\n{line}\n"}).check()
+    assert checked.hashed == ("settings.yaml",)
+    assert any('credential: "settings.yaml"' in note for note in checked.notes)
+    made = study(f"# first\n# {line}")
+    with pytest.raises(RefusedError, match=r"plan\.toml, line 2: holds an access token"):
         made.freeze()
     assert not made.paths.record.exists()
 
 
 def test_ordinary_code_is_not_taken_for_a_token(study):
     code = 'token = os.environ["HF_TOKEN"]\npad_token = tok.eos_token\nname = "sk-learn-baseline-2024-run"'
+    code += '\neos_token = "</s>"\nlabel_key = "gold"\nsecret = get("secret")\napi_key = "EMPTY"'
     assert "code.py" in study(files={"code.py": code}).check().copied
 
 
@@ -192,7 +205,7 @@ def test_check_names_the_code_that_git_keeps_from_being_frozen(study):
     files[".gitignore"] = "lib/\nlocal.py\nold/\ndata/\nscore.py"
     notes = study('ignore = ["old/"]', files=files).check().notes
     assert [note for note in notes if "git" in note] == [
-        'Not frozen, as git ignores it: "lib/model.py", "local.py". If a stage uses it, see `freeze`.'
+        'Not frozen, as git ignores it: "lib/model.py". If a stage uses it, see `freeze`.'
     ]
 
 

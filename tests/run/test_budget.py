@@ -131,7 +131,7 @@ def test_nothing_shrinks_once_a_later_stage_has_begun(study, edit):
         "run = \"sh -c 'touch $0; [ $1 = 1 -o -e ../go ] || ! sleep 2' {out}/{problems} {n}\"\n"
         "matrix = { n = [1, 2] }",
     )
-    made = study(plan, files={"forecasts.json": FORECASTS})
+    made = study('unpinned = "../go"\n' + plan, files={"forecasts.json": FORECASTS})
     made.freeze()
     with pytest.raises(RefusedError):
         made.run()

@@ -18,6 +18,7 @@ from antehoc.record import events
 from antehoc.record.ledger import read_lines, split_torn
 
 PLAN = """
+unpinned = ["../starts"]
 [budget]
 wall = "1h"
 [sealed]
@@ -65,7 +66,8 @@ def ledger(study):
 
 def processes_in(folder):
     found = psutil.process_iter(["cwd", "status"])
-    return [each for each in found if each.info["cwd"] == str(folder) and each.info["status"] != "zombie"]
+    inside = (each for each in found if (each.info["cwd"] or "").startswith(f"{folder}/"))
+    return [each for each in inside if each.info["status"] != "zombie"]
 
 
 def assert_recovers(study, undisturbed):
@@ -106,7 +108,7 @@ def test_killed_run_resumes_to_the_same_verdict(frozen, fresh, start_run, wait_f
 
 @pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGINT])
 def test_time_used_by_a_killed_cell_stays_on_the_clock(study, start_run, wait_for, signal_number):
-    made = study('[[stage]]\nname = "wait"\nrun = "sh -c \'[ -e ../go ] || sleep 500\'"')
+    made = study('unpinned = "../go"\n[[stage]]\nname = "wait"\nrun = "sh -c \'[ -e ../go ] || sleep 500\'"')
     made.freeze()
     clock = made.paths.private / "clock.json"
     with start_run(made) as run:

@@ -21,6 +21,7 @@ STAND_INS = {
     "scancel": "for job; do kill -TERM -$job; done",
 }
 WAITING = (
+    'unpinned = ["../pid", "../go"]\n'
     '[[stage]]\nname = "wait"\nrun = "sh -c \'echo $PPID > ../pid; until [ -e ../go ]; do sleep 0.1; done\'"'
 )
 

@@ -45,12 +45,16 @@ class Plan(Analysis):
     """Limits on time and memory."""
     approval: Approval | None = None
     """Make approval a signature."""
+    root: str = "."
+    """The folder in which cells start, such as the top of the repository. It is frozen with the study."""
     freeze: Names = ()
     """Further files or folders to freeze, such as code or data outside the study."""
     freeze_packages: Names = ()
     """Further Python packages whose source is frozen."""
     ignore: Names = ()
-    """Files not to freeze, as `.gitignore` patterns."""
+    """Files not to freeze, as `.gitignore` patterns. Cells run without them."""
+    unpinned: Names = ()
+    """Files or folders that cells may read and write as they are, though nothing vouches for them."""
 
     def stage(self, name: str) -> Stage:
         return next(stage for stage in self.stages if stage.name == name)

@@ -114,6 +114,10 @@ class Stage(Section):
     def arguments(self) -> list[str]:
         return [] if self.run is None else command.arguments(self.run)
 
+    @property
+    def uses_uv(self) -> bool:
+        return "run" in self.arguments and self.arguments[0].rpartition("/")[2] == "uv"
+
     @cached_property
     def fields(self) -> list[str]:
         """The names in braces in the command and the environment."""

@@ -3,8 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from urllib.parse import unquote, urlparse
 
 from antehoc.errors import listed
 from antehoc.record.amending import changes, stale_cells
@@ -12,18 +10,21 @@ from antehoc.record.history import History
 from antehoc.record.ignoring import git
 from antehoc.record.interpreter import describe, python_for
 from antehoc.record.paths import StudyPaths
-from antehoc.record.snapshot import PACKAGE, name_of, words_of_command
+from antehoc.record.snapshot import PACKAGE, name_from, name_of, words_of_command
 from antehoc.record.survey import Survey
 
 
 def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
-    plan = found.snapshot.plan
+    plan, start = found.snapshot.plan, found.project.start
+    lent = [name_of(path, paths.folder) for path in plan.unpinned]
     has_changed = bool(history.versions) and _has_changed(found, history)
     if found.results and (has_changed or not history.versions):
         yield f"Results exist already ({listed(found.results, most=2)}), and the record will say so."
     if plan.stages:
-        yield from _unfrozen_installs(paths, found)
+        yield from _unfrozen_installs(found)
         yield from _ignored_code(paths, found)
+    if found.withheld:
+        yield f"Hashed and not copied, for what looks like a credential: {listed(found.withheld, most=3)}."
     if git(paths.folder, "check-ignore", "record/"):
         yield "git would ignore record/, so a clone could not be audited."
     for name in plan.seal_names:
@@ -31,16 +32,16 @@ def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
             yield f'No stage opens the seal "{name}", so it will stay shut.'
     for stage in plan.stages:
         for word in sorted(words_of_command(plan, stage)):
-            below = f"{name_of(word, paths.folder)}/"
-            is_folder = below != "./" and os.path.isdir(paths.folder / word)  # noqa: PTH112 (a word can be no path)
-            if is_folder and not any(name.startswith(below) for name in found.snapshot.files):
+            below = f"{name_of(name_from(plan, word), paths.folder)}/"
+            is_folder = below != "./" and os.path.isdir(start / word)  # noqa: PTH112 (a word can be no path)
+            if is_folder and not any(f"{name}/".startswith(below) for name in (*found.snapshot.files, *lent)):
                 yield f'Stage "{stage.name}" names the folder "{word}", which is not frozen; see `freeze`.'
         if stage.run and (unused := [key for key in stage.matrix if key not in stage.fields]):
             yield f'Stage "{stage.name}" does not pass {listed(unused)} to its command; is that meant?'
         script = next(
             (word for word in stage.arguments[1:2] if re.fullmatch(r"[\w./-]+\.(py|sh|R|jl)", word)), None
         )
-        if script and not (paths.folder / script).exists():
+        if script and not (start / script).exists():
             yield f'Stage "{stage.name}" names "{script}", which does not exist.'
     if has_changed:
         yield "This is not what was frozen; `antehoc amend` puts the change on the record."
@@ -48,14 +49,14 @@ def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
             yield f"Unless their stages are kept, these cells would run again: {listed(stale)}."
 
 
-def _unfrozen_installs(paths: StudyPaths, found: Survey) -> Iterator[str]:
-    names = found.snapshot.files
+def _unfrozen_installs(found: Survey) -> Iterator[str]:
+    project, names = found.project, found.snapshot.files
     packages = {name.removeprefix(PACKAGE).partition("/")[0] for name in names if name.startswith(PACKAGE)}
-    sources = [(paths.folder / name).resolve() for name in names if name.endswith(".py")]
-    for package, url in describe(python_for()).editable.items():
-        root = Path(unquote(urlparse(url).path))
+    sources = [project.path(name) for name in names if name.endswith(".py")]
+    for package, root in describe(python_for()).editable.items():
         is_frozen = package in packages or any(
-            path.is_relative_to(root) and package in path.parts for path in sources
+            path.startswith(f"{root}/") and (project.holds(root) or f"/{package}/" in path)
+            for path in sources
         )
         if package != "antehoc" and not is_frozen:
             yield (
@@ -67,8 +68,7 @@ def _unfrozen_installs(paths: StudyPaths, found: Survey) -> Iterator[str]:
 def _ignored_code(paths: StudyPaths, found: Survey) -> Iterator[str]:
     folders = (paths.folder / name for name in found.ignored if name.endswith("/"))
     below = (name_of(str(path), paths.folder) for folder in folders for path in folder.glob("*.py"))
-    names = {*found.ignored, *below} - found.snapshot.files.keys()
-    if code := sorted(name for name in names if name.endswith(".py")):
+    if code := sorted(set(below) - found.snapshot.files.keys()):
         yield f"Not frozen, as git ignores it: {listed(code, most=3)}. If a stage uses it, see `freeze`."
 
 

@@ -7,7 +7,7 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Stage
 from antehoc.record.ignoring import matcher
 from antehoc.record.paths import PLAN
-from antehoc.record.snapshot import PACKAGE, Snapshot, name_of, words_of_command, words_of_params
+from antehoc.record.snapshot import PACKAGE, Snapshot, name_from, name_of, words_of_command, words_of_params
 
 
 def with_upstream(plan: Plan, stages: Iterable[str]) -> set[str]:
@@ -39,7 +39,7 @@ def inputs_of(snapshot: Snapshot, name: str, shrunk: int) -> str:
     }
     sealed = [plan.sealed.get(seal) for seal in stage.opens]
     return json.dumps(
-        [definition, params, sealed, plan.upstream(stage), _used(snapshot, stage)], sort_keys=True
+        [definition, params, sealed, plan.upstream(stage), plan.root, _used(snapshot, stage)], sort_keys=True
     )
 
 
@@ -48,10 +48,12 @@ def _used(snapshot: Snapshot, stage: Stage) -> dict[str, str]:
     plan = snapshot.plan
     if stage.uses is None:
         return {name: digest for name, digest in snapshot.files.items() if name != PLAN}
-    words = words_of_command(plan, stage) | {plan.sealed[seal] for seal in stage.opens if seal in plan.sealed}
+    words = words_of_command(plan, stage)
     if stage.call:
         words |= words_of_params(plan, stage) | {stage.call.partition(":")[0].replace(".", "/") + ".py"}
-    named, listed = set(map(name_of, words)), matcher(stage.uses)
+    named = {name_from(plan, word) for word in words}
+    named |= {name_of(plan.sealed[seal]) for seal in stage.opens if seal in plan.sealed}
+    listed = matcher(stage.uses, plan.root)
     below = (*(f"{name}/" for name in named), *([PACKAGE] if stage.call else []))
     return {
         name: digest

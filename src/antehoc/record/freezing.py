@@ -94,8 +94,15 @@ def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] =
 
         files[TIMESTAMP] = request_token(assent.timestamp, snapshot.digest)
     number = len(record.history.versions) + 1
+    commit, dirty = found.project.commit()
     event = new_version(
-        number, digest=snapshot.digest, by=by, note=assent.note, results_existed=found.results
+        number,
+        digest=snapshot.digest,
+        by=by,
+        note=assent.note,
+        commit=commit,
+        dirty=dirty,
+        results_existed=found.results,
     )
     return Draft(event, files)
 

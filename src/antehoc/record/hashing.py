@@ -13,6 +13,7 @@ from antehoc.record.ignoring import is_left_by_editor
 # A file written twice within one tick of its file system's clock looks unchanged, so young files are reread.
 _YOUNG_NS = 2 * 10**9
 _CROWDED = 200
+_SMALL = 2**18
 _SHORTEST_START = 12
 _LITTER = {"__pycache__", ".DS_Store"}
 
@@ -40,15 +41,16 @@ class Hasher:
     def __init__(self) -> None:
         self._known: dict[tuple[int, ...], str] = {}
 
-    def file(self, path: Path) -> str:
-        found = path.stat()
+    def file(self, path: Path | str) -> str:
+        found = os.stat(path)  # noqa: PTH116 (a Path costs more than hashing a small file)
         # No program can set ctime, so putting mtime back does not hide a change.
         stamp = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
         if stamp in self._known:
             return self._known[stamp]
         settled = time.time_ns() - found.st_ctime_ns > _YOUNG_NS
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            is_small = found.st_size < _SMALL
+            digest = hash_bytes(file.read()) if is_small else hashlib.file_digest(file, "sha256").hexdigest()
         if settled:
             self._known[stamp] = digest
         return digest

@@ -10,10 +10,13 @@ from pathlib import Path
 from antehoc.errors import InputError
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Stage
+from antehoc.record.project import Project
+
+ANTEHOC = Path(__file__).parents[1]
 
 # Folder names are read, not metadata, which takes ten times as long.
 _DESCRIBE = """
-import glob, json, os, sys
+import glob, json, os, sys, urllib.parse
 packages, editable = {}, {}
 for entry in reversed(sys.path[1:]):
     for folder in glob.glob(os.path.join(glob.escape(entry), "*-*.dist-info")):
@@ -22,7 +25,7 @@ for entry in reversed(sys.path[1:]):
         origin = os.path.join(folder, "direct_url.json")
         origin = json.load(open(origin)) if os.path.exists(origin) else {}
         if origin.get("dir_info", {}).get("editable"):
-            editable[name.lower()] = origin["url"]
+            editable[name.lower()] = os.path.realpath(urllib.parse.unquote(origin["url"][len("file://"):]))
 print(json.dumps([sys.version.split()[0], dict(sorted(packages.items())), editable]))
 """
 _LOCATE = """
@@ -37,7 +40,7 @@ class Environment:
     python: str
     packages: dict[str, str]
     editable: dict[str, str]
-    """Packages that run from a working copy, with its URL."""
+    """Packages that run from a working copy, with its folder."""
 
 
 def python_for(stage: Stage | None = None) -> str:
@@ -47,6 +50,18 @@ def python_for(stage: Stage | None = None) -> str:
     if prefix and not bundled and Path(prefix, "bin", "python").exists():
         return str(Path(prefix, "bin", "python"))
     return sys.executable
+
+
+def pythons_of(project: Project) -> list[str]:
+    """Those that a command is likely to start: the active one, and any in a `.venv` of the project."""
+    folders = filter(project.holds, (project.start, *project.start.parents))
+    own = (folder / ".venv/bin/python" for folder in folders)
+    return list(dict.fromkeys([python_for(), *(str(python) for python in own if python.exists())]))
+
+
+def is_installed(path: str) -> bool:
+    """Whether a path is in an environment, or is antehoc's own."""
+    return "/site-packages/" in path or "/dist-packages/" in path or f"{path}/".startswith(f"{ANTEHOC}/")
 
 
 def describe(python: str) -> Environment:
@@ -67,7 +82,7 @@ def locate(package: str, plan: Plan, folder: Path) -> Path | None:
     """A package's folder or a module's file, as a stage would find it. Nothing is imported."""
     top, *below = package.split(".")
     if top == "antehoc":
-        root = Path(__file__).parents[1]
+        root = ANTEHOC
     else:
         search = [str(stage.env["PYTHONPATH"]) for stage in plan.stages if "PYTHONPATH" in stage.env]
         env = dict(os.environ, PYTHONPATH=os.pathsep.join([".", *search, os.environ.get("PYTHONPATH", ".")]))

@@ -1,14 +1,70 @@
 """What must never reach a record: keys, access tokens, and where on whose machine it was made."""
 
+import os
 import re
-from fnmatch import fnmatch
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
+from fnmatch import translate
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+LONGEST_TEXT = 500
 
 _SECRET_NAMES = (
-    *(".env*", "*.env", ".netrc", ".pypirc", ".npmrc", ".git-credentials", "kaggle.json", "credentials*"),
-    *("*.key", "*.pem", "*.p12", "*.pfx", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "secrets.*"),
+    *(
+        ".env*",
+        "*.env",
+        ".netrc",
+        ".pypirc",
+        ".npmrc",
+        ".git-credentials",
+        "kaggle.json",
+        "credentials*",
+        ".pgpass",
+    ),
+    *(
+        "*.key",
+        "*.pem",
+        "*.p12",
+        "*.pfx",
+        "id_rsa*",
+        "id_dsa*",
+        "id_ecdsa*",
+        "id_ed25519*",
+        "secret.*",
+        "secrets.*",
+    ),
 )
-_SECRET_FOLDERS = {".ssh", ".aws", ".gnupg"}
+_SECRET_NAME = re.compile("|".join(map(translate, _SECRET_NAMES)))
+_SECRET_FOLDERS = {".ssh", ".aws", ".gnupg", "secrets", ".secrets"}
+_CREDENTIAL_VARIABLE = re.compile(
+    r"""(export\s+)?\w*(
+          (PASSWORD|PASSWD|SECRET|API_?KEY|ACCESS_KEY(_ID)?)\s*= | (KEY|TOKEN)\s*=\s*["']?[\w.+/-]{20}
+    )""",
+    re.VERBOSE,
+)
+_SNAPSHOT = re.compile(r"(?<![\w./])(/[^/\s]+)*?/\.antehoc/snapshot/\w+(?=/)")
+
+# A line can hold a credential only if it has one of these signs, or a long run of letters and digits.
+_SIGNS = [
+    *(
+        re.compile(word + rb"""\w{0,12}["'\]]{0,2}[ \t]{0,9}[:=(][ \t=]{0,9}""" + value)
+        for words, value in (
+            ([b"pass", b"pwd", b"secret"], rb"\S{4}"),
+            ([b"key", b"token"], rb"[\"']?[\w.+/-]*\d"),
+        )
+        for word in words
+    ),
+    re.compile(rb"://[^\s/:@]{1,100}:[^\s/@]{1,200}@"),
+    re.compile(rb"private key"),
+]
+_ALPHANUMERIC_AS_A = bytes(ord("a") if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
+_LONG_RUN = re.compile(b"a" * 12 + b"a*")
+_WORDS = re.compile(rb"[A-Z]{0,6}[a-z]++(?:[A-Z]{1,6}[a-z]++)*+\d{0,3}[A-Zd]{0,4}|[A-Z]{,16}|\d+")
+_CHECKSUM = re.compile(rb"^[^@?]*sha256:[0-9a-f]{64}[^@?]*$")  # a lock file is all such lines
+_REACH = 400
+_PASSWORD = re.compile(r"(?![A-Z_]+$|(?i:null|none|true|false)$)[^\s<\[{$%?][^\s(]{3,}")
+_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.+/=-]{16,}")
 _ANSWERS = re.compile(
     r"((gold|true|correct|model|predicted|final)[_ ]?)?(answer|label|target|prediction|solution|response)s?"
     r"|gold|pred|predicted|y_true|y_pred|ground_truth",
@@ -36,9 +92,9 @@ def is_secret_file(name: str) -> bool:
     >>> is_secret_file("config/.env.local"), is_secret_file("environment.yml")
     (True, False)
     """
-    path = PurePosixPath(name.lower())
-    named = path.suffix != ".pub" and any(fnmatch(path.name, pattern) for pattern in _SECRET_NAMES)
-    return (named and path.suffix != ".py") or not _SECRET_FOLDERS.isdisjoint(path.parts)
+    *folders, base = name.lower().split("/")
+    is_named = bool(_SECRET_NAME.match(base)) and not base.endswith(".pub")
+    return is_named or not _SECRET_FOLDERS.isdisjoint(folders)
 
 
 def is_answer_column(name: str) -> bool:
@@ -50,17 +106,72 @@ def is_answer_column(name: str) -> bool:
     return bool(_ANSWERS.fullmatch(name))
 
 
-def token_line(content: bytes) -> int | None:
-    """The first line that holds an access token or a private key, if any does."""
-    found = _TOKENS.search(content)
-    return content.count(b"\n", 0, found.start()) + 1 if found else None
+def holds_only_credentials(path: str) -> bool:
+    """Whether a file is a `.env` that sets nothing else, so that it cannot change a result."""
+    name = path.rpartition("/")[2].lower()
+    if not (name.startswith(".env") or name.endswith(".env")) or not Path(path).is_file():
+        return False
+    lines = [line.strip() for line in Path(path).read_text(errors="replace").splitlines()]
+    settings = [line for line in lines if line and not line.startswith("#")]
+    return bool(settings) and all(map(_CREDENTIAL_VARIABLE.match, settings))
+
+
+def credential_line(content: bytes, name: str = "") -> int | None:
+    """The first line that holds a password, an access token or a private key, if any does."""
+    for start, line in _suspects(content):
+        if _credentials(line, name):
+            return content.count(b"\n", 0, start) + 1
+    return None
+
+
+def _suspects(content: bytes) -> Iterator[tuple[int, str]]:
+    """The few lines that are worth the scanner's time, each with its offset."""
+    lower, runs = content.lower(), _LONG_RUN.finditer(content.translate(_ALPHANUMERIC_AS_A))
+    places = [found.start() for pattern in _SIGNS for found in pattern.finditer(lower)]
+    places += [run.start() for run in runs if len(run[0]) >= 30 or not _WORDS.fullmatch(content, *run.span())]
+    end = -1
+    for place in sorted(places):
+        if place + _REACH // 2 > end and (place > end or content[end : end + 1] not in b"\n"):
+            start = max(content.rfind(b"\n", max(0, place - _REACH), place) + 1, place - _REACH)
+            line = content[start : place + _REACH].partition(b"\n")[0]
+            end = start + len(line)
+            if not _CHECKSUM.search(line):
+                yield start, line.decode(errors="replace")
+
+
+def _credentials(line: str, name: str) -> list[str]:
+    """What the patterns of `detect-secrets` find, and ours for the services that it lacks."""
+    from detect_secrets.plugins.keyword import REGEX_BY_FILETYPE, KeywordDetector
+    from detect_secrets.util.filetype import determine_file_type
+
+    found = [os.fsdecode(each[0]) for each in _TOKENS.finditer(line.encode(errors="replace"))]
+    found += [each[0] for pattern in _scanners_patterns() for each in pattern.finditer(line)]
+    assigned = KeywordDetector().analyze_string(line, REGEX_BY_FILETYPE.get(determine_file_type(name)))
+    # In this field a token is usually a piece of text, and a key often a column.
+    plausible = _PASSWORD if re.search("pass|pwd|secret", line, re.IGNORECASE) else _KEY
+    return found + [value for value in assigned if plausible.fullmatch(value)]
+
+
+@cache
+def _scanners_patterns() -> list[re.Pattern[str]]:
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.base import RegexBasedDetector
+
+    plugins: Any = get_mapping_from_secret_type_to_class().values()
+    wanted = (each for each in plugins if issubclass(each, RegexBasedDetector) and "IP" not in each.__name__)
+    return [pattern for plugin in wanted for pattern in plugin.denylist]
 
 
 def scrub(text: str, folder: Path) -> str:
-    """A stage's own words, less tokens and the folders that its absolute paths pass through.
+    """A stage's own words, cut short, and less credentials and the folders that its paths pass through.
 
     >>> scrub("no frames in /home/ann/s/data or /mnt/ann/rooms (3/4)", Path("/home/ann/s"))
     'no frames in data or …/rooms (3/4)'
     """
-    text = _TOKENS.sub(b"[removed]", text.encode(errors="replace")).decode(errors="replace")
-    return re.sub(r"(?<![\w./:)\]])(/[^/\s]+)+/(?=[^/\s])", "…/", text.replace(f"{folder}/", ""))
+    # More than is kept is searched, so that the cut cannot leave half a credential unrecognised.
+    text = _SNAPSHOT.sub("", text[: 4 * LONGEST_TEXT]).encode(errors="replace").decode()
+    for _, line in list(_suspects(text.encode())):
+        for credential in _credentials(line, "settings.ini"):
+            text = text.replace(credential, "[removed]")
+    text = re.sub(r"(?<![\w./:)\]])(/[^/\s]+)+/(?=[^/\s])", "…/", text.replace(f"{folder}/", ""))
+    return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 1]}…"

@@ -84,6 +84,11 @@ def name_of(text: str, folder: Path | None = None) -> str:
     return Path(os.path.normpath(path)).as_posix()
 
 
+def name_from(plan: Plan, word: str) -> str:
+    """The frozen name for a path as a cell would open it."""
+    return name_of(str(Path(plan.root, word)))
+
+
 def words_of_command(plan: Plan, stage: Stage) -> set[str]:
     """The arguments of a stage's commands that are known before it runs: any may name a file."""
     words = set()

@@ -1,6 +1,7 @@
-"""Find what freezing a study folder would cover, and what it would copy."""
+"""Find what freezing a study would cover, and what it would copy."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,178 +10,216 @@ from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
 from antehoc.progress import track
-from antehoc.record import seals
+from antehoc.record import kinds, publishing, seals, sources
 from antehoc.record.hashing import Hasher, hash_bytes
-from antehoc.record.ignoring import git_ignored, matcher, walk
-from antehoc.record.interpreter import locate, package_of
+from antehoc.record.ignoring import environment_of, git_ignored, matcher, own_output, walk
 from antehoc.record.paths import APPROVAL, PLAN, StudyPaths
-from antehoc.record.secrets import is_secret_file, token_line
-from antehoc.record.snapshot import PACKAGE, Snapshot, is_inside, name_of, words_of_command, words_of_params
+from antehoc.record.project import Project
+from antehoc.record.secrets import holds_only_credentials, is_secret_file
+from antehoc.record.snapshot import (
+    PACKAGE,
+    Snapshot,
+    is_inside,
+    name_from,
+    name_of,
+    words_of_command,
+    words_of_params,
+)
 
-MAX_COPY = 2**20
-MAX_COPIES = 16 * 2**20
+_OURS = ("record", "work", APPROVAL, "report.html", "report.md")
 
 
 @dataclass(frozen=True)
 class Survey:
     snapshot: Snapshot
+    project: Project
     copies: dict[str, bytes]
-    """The small files, which go into the record."""
+    """The files that go into the record."""
     results: tuple[str, ...]
     """Result files that exist already."""
     ignored: tuple[str, ...]
     """The files and folders that were passed over only because git ignores them."""
+    withheld: tuple[str, ...]
+    """Code and settings that are only hashed, since they hold credentials."""
 
 
-def survey(study_paths: StudyPaths) -> Survey:
+def survey(study_paths: StudyPaths, plan: Plan | None = None) -> Survey:
     """Read the plan and hash its files, refusing whatever must not be frozen."""
     folder = study_paths.folder
-    plan = read_plan(study_paths.plan)
-    excluded = _exclusions(plan, folder)
-    own, ignored = _own_files(folder, lambda name: excluded(name, False))
-    own[PLAN] = study_paths.plan
+    plan = plan or read_plan(study_paths.plan)
+    project = Project.of(plan, folder)
+    finder = _Finder(plan, project)
+    own = finder.whole([project.start, folder, *sources.of_project(plan, project)])
     results = _existing_results(plan, folder)
     # A pattern under `ignore` does not free a file that the plan names outright; only its exact name does.
     named = dict(_named(plan, folder))
-    outright = {name_of(word, folder) for word in named} - set(map(name_of, plan.ignore))
-    reached = {name: path for files in named.values() for name, path in files.items()} | dict(
-        _sources(plan, folder)
-    )
-    paths = {name: path for name, path in reached.items() if not excluded(name, name in outright)} | own
-    paths |= _declared(plan, folder) | results
+    outright = named.keys() - set(map(name_of, plan.ignore))
+    packages = dict(sources.of_packages(plan, project))
+    reached = [*packages, *(name for names in named.values() for name in names)]
+    listed = [*_declared(plan, folder), *results, PLAN]
+    names = {*own, *listed, *(name for name in reached if not finder.is_left_out(name, name in outright))}
+    paths = {name: packages.get(name) or project.path(name) for name in names}
 
     # Results can hold prompts and answers, and a seal is for its owner to publish.
-    private = {*results, *(name_of(path, folder) for path in plan.sealed.values())}
-    copies = _copies({name: path for name, path in own.items() if name not in private}, folder)
+    public = finder.known_to_git(names) - {
+        *results,
+        *(name_of(path, folder) for path in plan.sealed.values()),
+    }
+    copies, withheld = publishing.copies({name: paths[name] for name in public | {PLAN}})
     hasher = Hasher()
     hashes = {
         name: hash_bytes(copies[name]) if name in copies else hasher.file(path)
-        for name, path in track(paths.items(), "Hashing")
+        for name, path in track(sorted(paths.items()), "Hashing")
     }
-    _refuse_leaks(plan, folder, copies, hashes)
+    _refuse_clear_seals(plan, folder, hashes)
     _check_uses(plan, hashes)
-    return Survey(Snapshot.of(plan, hashes), copies, tuple(results), tuple(ignored))
+    ignored = tuple(name for name in finder.ignored if name not in hashes)
+    return Survey(Snapshot.of(plan, hashes), project, copies, tuple(results), ignored, tuple(withheld))
 
 
-def _own_files(folder: Path, excluded: Callable[[str], bool]) -> tuple[dict[str, Path], list[str]]:
-    """The files that are frozen for being in the folder, and the names that git ruled out."""
-    is_ignored, ignored = git_ignored(folder), list[str]()
-
-    def skip(name: str) -> bool:
-        if excluded(name):
-            return True
-        if by_git := is_ignored(name):
-            ignored.append(name)
-        return by_git
-
-    return {name: folder / name for name in walk(folder, skip)}, ignored
-
-
-def _exclusions(plan: Plan, folder: Path) -> Callable[[str, bool], bool]:
-    """A test for what is never frozen merely for being in the folder, or for being mentioned."""
-    listed = matcher(plan.ignore)
+def omission(plan: Plan) -> Callable[[str, bool], bool]:
+    """A test for what is frozen only if `freeze` lists it. Its flag says that the plan names the file."""
+    listed = matcher(plan.ignore, plan.root)
     pool = plan.budget.pool
-    pooled = {name_of(pool.file + end, folder) for end in ("", ".spent", ".lock")} if pool else set()
+    pooled = {name_of(pool.file + end) for end in ("", ".spent", ".lock")} if pool else set()
+    never = tuple(f"{name}/" for name in (*_OURS, *pooled, *map(name_of, plan.unpinned)))
 
-    def excluded(name: str, is_named: bool) -> bool:
-        ours = name.partition("/")[0] in ("record", "work", APPROVAL, "report.html", "report.md")
-        return ours or name in pooled or is_secret_file(name) or (listed(name) and not is_named)
+    def is_omitted(name: str, is_named: bool) -> bool:
+        if f"{name}/".startswith(never):
+            return True
+        is_listed = bool(plan.ignore) and listed(name)
+        return not is_named and (is_listed or kinds.is_left_by_a_run(name))
 
-    return excluded
+    return is_omitted
 
 
-def _files_at(text: str, folder: Path) -> dict[str, Path]:
+class _Finder:
+    """Applies the rules for files that are frozen merely for being in a folder, or for being mentioned."""
+
+    def __init__(self, plan: Plan, project: Project) -> None:
+        self._project, self._is_omitted = project, omission(plan)
+        self._output = own_output()
+        self._walked: set[str] = set()
+        self.ignored: list[str] = []
+
+    def is_left_out(self, name: str, is_named: bool = False) -> bool:
+        if self._is_omitted(name, is_named):
+            return True
+        return "env" in name and holds_only_credentials(self._project.path(name))
+
+    def whole(self, tops: Iterable[Path]) -> list[str]:
+        """The files at these paths. Of what git ignores, only settings and code beside other files."""
+        names, done = list[str](), list[Path]()
+        for top in sorted(tops):
+            if top.is_file():
+                names += [name for name in [self._project.name(top)] if not self.is_left_out(name)]
+            elif top == self._project.study or not any(map(top.is_relative_to, done)):
+                names += self._below(top)
+                done.append(top)
+        output = self._output
+        return [name for name in names if not output or _identity(self._project.path(name)) not in output]
+
+    def known_to_git(self, names: set[str]) -> set[str]:
+        """The names that the project would publish too: in the study or its repository, and not ignored."""
+        project = self._project
+        others = names - self._walked if project.is_repository else ()
+        paths = {name: Path(project.path(name)) for name in others if not name.startswith((PACKAGE, "/"))}
+        near = {name: path for name, path in paths.items() if not is_inside(name) and project.holds(path)}
+        is_ignored = git_ignored(project.folder) if near else bool
+
+        def is_shown(path: Path) -> bool:
+            below = path.relative_to(project.folder)
+            return not any(map(is_ignored, [str(below), *(f"{each}/" for each in below.parents[:-1])]))
+
+        return (self._walked & names) | {name for name, path in near.items() if is_shown(path)}
+
+    def _below(self, top: Path) -> list[str]:
+        is_ignored, private = git_ignored(top), set[str]()
+        study, prefix = f"{self._project.study}/", f"{self._project.name(top)}/".removeprefix("./")
+        inward = study.removeprefix(f"{top}/") if self._project.study.is_relative_to(top) else None
+
+        def skip(below: str) -> bool:
+            if self.is_left_out(prefix + below) or below == inward:  # the study is walked on its own
+                return True
+            if not is_ignored(below):
+                return False
+            self.ignored.append(prefix + below)
+            private.add(below)
+            is_setting = kinds.is_code_or_settings(below) or is_secret_file(below) or below.endswith(".so")
+            return below.endswith("/") or not is_setting
+
+        found = {below: self._short(prefix + below) for below in walk(top, skip)}
+        self._walked.update(name for below, name in found.items() if below not in private)
+        return list(found.values())
+
+    def _short(self, name: str) -> str:
+        """`../../studies/notes.md` is `../notes.md`, for a study in `studies/one`."""
+        return self._project.name(self._project.path(name)) if name.startswith("../../") else name
+
+
+def _identity(path: str) -> tuple[int, int]:
+    found = os.stat(path)  # noqa: PTH116 (called for every file)
+    return found.st_dev, found.st_ino
+
+
+def _names_at(text: str, folder: Path) -> list[str]:
     name = name_of(text, folder)
     path = folder / name
     if not path.is_dir():
-        return {name: path}
-    below = {name_of(f"{name}/{each}"): path / each for each in walk(path)}
-    ours = [(folder / part).resolve() for part in ("record", "work", APPROVAL)]
-    return {
-        name: path
-        for name, path in below.items()
-        if not is_secret_file(name) and not any(map(path.resolve().is_relative_to, ours))
-    }
+        return [name]
+    ours = tuple(f"{(folder / part).resolve()}/" for part in ("record", "work", APPROVAL))
+    real, prefix = path.resolve(), f"{name}/".removeprefix("./")
+    found = [prefix + each for each in walk(path, lambda each: f"{real}/{each}/".startswith(ours))]
+    is_above = not name.startswith("/") and folder.is_relative_to(real)
+    return [os.path.relpath(folder / each, folder) for each in found] if is_above else found
 
 
-def _named(plan: Plan, folder: Path) -> Iterator[tuple[str, dict[str, Path]]]:
+def _named(plan: Plan, folder: Path) -> Iterator[tuple[str, list[str]]]:
     """Files that a command or a parameter names, and folders that a parameter names."""
     in_params = {word for stage in plan.stages for word in words_of_params(plan, stage)}
     in_commands = {word for stage in plan.stages for word in words_of_command(plan, stage)}
     names = []
     for word in in_params | in_commands:
         with suppress(OSError, ValueError):  # a word can be too long, or too odd, to be a path
-            path = (folder / word).resolve()
-            is_data = word in in_params and path.is_dir() and not folder.is_relative_to(path)
-            if is_data or path.is_file():
-                names.append(word)
-    for word in names:
-        yield word, _files_at(word, folder)
+            path = folder / name_from(plan, word)
+            is_data = word in in_params and path.is_dir() and not folder.is_relative_to(path.resolve())
+            if (is_data or path.is_file()) and not environment_of(path, folder):
+                names.append(name_of(name_from(plan, word), folder))
+    for name in names:
+        yield name, _names_at(name, folder)
 
 
-def _sources(plan: Plan, folder: Path) -> Iterator[tuple[str, Path]]:
-    wanted = {package_of(stage.call): f"stage.{stage.name}.call" for stage in plan.stages if stage.call}
-    for package, key in (dict.fromkeys(plan.freeze_packages, "freeze_packages") | wanted).items():
-        root = locate(package, plan, folder)
-        if root is None:
-            nearby = [path.stem for path in folder.glob("*.py")]
-            hint = suggest(package, nearby) if nearby else "put it in the study folder or install it"
-            raise InputError(f'{PLAN}, {key}: there is no module "{package}"; {hint}')
-        if root.is_relative_to(folder) and "site-packages" not in root.parts:
-            yield from _files_at(str(root), folder).items()
-        elif root.is_dir():
-            yield from (
-                (f"{PACKAGE}{package}/{name}", root / name) for name in walk(root) if name.endswith(".py")
-            )
-        else:
-            yield f"{PACKAGE}{package}/", root
-
-
-def _declared(plan: Plan, folder: Path) -> dict[str, Path]:
+def _declared(plan: Plan, folder: Path) -> Iterator[str]:
     """Files that the plan lists outright, and that must therefore exist."""
     listed = [("freeze", path) for path in plan.freeze]
     listed += [(f"sealed.{name}", path) for name, path in plan.sealed.items()]
     listed += [("approval.signers", plan.approval.signers)] if plan.approval else []
     listed += [("rehearsal.pilot", plan.rehearsal.pilot)] if plan.rehearsal and plan.rehearsal.pilot else []
-    paths: dict[str, Path] = {}
+    free = tuple(f"{name_of(path, folder)}/" for path in plan.unpinned)
     for key, path in listed:
         if not (folder / path).exists():
             raise InputError(f'{PLAN}, {key}: there is no file "{path}"')
         if key.startswith("sealed") and not path.endswith(".age"):
             raise InputError(f'{PLAN}, {key}: "{path}" is not sealed; run `antehoc seal` and name its output')
-        if key == "freeze" and is_secret_file(path):
-            raise InputError(f'{PLAN}, {key}: "{path}" looks like a key file, and those are never frozen')
-        paths |= _files_at(path, folder)
-    return paths
+        if f"{name_of(path, folder)}/".startswith(free):
+            raise InputError(f'{PLAN}, {key}: "{path}" is `unpinned` too; it can be only one')
+        yield from (name for name in _names_at(path, folder) if not f"{name}/".startswith(free))
+    for path in plan.unpinned:
+        if any(each.is_relative_to(os.path.normpath(folder / path)) for each in (folder, folder / plan.root)):
+            raise InputError(f'{PLAN}, unpinned: "{path}" holds the study; list only the files or data meant')
 
 
-def _existing_results(plan: Plan, folder: Path) -> dict[str, Path]:
+def _existing_results(plan: Plan, folder: Path) -> list[str]:
     patterns = [pattern for table in plan.results.values() for pattern in table.files]
     if not patterns:
-        return {}
+        return []
     from antehoc.inputs.reading import match_files
 
-    found = (_files_at(str(path), folder) for path in match_files(patterns, folder))
-    return {name: path for files in found for name, path in files.items()}
+    found = (name for path in match_files(patterns, folder) for name in _names_at(str(path), folder))
+    return list(dict.fromkeys(found))
 
 
-def _copies(paths: dict[str, Path], folder: Path) -> dict[str, bytes]:
-    sizes = {name: path.stat().st_size for name, path in paths.items()}
-    copies, room = {PLAN: paths[PLAN].read_bytes()}, MAX_COPIES
-    for name in sorted(paths, key=lambda name: (sizes[name], name)):
-        if sizes[name] <= min(MAX_COPY, room) and paths[name].resolve() == folder.resolve() / name:
-            copies[name] = paths[name].read_bytes()
-            room -= sizes[name]
-    return dict(sorted(copies.items()))
-
-
-def _refuse_leaks(plan: Plan, folder: Path, copies: dict[str, bytes], hashes: dict[str, str]) -> None:
-    for name, content in copies.items():
-        if line := token_line(content):
-            raise RefusedError(
-                f"{name}, line {line}: holds an access token or key, and records get published; "
-                "move it to .env or the environment, or list the file under `ignore`"
-            )
+def _refuse_clear_seals(plan: Plan, folder: Path, hashes: dict[str, str]) -> None:
     sealed = {*plan.sealed.values(), *(name for name in hashes if name.endswith(".age") and is_inside(name))}
     for path in (folder / name for name in sorted(sealed)):
         listing = seals.fingerprints(path)
@@ -198,7 +237,7 @@ def _refuse_leaks(plan: Plan, folder: Path, copies: dict[str, bytes], hashes: di
 def _check_uses(plan: Plan, hashes: dict[str, str]) -> None:
     for stage in plan.stages:
         for pattern in stage.uses or ():
-            if not any(map(matcher([pattern]), hashes)):
+            if not any(map(matcher([pattern], plan.root), hashes)):
                 hint = suggest(pattern, hashes)
                 raise InputError(
                     f'{PLAN}, stage.{stage.name}.uses: "{pattern}" matches no frozen file; {hint}'

@@ -10,7 +10,9 @@ from antehoc.errors import RefusedError
 from antehoc.record.events import Finished
 from antehoc.record.hashing import Hasher, differences
 from antehoc.record.interpreter import locate
-from antehoc.record.secrets import token_line
+from antehoc.record.kinds import is_front_page
+from antehoc.record.project import Project
+from antehoc.record.secrets import credential_line
 from antehoc.record.snapshot import PACKAGE
 from antehoc.record.store import Record
 
@@ -28,19 +30,36 @@ class FrozenFileError(RefusedError):
 class Verifier:
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._locate = cache(lambda package: locate(package, record.history.plan, record.paths.folder))
-        self._path = cache(self._find)
+        self._project = Project.of(record.history.plan, record.paths.folder)
+        self._locate = cache(lambda package: locate(package, record.history.plan, self._project.start))
         self.hasher = Hasher()
 
     def require_frozen_files(self, among: Callable[[str], bool] = lambda _: True) -> None:
-        for name, frozen in self._record.history.version.snapshot.files.items():
-            if not among(name):
-                continue
-            path = self._path(name)
-            if path is None or not path.is_file():
-                raise FrozenFileError(name, "removed")
-            if self.hasher.file(path) != frozen:
-                raise FrozenFileError(name, "changed", self._diff(name, path))
+        for name in filter(among, self._record.history.version.snapshot.files):
+            self.require(name)
+
+    def require(self, name: str) -> None:
+        """Refuse a file that differs. A README may, since cells are given the record's copy."""
+        if self.is_frozen(name) or (is_front_page(name) and self._record.copy_of(name)):
+            return
+        path = Path(self.path(name))
+        if not path.is_file():
+            raise FrozenFileError(name, "removed")
+        raise FrozenFileError(name, "changed", self._diff(name, path))
+
+    def is_frozen(self, name: str) -> bool:
+        try:
+            return self.hasher.file(self.path(name)) == self._record.history.version.snapshot.files[name]
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+            return False
+
+    def path(self, name: str) -> str:
+        """Where a frozen file is now. Empty for one of a package that is gone."""
+        if not name.startswith(PACKAGE):
+            return self._project.path(name)
+        package, _, below = name.removeprefix(PACKAGE).partition("/")
+        root = self._locate(package)
+        return str(root / below) if root else ""
 
     def require_sources(self) -> None:
         """Result files may be taken away once they are read, but those that stay must give the verdict."""
@@ -59,19 +78,12 @@ class Verifier:
             for name, change in differences(finished.outputs, found).items():
                 yield finished.cell, f"work/{finished.cell}/{name}", change
 
-    def _find(self, name: str) -> Path | None:
-        if not name.startswith(PACKAGE):
-            return self._record.paths.folder / name
-        package, _, below = name.removeprefix(PACKAGE).partition("/")
-        root = self._locate(package)
-        return root and root / below
-
     def _diff(self, name: str, path: Path) -> str:
         copy = self._record.copy_of(name)
         if copy is None or path.stat().st_size > 2**22:
             return ""
         before, after = self._record.read(copy), path.read_bytes()
-        if b"\0" in before + after or token_line(after):
+        if b"\0" in before + after or credential_line(after, name):
             return ""
         if before.splitlines() == after.splitlines():
             return "\n  only its line endings differ"

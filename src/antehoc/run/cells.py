@@ -4,13 +4,14 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from antehoc.errors import AntehocError, InputError, RefusedError
 from antehoc.plan.budget import size
 from antehoc.plan.stage import Cell, Stage
 from antehoc.record import events
 from antehoc.record.hashing import hash_bytes, readable
-from antehoc.record.interpreter import describe
+from antehoc.record.interpreter import Environment, describe
 from antehoc.record.paths import LOG
 from antehoc.record.secrets import scrub
 from antehoc.record.sightings import shows_a_number
@@ -23,8 +24,15 @@ from antehoc.run.display import Display
 from antehoc.run.executors import Executor, LocalExecutor
 from antehoc.run.jobs import Jobs
 from antehoc.run.process import Ending, Job, over_limit
+from antehoc.run.snapshot.reads import Reads, UnfrozenError
+from antehoc.run.snapshot.site import Site
 
 _LOG_LINES_SHOWN = 15
+_AFTER_A_FAILURE = "`antehoc run` tries it again; after a fix, `antehoc amend --reason …` comes first."
+
+
+class TamperingError(Exception):
+    """What a stage reads changed while it ran, so no cell of it stands. Carries the reason and the stage."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Session:
     executor: Executor
     clock: Clock
     verifier: Verifier
+    site: Site
     collector: Collector
     say: Callable[[str], None]
 
@@ -43,8 +52,7 @@ class StageRun:
     def __init__(self, session: Session, stage: Stage) -> None:
         self._session, self._stage = session, stage
         self._record, self._history = session.record, session.record.history
-        self._jobs = Jobs(session.record, stage)
-        self._environment = _environment(self._jobs.python)
+        self._jobs = Jobs(session.record, stage, session.site)
         self._under_way: dict[str, tuple[Cell, Job]] = {}
         self._facts = self._history.facts(self._history.plan.before(stage))
         self._error: AntehocError | None = None
@@ -70,6 +78,11 @@ class StageRun:
                 attempts = {name: job.attempt for name, (_, job) in self._under_way.items()}
                 display.show(len(cells) - len(waiting) - len(attempts), attempts)
         self._jobs.close()
+        if change := self._session.site.late_change():
+            name = self._stage.name
+            raise TamperingError(
+                scrub(f'{change}, while stage "{name}" ran', self._record.paths.folder), name
+            )
         if self._error and not history.halted:
             raise self._error
         return self._out_of_time
@@ -124,12 +137,12 @@ class StageRun:
             executor.cancel()
 
     def _finish(self, cell: Cell, job: Job, ending: Ending) -> None:
-        out = self._record.paths.work / cell.name
+        out, study = self._record.paths.work / cell.name, self._record.paths.folder
         result: events.Result = "failed"
         report, files, tainted = outputs.Report(), dict[str, bytes](), False
         rows: dict[str, int] = {}
         try:
-            self._session.verifier.require_frozen_files()
+            self._session.site.leave(cell.name, job.attempt, ending.wall)
             if ending.failure and self._out_of_time:
                 result, reason = "stopped", self._out_of_time
             elif ending.failure and self._history.halted:
@@ -137,20 +150,23 @@ class StageRun:
             elif ending.failure:
                 raise InputError(ending.failure)
             else:
-                given = outputs.read_report(out, job.attempt, bool(self._stage.call), job.folder)
+                given = outputs.read_report(out, job.attempt, bool(self._stage.call), study)
                 if given.gpu_memory > ending.gpu_memory:
                     ending = replace(ending, gpu=ending.gpu or ending.wall, gpu_memory=given.gpu_memory)
                 files, rows = self._accept(cell, job, ending, given)
                 report, result, reason = given, "stopped" if given.stop else "complete", given.stop
         except FrozenFileError as error:
-            reason, tainted, self._error = error.summary, True, error
+            reason, tainted, self._error = scrub(error.summary, study), True, error
+        except UnfrozenError as error:
+            reason = scrub(error.summary, study)
+            self._error = self._error or RefusedError(f"{cell.name} failed: {error}\n{_AFTER_A_FAILURE}")
         except AntehocError as error:
             # A message about rows quotes them, and they may be sealed.
             cause = "its rows could not be read" if isinstance(error, BadRowsError) else str(error)
-            reason = scrub(cause, job.folder).partition("\n")[0]
-            self._error = self._error or RefusedError(_failure_message(cell, job, str(error)))
-        environment, packages = self._environment
-        if environment not in self._history.files:
+            reason = scrub(cause, study).partition("\n")[0]
+            self._error = self._error or RefusedError(self._failure_message(cell, job, str(error)))
+        environment, packages = _listing(Reads.of(job.attempt).environments or self._unhooked_environment)
+        if environment and environment not in self._history.files:
             files[environment] = packages
         event = events.Finished(
             cell=cell.name,
@@ -182,27 +198,33 @@ class StageRun:
         kept = outputs.kept_files(self._record.paths.work / cell.name)
         return {self._record.place("cells", cell.name, name): content for name, content in kept.items()}, rows
 
+    @cached_property
+    def _unhooked_environment(self) -> list[Environment]:
+        """For a cell in which no Python reported itself: the stage's own, if that is what it starts."""
+        is_python = self._stage.call or self._stage.arguments[0] in ("python", "python3")
+        return [describe(self._jobs.python)] if is_python else []
 
-def _environment(python: str) -> tuple[str, bytes]:
-    """The name and content of the record's file that lists a Python's packages."""
-    found = describe(python)
-    content = readable({"python": found.python, "packages": found.packages})
+    def _failure_message(self, cell: Cell, job: Job, cause: str) -> str:
+        log, lines = job.attempt / LOG, []
+        if log.exists():
+            with log.open("rb") as file:
+                file.seek(max(0, log.stat().st_size - 8192))
+                lines = file.read().decode(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+        site = self._session.site
+        tail = "".join(f"\n  | {line}" for line in lines)
+        advice = [f"Its log is {log}", site.hint("\n".join(lines)), _AFTER_A_FAILURE]
+        return "\n".join([f"{cell.name} failed: {cause}{tail}", *filter(None, advice)])
+
+
+def _listing(environments: list[Environment]) -> tuple[str, bytes]:
+    """The name and content of the record's file that lists the packages of a cell's Pythons."""
+    if not environments:
+        return "", b""
+    first, *others = ({"python": each.python, "packages": each.packages} for each in environments)
+    content = readable(first | ({"others": others} if others else {}))
     return f"environments/{hash_bytes(content)[:12]}.json", content
 
 
 def _usage(ending: Ending) -> events.Usage:
     seconds = {name: round(getattr(ending, name), 3) for name in ("wall", "cpu", "gpu")}
     return events.Usage(memory=ending.memory, gpu_memory=ending.gpu_memory, **seconds)
-
-
-def _failure_message(cell: Cell, job: Job, cause: str) -> str:
-    log, lines = job.attempt / LOG, []
-    if log.exists():
-        with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - 8192))
-            lines = file.read().decode(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
-    tail = "".join(f"\n  | {line}" for line in lines)
-    return (
-        f"{cell.name} failed: {cause}{tail}\nIts log is {log}\n"
-        "`antehoc run` tries it again; after a fix, `antehoc amend --reason …` comes first."
-    )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 from pathlib import Path
 
@@ -10,20 +11,23 @@ from antehoc.plan.budget import size
 from antehoc.plan.stage import Cell, Stage
 from antehoc.progress import PROGRESS_FILE
 from antehoc.record import events, seals
+from antehoc.record.hashing import hash_bytes
 from antehoc.record.interpreter import python_for
 from antehoc.record.paths import write_durably
 from antehoc.record.store import Record
 from antehoc.run import call
 from antehoc.run.process import Job
+from antehoc.run.snapshot.site import Site
 
 PROGRESS = "progress.json"
+_OVERRIDE = re.compile(r"[+~]*\w[\w.@/]*=[^'\"]")
 
 
 class Jobs:
     """What all cells of one stage share."""
 
-    def __init__(self, record: Record, stage: Stage) -> None:
-        self._record, self._stage = record, stage
+    def __init__(self, record: Record, stage: Stage, site: Site) -> None:
+        self._record, self._stage, self._site = record, stage, site
         self._layout, self._plan = record.paths, record.history.plan
         self._params = self._plan.params_of(stage, record.history.shrunk)
         self._clear = self._layout.clear / stage.name
@@ -66,27 +70,50 @@ class Jobs:
         folder.mkdir(parents=True, exist_ok=True)
         folders = {name: work / name for name in self._plan.cells} | self._opened | self._sealing
         folders |= {"out": work / cell.name} | ({"in": work / cell.parent.name} if cell.parent else {})
-        values = {name: str(path) for name, path in folders.items()} | self._params | cell.values
+        is_resumed = self._stage.resumable and cell.name in self._record.history.resumable
+        start = self._site.enter(
+            cell.name, self._layout.attempt(cell.name, attempt - 1) if is_resumed else None
+        )
+        values: dict[str, object] = {name: str(path) for name, path in folders.items()}
+        values |= self._params | cell.values
         if self._stage.call:
             arguments = [self.python, "-P", call.__file__, str(self._write_call(cell, folder))]
         else:
-            arguments = [command.fill(argument, values) for argument in self._stage.arguments]
+            arguments = [self._argument(each, values, cell) for each in self._stage.arguments]
             arguments[0] = self.python if arguments[0] in ("python", "python3") else arguments[0]
         budget = self._plan.budget
         env: dict[str, str | None] = {"PYTHONUNBUFFERED": "1", PROGRESS_FILE: str(folder / PROGRESS)}
-        env |= {name: command.fill(command.spell(value), values) for name, value in self._stage.env.items()}
+        added = {name: command.fill(command.spell(value), values) for name, value in self._stage.env.items()}
+        env |= self._site.environment(cell.name, folder, added)
         env[seals.KEYS] = None
         if not budget.gpu:
             env |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
         return Job(
             arguments,
-            self._layout.folder,
+            start,
             env,
             folder,
             memory=size(budget.memory) if budget.memory else None,
             gpu_memory=size(budget.gpu_memory) if budget.gpu_memory else None,
             seconds=seconds,
         )
+
+    def _argument(self, text: str, values: dict[str, object], cell: Cell) -> str:
+        if _OVERRIDE.match(text):
+            cells = {"out": cell, "in": cell.parent}
+            named = {
+                field: each for field in command.fields(text) if (each := cells.get(field)) and each.values
+            }
+            values = values | {field: str(self._plain_path(each)) for field, each in named.items()}
+        return self._site.translate(cell.name, command.fill(text, values))
+
+    def _plain_path(self, cell: Cell) -> Path:
+        """A link to a cell's folder, for `key={out}`: Hydra cannot parse the `=` and `,` of its name."""
+        link = self._layout.private / "cells" / hash_bytes(cell.name.encode())[:16]
+        if not link.is_symlink():
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(f"../../{cell.name}")
+        return link
 
     def _open_seals(self) -> None:
         """Open all or none, so that a missing key does not count as having seen the data."""
@@ -103,7 +130,7 @@ class Jobs:
         work = self._layout.work
         job = {
             "call": self._stage.call,
-            "params": self._params,
+            "params": self._site.translate(cell.name, self._params),
             "cell": cell.values,
             "out": work / cell.name,
             "parent": cell.parent and work / cell.parent.name,

@@ -14,14 +14,15 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.section import Scalar
 from antehoc.record.events import Forecast
 from antehoc.record.ignoring import walk
-from antehoc.record.secrets import is_secret_file, scrub, token_line
-from antehoc.record.survey import MAX_COPY
+from antehoc.record.publishing import MAX_COPY
+from antehoc.record.secrets import credential_line, is_secret_file, scrub
 from antehoc.run import call
 from antehoc.run.context import CURVES, KEEP, NO_REASON
 
 # A `run` stage has no context, so it writes these into its folder.
 _FILES = {"facts": "facts.json", "counters": "counters.json", "forecasts": "forecasts.json"}
 _STOP = "stop.txt"
+_MOST_NAMES = 1000
 
 
 def _finite_or_undefined(value: object) -> object:
@@ -53,6 +54,11 @@ def read_report(out: Path, attempt: Path, is_call: bool, study: Path) -> Report:
         report = validated(Report, given)
     except InputError as error:
         raise InputError(f"it reported {error.key} wrongly: {error.cause}") from None
+    for kind, names in (("facts", report.facts), ("counters", report.counters)):
+        if len(names) > _MOST_NAMES or any(scrub(name, study) != name for name in names):
+            raise InputError(
+                f"it may report up to {_MOST_NAMES:,} {kind}, with short names that hold no path or key"
+            )
     facts = {
         name: scrub(value, study) if isinstance(value, str) else value for name, value in report.facts.items()
     }
@@ -87,7 +93,7 @@ def kept_files(out: Path) -> dict[str, bytes]:
         if path.stat().st_size > MAX_COPY:
             raise InputError(f"{KEEP}/{name}: is over {MAX_COPY // 2**20} MiB, too large for the record")
         files[name] = path.read_bytes()
-        if is_secret_file(name) or path.resolve() != path or token_line(files[name]):
+        if is_secret_file(name) or path.resolve() != path or credential_line(files[name], name):
             raise InputError(f"{KEEP}/{name}: is a link or holds a key or token, so it cannot be kept")
     if (out / CURVES).is_file() and (out / CURVES).stat().st_size <= MAX_COPY:
         files[CURVES] = _numbers_only((out / CURVES).read_bytes())

@@ -2,7 +2,6 @@
 
 import math
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -49,6 +48,8 @@ class Ending:
 
 def execute(job: Job, cancelled: threading.Event) -> Ending:
     """Run a job in a session of its own, and leave none of that session's processes behind."""
+    import resource  # Windows, which can audit a study though not run one, has none
+
     began, start = time.time(), time.monotonic()
     env = {name: value for name, value in (dict(os.environ) | job.env).items() if value is not None}
     with (job.attempt / LOG).open("ab") as log:

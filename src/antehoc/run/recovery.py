@@ -12,6 +12,7 @@ from antehoc.record.sightings import shows_a_number
 from antehoc.record.store import Record
 from antehoc.run.clock import time_so_far
 from antehoc.run.guardian import sweep
+from antehoc.run.snapshot import site
 
 MARK_FILE = "mark"
 
@@ -32,6 +33,7 @@ def recover(paths: StudyPaths, cluster_jobs_too: bool = False) -> Record:
         mark.unlink()
     record = Record.open(paths).repair()
     history, (spent, _) = record.history, time_so_far(record)
+    site.clear_away(record, {cell for cell, job in history.running.items() if job and not cluster_jobs_too})
     for cell, job in list(history.running.items()):
         if cluster_jobs_too or not job:
             left = {path.name: "" for path in sorted((paths.work / cell).glob("*"))}

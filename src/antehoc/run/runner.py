@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from glob import escape
 from typing import Literal
 
 from antehoc.errors import InputError, RefusedError, counted, suggest
@@ -11,23 +10,19 @@ from antehoc.plan.budget import duration
 from antehoc.plan.stage import Stage
 from antehoc.record import events, evidence
 from antehoc.record.hashing import readable
-from antehoc.record.snapshot import is_inside
 from antehoc.record.store import OUTCOME, Record
 from antehoc.record.verifying import Verifier
-from antehoc.run.cells import Session, StageRun
+from antehoc.run.cells import Session, StageRun, TamperingError
 from antehoc.run.clock import Clock
 from antehoc.run.collecting import Collector
 from antehoc.run.executors import Executor, LocalExecutor
 from antehoc.run.gates import pass_gate
 from antehoc.run.guardian import guarded
 from antehoc.run.recovery import MARK_FILE, recover
+from antehoc.run.snapshot import site
 
 EXECUTORS = ("local", "slurm")
 _JOBS_ON_A_CLUSTER = 50
-
-
-class _TamperingError(Exception):
-    """Finished outputs changed while a stage ran. Carries the reason and the stage."""
 
 
 def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], None]) -> None:
@@ -41,24 +36,26 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
             raise RefusedError("an amendment was cut short; repeat `antehoc amend`")
         verifier.require_frozen_files(lambda name: record.copy_of(name) is not None)
         return
-    verifier.require_frozen_files()
-    _drop_bytecode(record)
     mark = uuid.uuid4().hex
     cells = _executor("slurm" if history.running else executor, jobs, mark)
-    (paths.private / MARK_FILE).write_text(mark)
     tainted = ""
     try:
+        place = site.prepare(record, verifier)
+        (paths.private / MARK_FILE).write_text(mark)
         with (
             guarded(mark, paths.clear if isinstance(cells, LocalExecutor) else None),
             closing(Clock(record)) as clock,
         ):
-            reason = _run_stages(Session(record, cells, clock, verifier, Collector(record), say))
-    except _TamperingError as error:
+            reason = _run_stages(Session(record, cells, clock, verifier, place, Collector(record), say))
+    except TamperingError as error:
         reason, tainted = error.args
     except KeyboardInterrupt:
         cells.cancel()
         recover(paths, cluster_jobs_too=True)
         raise
+    finally:
+        if not history.running:
+            site.clear_away(record)
     (paths.private / MARK_FILE).unlink()
     _conclude(record, "stopped" if reason else "decided", reason, tainted)
 
@@ -124,9 +121,7 @@ def _settle(session: Session, stage: Stage) -> str:
         return ""
     over_budget = StageRun(session, stage).run()
     if altered := _altered(session, [*read, stage.name]):
-        raise _TamperingError(
-            f'{altered} after its cell finished, while stage "{stage.name}" ran', stage.name
-        )
+        raise TamperingError(f'{altered} after its cell finished, while stage "{stage.name}" ran', stage.name)
     return over_budget
 
 
@@ -209,12 +204,3 @@ def _describe(record: Record, stage: Stage) -> str:
     total, done = len(record.history.plan.cells[stage.name]), len(record.history.done(stage.name))
     work = "judging curves" if stage.gate else counted(total - done, "cell")
     return work + (f" left of {total:,}" if done else "")
-
-
-def _drop_bytecode(record: Record) -> None:
-    """Python trusts cached bytecode by size and time alone, so it could run what was not frozen."""
-    for name in filter(is_inside, record.history.version.snapshot.files):
-        source = record.paths.folder / name
-        if source.suffix == ".py":
-            for cached in source.parent.glob(f"__pycache__/{escape(source.stem)}.*.pyc"):
-                cached.unlink()

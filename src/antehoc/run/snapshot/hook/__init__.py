@@ -1,0 +1,1 @@
+"""On the PYTHONPATH of every cell, so it holds nothing but `sitecustomize`."""
