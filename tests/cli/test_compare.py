@@ -120,7 +120,7 @@ better = "higher"
 
 def assert_a_frozen_plan_agrees(cli, folder, results, compared):
     (contrast,) = compared["contrasts"]
-    (folder / "plan.toml").write_text(PLAN.format(results=results, metric=compared["metric"], **contrast))
+    (folder / "plan.toml").write_text(PLAN.format(results=results, **contrast))
     study = antehoc.Study(folder)
     study.freeze()
     status = study.run()

@@ -1,20 +1,22 @@
 """`antehoc compare`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from antehoc.cli import reading
 from antehoc.cli.output import JsonFlag, print_json, remark, show
 from antehoc.cli.report import ReportFile, destination, write_report
 from antehoc.errors import InputError, suggest
 
-
-def _column(text: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="COLUMN", help=text)
+if TYPE_CHECKING:
+    from antehoc.comparison import Comparison, ReleaseCheck
+    from antehoc.report.document.saving import Destination
 
 
 def compare(
+    context: typer.Context,
     paths: Annotated[
         list[Path],
         typer.Argument(
@@ -23,58 +25,47 @@ def compare(
         ),
     ],
     metric: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="COLUMN|NAME",
-            help="The score, guessed if only one could be; or a metric: macro_f1, auc, bleu, pass@5, …",
+            help="The score, guessed if only one could be; or a metric such as auc or pass@5. Repeatable.",
         ),
     ] = None,
-    prediction: Annotated[
-        str | None, _column("For a metric, what each system gave. Guessed by name.")
-    ] = None,
-    reference: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN|FILE", help="The right answers, likewise guessed. Repeatable for texts."
-        ),
-    ] = None,
-    positive: Annotated[
-        str | None, typer.Option(metavar="CLASS", help="The positive class, if it is not 1 or true.")
-    ] = None,
-    trials: Annotated[str | None, _column("For pass@k, each item's trials, beside its successes.")] = None,
-    weight: Annotated[str | None, _column("Turns each item's rate into the rate of the corpus.")] = None,
-    unit: Annotated[
-        list[str] | None,
-        _column("An item's id, likewise guessed. Give two if crossed, as item and seed are."),
-    ] = None,
-    arm: Annotated[str | None, _column("Names the systems in a long table.")] = None,
+    prediction: reading.Prediction = None,
+    reference: reading.Reference = None,
+    positive: reading.Positive = None,
+    trials: reading.Trials = None,
+    weight: reading.Weight = None,
+    unit: reading.Unit = None,
+    arm: reading.Arm = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="NAME", help="The system to compare with. Default: the first.")
     ] = None,
     candidate: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Compare only this system with it. Repeatable.")
     ] = None,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CONDITION", help='Keep some rows: split=test, or "level > 2". Repeatable.'),
-    ] = None,
-    average_over: Annotated[list[str] | None, _column("Numbers the repeats of an item. Repeatable.")] = None,
-    cluster: Annotated[str | None, _column("Groups items that are resampled together.")] = None,
-    strata: Annotated[str | None, _column("Groups, such as tasks, that each have ids of their own.")] = None,
-    strata_weight: Annotated[str, typer.Option(metavar="size|equal", help="How strata count.")] = "size",
+    where: reading.Where = None,
+    average_over: reading.AverageOver = None,
+    cluster: reading.Cluster = None,
+    strata: reading.Strata = None,
+    strata_weight: reading.StrataWeight = "size",
+    by: Annotated[list[str] | None, reading.column("Also judge each slice of it. Repeatable.")] = None,
     margin: Annotated[
-        str | None,
-        typer.Option(metavar="M|LOW,HIGH", help="The largest difference that does not matter."),
+        list[str] | None,
+        typer.Option(
+            metavar="M|LOW,HIGH",
+            help="The largest difference that does not matter. For one metric: METRIC=M.",
+        ),
     ] = None,
     non_inferior: Annotated[
         bool, typer.Option("--non-inferior", help="Ask only whether any loss is within the margin.")
     ] = False,
-    lower_is_better: Annotated[
-        bool | None,
-        typer.Option(
-            "--lower-is-better/--higher-is-better",
-            help="Needed unless the logs or a well-known name say which.",
-        ),
+    lower_is_better: reading.LowerIsBetter = None,
+    lower: Annotated[
+        list[str] | None, typer.Option(metavar="METRIC", help="Lower is better for this one. Repeatable.")
+    ] = None,
+    higher: Annotated[
+        list[str] | None, typer.Option(metavar="METRIC", help="Higher is better for this one. Repeatable.")
     ] = None,
     interval: Annotated[
         str, typer.Option(metavar="METHOD", help="calibrated, bca or percentile.")
@@ -82,34 +73,22 @@ def compare(
     level: Annotated[float, typer.Option(help="The level at which all the intervals hold together.")] = 0.95,
     resamples: Annotated[int, typer.Option(help="How many bootstrap resamples to draw.")] = 10_000,
     seed: Annotated[int, typer.Option(help="The seed of the resamples.")] = 0,
-    common: Annotated[
-        bool, typer.Option("--common", help="Keep only the items that all systems have.")
-    ] = False,
-    missing: Annotated[
-        float | None, typer.Option(metavar="SCORE", help="Give this score to an item that a system lacks.")
-    ] = None,
-    missing_codes: Annotated[
-        list[str] | None, typer.Option(metavar="NUMBER", help="Stands for no score, as -1 may. Repeatable.")
-    ] = None,
-    scale: Annotated[
-        str | None,
-        typer.Option(metavar="LOW,HIGH|any", help="Where true scores lie, if some look like codes."),
-    ] = None,
-    totals: Annotated[
-        list[str] | None, typer.Option(metavar="ID|none", help="Rows that sum up the others. Repeatable.")
-    ] = None,
-    ignore_declared: Annotated[
-        list[str] | None,
-        typer.Option(metavar="WHAT", help="Set aside a log's status, cluster, direction or reducer."),
-    ] = None,
-    trust_ids: Annotated[
-        bool, typer.Option("--trust-ids", help="Pair by id even if the tasks or questions differ.")
-    ] = False,
+    common: reading.Common = False,
+    missing: reading.Missing = None,
+    missing_codes: reading.MissingCodes = None,
+    scale: reading.Scale = None,
+    totals: reading.Totals = None,
+    ignore_declared: reading.IgnoreDeclared = None,
+    trust_ids: reading.TrustIds = False,
     expect: Annotated[
         list[str] | None,
         typer.Option(
             metavar="LABEL", help="Exit with 1 unless every verdict is this. Repeat to allow several."
         ),
+    ] = None,
+    summary: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Append a short Markdown table, as for a pull request."),
     ] = None,
     report: ReportFile = None,
     as_json: JsonFlag = False,
@@ -122,69 +101,74 @@ def compare(
     from antehoc import comparison
 
     place = destination(report)
+    if summary and summary.resolve() in {path.resolve() for path in (*paths, *filter(None, [report]))}:
+        raise InputError(f"{summary} is also named as a result or a report; choose another", key="--summary")
+    if both := set(lower or ()) & set(higher or ()):
+        raise InputError(f'"{min(both)}" is given to --lower too', key="--higher")
+    sides = dict.fromkeys(lower or (), True) | dict.fromkeys(higher or (), False)
     result = comparison.compare(
         *paths,
-        metric=metric,
-        prediction=prediction,
-        reference=tuple(reference or ()),
-        positive=positive,
-        trials=trials,
-        weight=weight,
-        unit=_split(unit),
-        arm=arm,
+        **reading.keywords(context.params) | {"lower_is_better": {"*": lower_is_better} | sides},
+        metric=metric[0] if metric and len(metric) == 1 else metric or None,
         baseline=baseline,
         candidate=candidate,
-        where=where,
-        average_over=_split(average_over),
-        cluster=cluster,
-        strata=strata,
-        strata_weight=strata_weight,
-        margin=_margin(margin),
+        by=by or (),
+        margin=_margins(margin or []),
         non_inferior=non_inferior,
-        lower_is_better=lower_is_better,
         interval=interval.lower(),
         level=level,
         resamples=resamples,
         seed=seed,
-        common=common,
-        missing=missing,
-        missing_codes=_numbers(missing_codes, "--missing-codes"),
-        scale=scale if scale in (None, "any") else tuple(_numbers([scale], "--scale")),
-        totals=None if totals is None else [label for label in _split(totals) if label != "none"],
-        trust_ids=trust_ids,
-        ignore_declared=_split(ignore_declared),
     )
-    expected = _labels(_split(expect), result.rules.labels)
+    check = result if isinstance(result, comparison.ReleaseCheck) else comparison.ReleaseCheck((result,))
+    expected = _labels(
+        reading.split(expect), [label for each in check.comparisons for label in each.rules.labels]
+    )
+    unmet = result.unmet(expected) if expected else None
     if place:
-        from antehoc.report.document.comparison import comparison_document
+        _report(result, place)
+    if summary:
+        from antehoc.report.document.release import summary as summarise
+        from antehoc.report.document.saving import append
 
-        write_report(comparison_document(result), place)
+        append(summarise(check, unmet), summary)
     if as_json:
         print_json(result.to_json())
+    elif isinstance(result, comparison.ReleaseCheck):
+        from antehoc.report.terminal.release import render_release
+
+        show(render_release(result))
     else:
         from antehoc.report.terminal.comparison import render_comparison
 
         show(render_comparison(result))
-    if expected and (unmet := result.unmet(expected)):
+    if unmet:
         remark("\n".join(unmet))
         raise typer.Exit(1)
 
 
-def _split(given: list[str] | None) -> list[str]:
-    """`--unit item,seed` is `--unit item --unit seed`."""
-    return [part.strip() for text in given or () for part in text.split(",")]
+def _report(result: "Comparison | ReleaseCheck", place: "Destination") -> None:
+    from antehoc.comparison import Comparison
+    from antehoc.report.document.comparison import comparison_document
+    from antehoc.report.document.release import release_document
+
+    write_report(
+        comparison_document(result) if isinstance(result, Comparison) else release_document(result), place
+    )
 
 
-def _numbers(given: list[str] | None, option: str) -> list[float]:
-    try:
-        return [float(part.strip("[]")) for part in _split(given)]
-    except ValueError:
-        raise InputError("write numbers with commas between them, as in 0,100", key=option) from None
+def _margins(given: list[str]) -> dict[str, Any]:
+    """By metric, with "*" for all that are not named."""
+    margins = {}
+    for text in given:
+        metric, _, margin = text.rpartition("=")
+        if (key := metric.strip() or "*") in margins:
+            raise InputError("is given twice; for one metric's own, write METRIC=M", key="--margin")
+        margins[key] = _margin(margin)
+    return margins
 
 
-def _margin(text: str | None) -> float | tuple[float, float] | None:
-    if text is None:
-        return None
+def _margin(text: str) -> float | tuple[float, float]:
     try:
         match [float(end) for end in text.strip("[]").split(",")]:
             case [distance]:

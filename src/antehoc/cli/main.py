@@ -14,6 +14,7 @@ from antehoc.errors import AntehocError
 # Command → its module in this package. Modules import the heavy parts only once their command runs.
 COMMANDS = {
     "compare": "compare",
+    "rank": "rank",
     "gate": "gate",
     "calibrate": "gate",
     "init": "planning",

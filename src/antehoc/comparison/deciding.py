@@ -44,7 +44,12 @@ def build_analysis(
         "inference": inference,
         "family": "simultaneous",
     }
-    known = (*table, *inference, "margin")
+    return validated_as_options(document, scoring)
+
+
+def validated_as_options(document: Mapping[str, Any], scoring: Scoring) -> Analysis:
+    """The analysis that a command built, whose faults are those of its options."""
+    known = (*document["results"][LONE_TABLE], *document["inference"], "margin")
 
     def as_option(key: str) -> str:
         option = next((part for part in reversed(re.findall(r"\w+", key)) if part in known), "options")

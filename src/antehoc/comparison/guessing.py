@@ -63,9 +63,14 @@ USUAL_NAMES: dict[Reads, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 
 
+def arm_columns(rows: pl.DataFrame) -> list[str]:
+    """The columns that could name the systems."""
+    return [c.name for c in rows if _ARMS.fullmatch(plain(c.name)) and c.n_unique() > 1]
+
+
 def guess_arm(rows: pl.DataFrame, place: str) -> str:
     """The column that names the systems in one long table."""
-    found = [c.name for c in rows if _ARMS.fullmatch(plain(c.name)) and c.n_unique() > 1]
+    found = arm_columns(rows)
     if len(found) == 1:
         return found[0]
     raise InputError(

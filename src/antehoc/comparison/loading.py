@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -14,9 +15,11 @@ from antehoc.comparison.references import with_references
 from antehoc.comparison.scoring import Scoring, choose_scoring
 from antehoc.comparison.selection import condition, narrowed, tasks_note
 from antehoc.comparison.systems import Gathered, gather, is_path
-from antehoc.comparison.table import choose_arms, long_table
+from antehoc.comparison.table import LongTable, choose_arms, long_table
+from antehoc.errors import InputError
 from antehoc.pairing.declarations import declared_cluster, sources_read
 from antehoc.pairing.preparing import prepare
+from antehoc.pairing.refusals import TooFewSamplesError
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
 
@@ -45,6 +48,17 @@ class Loaded:
     def metric(self) -> str:
         return self.scoring.name
 
+    @cached_property
+    def right_wrong(self) -> bool:
+        """Whether each answer was graded as right, wrong or partly right."""
+        if metric := self.scoring.metric:
+            return metric.reads in ("classes", "samples")
+        scores = self.rows[self.scoring.columns[0]].cast(pl.Float64, strict=False).fill_nan(None)
+        return any(scores.is_in(grades).all() for grades in ([0.0, 0.5, 1.0], [0.0, 100.0]))
+
+    def column(self, name: str, option: str) -> str:
+        return LongTable(self.rows, str(self.design.arm), [], self.place).column(name, option)
+
     def doubts(self) -> list[str]:
         """Why no verdict against the baseline may pass `--expect`."""
         guess = f'"{self.arms[0]}" was only guessed to be the baseline; name it with --baseline'
@@ -55,14 +69,15 @@ class Loaded:
         return build_analysis(self.arms, self.scoring, self.design.model_dump(), verdict, inference)
 
 
-def read(results: Sequence[Any], options: Options) -> Gathered:
-    return gather(results, options.verbatim, has_arm=options.arm is not None)
+def read(results: Sequence[Any], options: Options, labels: Sequence[str] = ()) -> Gathered:
+    """`labels` are further columns to keep as they are written."""
+    return gather(results, [*options.verbatim, *labels], has_arm=options.arm is not None)
 
 
 def load(results: Sequence[Any], options: Options, gathered: Gathered | None = None) -> Loaded:
     """Read the systems' results, guess what `options` leave open, obey the files, and prepare the rows."""
     gathered = gathered or read(results, options)
-    whole = long_table(gathered.systems, options, _place(results))
+    whole = long_table(gathered.systems, options, place_of(results))
     where = condition(whole, options.where, options.metric)
     several = len(gathered.systems) > 1
     table = narrowed(whole, where, keep_every_arm=several and options.arm is None)
@@ -107,7 +122,26 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
     )
 
 
-def _place(results: Sequence[Any]) -> str:
+def load_sampled_enough(
+    results: Sequence[Any], options: Options, gathered: Gathered
+) -> tuple[Loaded, list[str]]:
+    """Load all but the systems that have too few samples of some item for pass@k, and name those."""
+    try:
+        return load(results, options, gathered), []
+    except InputError as error:
+        if not isinstance(refusal := error.__context__, TooFewSamplesError):
+            raise
+        table = long_table(gathered.systems, options, "")
+        table = narrowed(table, condition(table, options.where, options.metric), keep_every_arm=False)
+        arms, _ = choose_arms(table, options, gathered.ordered)
+        if len(rest := [arm for arm in arms if arm not in refusal.arms]) < 2:
+            raise
+        return load(results, replace(options, baseline=rest[0], candidates=tuple(rest)), gathered), list(
+            refusal.arms
+        )
+
+
+def place_of(results: Sequence[Any]) -> str:
     paths = [str(given) for given in results if is_path(given)]
     if len(paths) < len(results):
         return "the results"

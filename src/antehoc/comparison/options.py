@@ -92,6 +92,13 @@ class Options:
         }
 
 
+def options_of(metric: Any = None, reference: Any = None, **keywords: Any) -> Options:
+    """From keywords as `compare` takes them, where one name may stand for a list."""
+    lists = ("unit", "average_over", "candidates", "ignore_declared")
+    names: dict[str, Any] = {key: as_names(keywords.get(key)) for key in lists}
+    return Options(**scoring_options(metric, reference), **keywords | names)
+
+
 def scoring_options(metric: Any, reference: Any) -> dict[str, Any]:
     """The fields of `Options` for these arguments of `compare`.
 

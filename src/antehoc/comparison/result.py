@@ -11,13 +11,17 @@ from antehoc.notebook import Shown
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
 from antehoc.plan.verdict import Verdict
+from antehoc.verdict.decision import unit_differences
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
+
+_TIE = 1e-9  # what averaging may leave of no change
 
 
 @dataclass(frozen=True)
 class Difference:
     """One candidate against the baseline. `value` is candidate minus baseline, whichever way is better."""
 
+    metric: str
     baseline: str
     candidate: str
     n: int
@@ -31,10 +35,14 @@ class Difference:
     decision: Decision = field(repr=False)
 
     @classmethod
-    def of(cls, baseline: str, candidate: str, estimate: Estimate, decision: Decision) -> "Difference":
+    def of(
+        cls, metric: str, baseline: str, candidate: str, estimate: Estimate, decision: Decision
+    ) -> "Difference":
         means = estimate.means.get(baseline), estimate.means.get(candidate)
         interval = estimate.value, estimate.low, estimate.high
-        return cls(baseline, candidate, estimate.n, *means, *interval, decision.label, estimate, decision)
+        return cls(
+            metric, baseline, candidate, estimate.n, *means, *interval, decision.label, estimate, decision
+        )
 
     def to_json(self) -> dict[str, Any]:
         shown = {name: value for name, value in vars(self).items() if name not in ("estimate", "decision")}
@@ -70,6 +78,8 @@ class Comparison(Shown):
     """What the verdicts rest on that nobody confirmed: a guessed baseline, or an unfinished log."""
     title: str = ""
     """The metric in words, such as "mean of each item's wer"."""
+    right_wrong: bool = False
+    """Whether each answer is right or wrong, so that items can flip."""
 
     @property
     def design(self) -> Table:
@@ -123,6 +133,16 @@ class Comparison(Shown):
             [f"Comparison of {self.metric} (exploratory)", *map(repr, self.contrasts), *self.notes]
         )
 
+    def flips(self, candidate: str | None = None) -> dict[str, list[dict[str, str]]] | None:
+        """The ids of the items on which a candidate's score `fell` and `rose`; None unless `right_wrong`."""
+        difference = self._only() if candidate is None else self[candidate]
+        contrast = str(self.analysis.verdict[difference.candidate].on)
+        units = unit_differences(self.analysis, self.tables, {}, contrast) if self.right_wrong else None
+        if units is None:
+            return None
+        change, ids = units.to_series(-1), units[:, :-1]
+        return {"fell": ids.filter(change < -_TIE).to_dicts(), "rose": ids.filter(change > _TIE).to_dicts()}
+
     def unmet(self, expected: Collection[str]) -> list[str]:
         """Why not every verdict can be counted on to be one of these labels. Empty if all can."""
         reasons = {each.candidate: each.decision.short_of(expected) for each in self}
@@ -139,7 +159,7 @@ class Comparison(Shown):
             "cluster": self.design.cluster,
             "strata": self.design.strata,
             "where": self.design.where,
-            "contrasts": [each.to_json() for each in self.contrasts],
+            "contrasts": [each.to_json() | {"flips": self.flips(each.candidate)} for each in self],
             "notes": list(self.notes),
             "doubts": list(self.doubts),
         }

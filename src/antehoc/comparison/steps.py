@@ -1,22 +1,34 @@
 """`compare`: read, choose the rows and columns, decide."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, overload
 
-from antehoc.comparison.deciding import contrast_name, in_terms_of_options
 from antehoc.comparison.direction import SAY_WHICH
-from antehoc.comparison.loading import Loaded, load
-from antehoc.comparison.options import Options, Where, as_names, scoring_options
-from antehoc.comparison.result import Comparison, Difference
+from antehoc.comparison.judging import judge, judge_slices
+from antehoc.comparison.loading import Loaded, load, read
+from antehoc.comparison.options import Options, Where, as_names, options_of, scoring_options
+from antehoc.comparison.release import ReleaseCheck, worst_first
+from antehoc.comparison.result import Comparison
+from antehoc.comparison.slices import sliced
+from antehoc.comparison.suite import by_metric, check_shared_direction, tasks_scored
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
-from antehoc.plan.analysis import LONE_TABLE, Analysis
-from antehoc.verdict.decision import decide
+from antehoc.plan.analysis import Analysis
+
+Score = str | Callable[..., Any]
+Margin = float | tuple[float, float] | None
 
 
-def compare(
+@overload
+def compare(*results: Any, by: str | Sequence[str], **options: Any) -> ReleaseCheck: ...
+@overload
+def compare(*results: Any, metric: list[Score], **options: Any) -> ReleaseCheck: ...
+@overload
+def compare(*results: Any, **options: Any) -> Comparison: ...
+def compare(  # type: ignore[misc]
     *results: Any,
-    metric: str | Callable[..., Any] | None = None,
+    metric: Score | Sequence[Score] | None = None,
     prediction: str | None = None,
     reference: Any = None,
     positive: Any = None,
@@ -31,9 +43,10 @@ def compare(
     cluster: str | None = None,
     strata: str | None = None,
     strata_weight: str = "size",
-    margin: float | tuple[float, float] | None = None,
+    by: str | Sequence[str] = (),
+    margin: Margin | Mapping[str, Margin] = None,
     non_inferior: bool = False,
-    lower_is_better: bool | None = None,
+    lower_is_better: bool | Mapping[str, bool | None] | None = None,
     interval: str = "calibrated",
     level: float = 0.95,
     resamples: int = 10_000,
@@ -45,7 +58,7 @@ def compare(
     totals: str | Sequence[str] | None = None,
     trust_ids: bool = False,
     ignore_declared: str | Sequence[str] = (),
-) -> Comparison:
+) -> Comparison | ReleaseCheck:
     """Compare each candidate with a baseline on the items that they were both scored on.
 
     >>> compare([10, 20, 30, 40, 50], [11, 21.5, 30.5, 41, 51.2]).verdict
@@ -56,7 +69,7 @@ def compare(
             `{id: score}`, pandas or Polars objects, or paths of files or folders. Or all systems at once:
             one folder, one long table, or `{name: results}`.
         metric: The column of scores, which is guessed if only one could be. Or a metric to compute, such as
-            "macro_f1", "bleu" or "pass@5"; or a function of the references and the predictions.
+            "macro_f1", "bleu" or "pass@5"; or a function of the references and the predictions. Or several.
         prediction: For a metric, the column of what each system gave. Guessed from usual names.
         reference: Likewise, the column of right answers; or their file or array; or a tuple of several.
         positive: The class that counts as positive, if it is not 1 or true.
@@ -71,10 +84,12 @@ def compare(
         cluster: A column that groups items which are resampled together.
         strata: A column, such as the task, within whose groups ids are local and items are resampled.
         strata_weight: Whether strata count by their "size" or are all "equal".
-        margin: The largest difference that does not matter, or `(low, high)`.
+        by: Columns whose slices are judged too.
+        margin: The largest difference that does not matter, or `(low, high)`; or those by metric, with "*"
+            for the rest.
         non_inferior: Ask only whether a candidate is worse by less than `margin`.
         lower_is_better: Which way is better. If neither the logs nor a well-known name say so either,
-            the verdict is HIGHER or LOWER.
+            the verdict is HIGHER or LOWER. It too can be given by metric.
         interval: "calibrated", "bca" or "percentile".
         level: The confidence level at which all the candidates' intervals hold together.
         resamples: How many bootstrap resamples to draw.
@@ -87,6 +102,9 @@ def compare(
         trust_ids: Pair by id even where the files name other tasks or hold other questions.
         ignore_declared: What to set aside of a log's "status", "cluster", "direction" and "reducer".
 
+    Returns:
+        A `Comparison`; or, with `by` or a list of metrics, a `ReleaseCheck`.
+
     Raises:
         InputError: The results cannot be read or paired, or a column cannot be guessed.
     """
@@ -95,31 +113,68 @@ def compare(
         baseline = candidate = None
     if not results:
         raise InputError("there is nothing to compare; give the baseline's results and a candidate's")
-    options = Options(
-        **scoring_options(metric, reference),
+    shared = options_of(
         prediction=prediction,
         positive=positive,
         trials=trials,
         weight=weight,
-        unit=as_names(unit),
+        unit=unit,
         arm=arm,
         baseline=None if baseline is None else str(baseline),
-        candidates=as_names(candidate),
+        candidates=candidate,
         where=where,
-        average_over=as_names(average_over),
+        average_over=average_over,
         cluster=cluster,
         strata=strata,
         strata_weight=strata_weight,
-        lower_is_better=lower_is_better,
         common=common,
         missing=missing,
         missing_codes=missing_codes,
         scale=scale,
         totals=totals,
         trust_ids=trust_ids,
-        ignore_declared=as_names(ignore_declared),
+        ignore_declared=ignore_declared,
     )
-    loaded = load(results, options)
+    is_list, by = isinstance(metric, list | tuple), as_names(by)
+    scores = list(dict.fromkeys(metric)) if isinstance(metric, list | tuple) else [metric]
+    options = [replace(shared, **scoring_options(score, reference)) for score in scores or [None]]
+    names = [each.metric for each in options]
+    check_shared_direction(lower_is_better, names)
+    directions, margins = by_metric(lower_is_better, names, "--lower"), by_metric(margin, names, "--margin")
+    options = [replace(each, lower_is_better=lower) for each, lower in zip(options, directions, strict=True)]
+    tables, remarks = _load_each(results, options, by)
+
+    inference = {"interval": interval, "level": level, "resamples": resamples, "seed": seed}
+    inference = {key: as_builtin(value) for key, value in inference.items()}
+    planned = [
+        (table, _analysis(table, own, non_inferior, inference))
+        for table, own in zip(tables, margins, strict=True)
+    ]
+    comparisons = tuple(judge(*each, metrics=len(planned)) for each in planned)
+    if not (is_list or by):
+        return comparisons[0]
+    parts = [sliced(table, *by) for table in tables]
+    count = sum(map(len, parts))
+    slices = [
+        found for each, own in zip(planned, parts, strict=True) for found in judge_slices(*each, own, count)
+    ]
+    label = by[0] if len(by) == 1 else "slice" if by else None
+    return ReleaseCheck(comparisons, label, worst_first(slices, comparisons), tuple(remarks))
+
+
+def _load_each(
+    results: Sequence[Any], options: list[Options], by: Sequence[str]
+) -> tuple[list[Loaded], list[str]]:
+    """A table for each metric, and any notes on the tasks that lack one."""
+    readings = {tuple(each.verbatim): each for each in options}
+    found = {verbatim: read(results, each, by) for verbatim, each in readings.items()}
+    gathered, remarks = [found[tuple(each.verbatim)] for each in options], list[str]()
+    if len(options) > 1:
+        gathered, remarks = tasks_scored(gathered, options, by)
+    return [load(results, *each) for each in zip(options, gathered, strict=True)], remarks
+
+
+def _analysis(loaded: Loaded, margin: Margin, non_inferior: bool, inference: Mapping[str, Any]) -> Analysis:
     if non_inferior and loaded.better is None:
         raise InputError(
             f'nothing says which way "{loaded.metric}" is better; {SAY_WHICH}', key="--non-inferior"
@@ -129,23 +184,4 @@ def compare(
         "better": loaded.better,
         "margin": as_builtin(margin),
     }
-    inference = {
-        "interval": interval,
-        "level": as_builtin(level),
-        "resamples": as_builtin(resamples),
-        "seed": as_builtin(seed),
-    }
-    return _decide(loaded, loaded.analysis(verdict, inference))
-
-
-def _decide(loaded: Loaded, analysis: Analysis) -> Comparison:
-    tables, (baseline, *candidates) = {LONE_TABLE: loaded.rows}, loaded.arms
-    with in_terms_of_options(loaded.place):
-        outcome = decide(analysis, tables, {})
-    contrasts = tuple(
-        Difference.of(baseline, arm, outcome.contrasts[contrast_name(baseline, arm)], outcome.verdicts[arm])
-        for arm in candidates
-    )
-    notes = (*loaded.notes, *filter(None, [loaded.baseline_note]))
-    doubts, title = tuple(loaded.doubts()), loaded.scoring.title
-    return Comparison(loaded.metric, contrasts, notes, analysis, tables, outcome, doubts, title)
+    return loaded.analysis(verdict, inference)

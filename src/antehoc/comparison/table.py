@@ -78,7 +78,7 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
     table = LongTable(stack(frames), "", sources, place)
     if options.arm is not None:
         return _with_text_arms(replace(table, arm=table.column(options.arm, "--arm")))
-    if options.baseline and (baseline := find_column(options.baseline, _system_columns(table, options))):
+    if options.baseline and (baseline := find_column(options.baseline, system_columns(table, options))):
         return _from_columns(table, baseline, options)
     return _with_text_arms(replace(table, arm=guess_arm(table.rows, place)))
 
@@ -153,7 +153,7 @@ def _holds_answers(table: LongTable, options: Options) -> bool:
     return bool(options.references) or any(plain(c) in USUAL_NAMES[reads][1] for c in table.rows.columns)
 
 
-def _system_columns(table: LongTable, options: Options) -> list[str]:
+def system_columns(table: LongTable, options: Options) -> list[str]:
     """The columns that could each be a system."""
     taken = [*options.ids, *(each for each in (*options.references, options.weight) if isinstance(each, str))]
     if not (options.reads and _holds_answers(table, options)):
@@ -165,7 +165,7 @@ def _system_columns(table: LongTable, options: Options) -> list[str]:
 def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTable:
     """A wide table, with a column of scores for each system."""
     others = [table.column(name, "--candidate") for name in options.candidates]
-    others = others or [name for name in _system_columns(table, options) if name != baseline]
+    others = others or [name for name in system_columns(table, options) if name != baseline]
     if len(others) != 1 and not options.candidates:
         raise InputError(
             f"{table.place}: name the columns to compare with --candidate ({listed(others, most=12)})"

@@ -74,7 +74,7 @@ def _replace(kind: str, blocks: dict[str, Named], copies: Mapping[str, Mapping[s
 
 
 def _filled(block: Block, point: Point) -> Block:
-    formulas = {key: text for key in ("value", "cost") if (text := getattr(block, key, None))}
+    formulas: dict[str, str] = {key: text for key in ("value", "cost") if (text := getattr(block, key, None))}
     texts = {key: text for key in ("table", "about") if (text := getattr(block, key))}
     tests = [f"({block.where})"] if block.where else []
     for key, value in point.items():

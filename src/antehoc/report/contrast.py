@@ -25,12 +25,13 @@ ROBUSTNESS_WORDS = {
 
 
 def without_verdict(outcome: Outcome, analysis: Analysis) -> Iterator[tuple[str, str, list[str]]]:
-    """The measured contrasts that no reached verdict reads, in groups, each with its heading and cause."""
+    """The measured contrasts that no ranking or reached verdict reads, in groups with a heading and cause."""
     read = {name for verdict in outcome.verdicts for name in analysis.read_by(verdict)}
+    read |= analysis.ranked()
     descriptive = analysis.descriptive()
     if unjudged := [name for name in outcome.contrasts if name not in read and name not in descriptive]:
         yield "Measured, but not judged", "the study did not reach the verdicts that read these", unjudged
-    if described := [name for name in outcome.contrasts if name in descriptive]:
+    if described := [name for name in outcome.contrasts if name in descriptive and name not in read]:
         yield "Descriptive", "no verdict reads these", described
 
 

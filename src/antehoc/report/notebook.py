@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import singledispatch
 from io import StringIO
 
+import numpy as np
 from rich.console import Console, RenderableType
 
 from antehoc.audit import Audit
-from antehoc.comparison import Comparison
+from antehoc.comparison import Comparison, ReleaseCheck
 from antehoc.errors import counted
 from antehoc.gating.calibration import Calibration
+from antehoc.ranking import Leaderboard
 from antehoc.record.check import Check
 from antehoc.record.status import Status
 from antehoc.rehearsal.power import Power
@@ -20,6 +22,8 @@ from antehoc.report.document.figures.histogram import histogram
 from antehoc.report.document.figures.intervals import Row, forest, interval
 from antehoc.report.document.gate import gate_document
 from antehoc.report.document.html import to_cell
+from antehoc.report.document.leaderboard import leaderboard_document
+from antehoc.report.document.release import release_document
 from antehoc.report.document.sections import estimates, execution, verdicts
 from antehoc.report.document.sections.ranks import rankings
 from antehoc.report.interval import Reference
@@ -41,6 +45,8 @@ def document(result: object) -> Document:
 
 
 document.register(Comparison, comparison_document)
+document.register(ReleaseCheck, release_document)
+document.register(Leaderboard, leaderboard_document)
 document.register(GateResult, gate_document)
 
 
@@ -77,8 +83,6 @@ def _power(found: Power) -> Document:
 
 @document.register
 def _calibration(found: Calibration) -> Document:
-    import numpy as np
-
     tests = {
         "cut-offs alone": found.cutoffs_alone,
         "whole rule": found.backtest,

@@ -28,14 +28,18 @@ def numerals(estimate: Estimate, marks: Iterable[float] = ()) -> Numerals:
     return Numerals(*digits([estimate.value, estimate.low, estimate.high], marks))
 
 
-def digits(numbers: Iterable[float | None], marks: Iterable[float] = ()) -> list[str]:
+def digits(
+    numbers: Iterable[float | None], marks: Iterable[float] = (), like: Iterable[float | None] = ()
+) -> list[str]:
     """The numbers in one format: three figures of the largest, two of their spread, and more near a mark.
+
+    With `like`, it is the format of those numbers.
 
     >>> digits([0.5, None, 12.25])
     ['0.5', 'undefined', '12.2']
     """
     given = list(numbers)
-    known = [number for number in given if number is not None]
+    known = [number for number in list(like) or given if number is not None]
     form = _form(known, list(marks))
     return [UNDEFINED if number is None else format(number + 0.0, form) for number in given]
 

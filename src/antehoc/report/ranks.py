@@ -17,7 +17,8 @@ def ranking_title(name: str, ranking: Ranking, ranks: Ranks) -> str:
 def columns(ranks: Ranks, top: str = "best") -> dict[str, list[str]]:
     """Each heading with its cells, but for the systems' names. `top` is the word for the first rank."""
     systems = ranks.systems
-    numbers = digits(number for each in systems for number in (each.value, each.low, each.high))
+    figures = [number for each in systems for number in (each.value, each.low, each.high)]
+    numbers = digits(figures, like=figures[::3])
     ends = zip(systems, numbers[1::3], numbers[2::3], strict=True)
     found = {
         "Rank": [str(each.rank) for each in systems],

@@ -21,6 +21,11 @@ def to_markdown(document: Document, links: Mapping[Figure, str]) -> str:
     return "\n\n".join(chunks)
 
 
+def to_fragment(blocks: Iterable[Block]) -> str:
+    """Blocks alone, to stand in another document."""
+    return "\n\n".join(_blocks(blocks, {}))
+
+
 def escape(text: str) -> str:
     r"""Text that no Markdown reader takes for markup.
 

@@ -65,10 +65,23 @@ def save(document: Document, destination: Destination, frozen: Collection[Path] 
     return list(places.values())
 
 
-def _require_free(path: Path) -> None:
+def append(text: str, path: Path) -> None:
+    """Add to the end of a file, after a blank line if it holds anything."""
+    path = path.expanduser()
+    _require_outside_record(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.write("\n\n" * (path.stat().st_size > 0) + _UNPRINTABLE.sub("\ufffd", text) + "\n")
+
+
+def _require_outside_record(path: Path) -> None:
     for folder in path.resolve().parents:
         if folder.name in ("record", "work") and (folder.parent / "record" / LEDGER).exists():
             raise InputError(f"{path}: a file added to {folder.name}/ fails the audit; choose another folder")
+
+
+def _require_free(path: Path) -> None:
+    _require_outside_record(path)
     if os.path.lexists(path) and not _is_ours(path):
         raise InputError(
             f"{path}: exists, and antehoc did not write it or it was edited since; "

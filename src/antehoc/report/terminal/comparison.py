@@ -7,10 +7,13 @@ from rich.table import Table
 from rich.text import Text
 
 from antehoc.comparison import Comparison, Difference
+from antehoc.comparison.release import Finding, ReleaseCheck
 from antehoc.errors import counted
+from antehoc.plan.table import Table as Design
 from antehoc.report.contrast import margin_of, named_values
 from antehoc.report.interval import Reference, draw_interval
 from antehoc.report.numerals import digits, numerals, percent
+from antehoc.report.release import flip_sentences
 from antehoc.report.terminal.outcome import headline, reasons
 from antehoc.report.terminal.spacing import indented
 
@@ -66,14 +69,17 @@ def _difference(difference: Difference, comparison: Comparison) -> Iterator[Rend
     elif estimate.value is not None:
         yield Text(f"difference {value}, with no interval")
     yield from reasons(difference.decision)
+    if comparison.rules.preset == "non_inferiority" and difference.verdict == "INFERIOR":
+        yield from map(
+            Text, flip_sentences(ReleaseCheck((comparison,)), Finding(None, difference, comparison))
+        )
     for column, effects in estimate.effects.items():
         known = {level: effect for level, effect in effects.items() if effect is not None}
         if 1 < len(known) <= _MOST_EFFECTS:
             yield Text(f"By {column}: {named_values(known, ': ')}", "dim")
 
 
-def pairing_sentences(comparison: Comparison) -> Iterator[str]:
-    design, estimate = comparison.design, comparison.contrasts[0].estimate
+def design_sentence(design: Design) -> str:
     pairing = f"Paired by {' crossed with '.join(design.unit)}"
     if design.strata:
         weights = "equally" if design.strata_weight == "equal" else "by size"
@@ -82,10 +88,15 @@ def pairing_sentences(comparison: Comparison) -> Iterator[str]:
         pairing += f", averaged over {', '.join(design.average_over)}"
     if design.cluster:
         pairing += f", resampled by {design.cluster}"
-    yield f"{pairing}, where {design.where}." if design.where else f"{pairing}."
+    return f"{pairing}, where {design.where}." if design.where else f"{pairing}."
+
+
+def pairing_sentences(comparison: Comparison, *, level: bool = True) -> Iterator[str]:
+    design, estimate = comparison.design, comparison.contrasts[0].estimate
+    yield design_sentence(design)
     if estimate.dropped:
         yield f"Dropped {counted(estimate.dropped, 'unit')} that some system lacks."
     elif estimate.missing:
         yield f"Missing scores count as {design.missing:g}."
-    if (count := len(comparison.contrasts)) > 1:
+    if level and (count := len(comparison.contrasts)) > 1:
         yield f"The {count} intervals hold together at {percent(comparison.analysis.inference.level)}."

@@ -25,7 +25,7 @@ from antehoc.report.terminal.spacing import indented, spaced
 from antehoc.report.wording import Tone, filling_sentence, qualifier, tone_of
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 
-_STYLES: dict[Tone, str] = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
+STYLES: dict[Tone, str] = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
 _LINE = 78  # of 80 columns, after the indent
 
 
@@ -52,7 +52,7 @@ def render_outcome(outcome: Outcome, analysis: Analysis) -> RenderableType:
 
 
 def headline(name: str, decision: Decision) -> Text:
-    label = (decision.label, _STYLES[tone_of(decision)])
+    label = (decision.label, STYLES[tone_of(decision)])
     return Text.assemble((name, "bold"), ": ", label, qualifier(decision))
 
 

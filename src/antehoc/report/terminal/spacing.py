@@ -1,5 +1,6 @@
-"""Indents and blank lines in the terminal."""
+"""Indents, columns and blank lines in the terminal."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -9,6 +10,20 @@ from rich.text import Text
 def spaced(*parts: RenderableType | None) -> Group:
     """The parts that are there, with a blank line between them."""
     return Group(*[each for part in parts if part for each in (Text(), part)][1:])
+
+
+def aligned(columns: Mapping[str, Sequence[str]], left: Collection[str] = ()) -> list[str]:
+    """A heading and rows that stay on one line each, however narrow the terminal.
+
+    >>> aligned({"n": ["5", "12"], "name": ["a", "b"]}, left=["name"])
+    [' n  name', ' 5  a', '12  b']
+    """
+    padded = []
+    for heading, column in columns.items():
+        cells = [" ".join(cell.splitlines()) for cell in (heading, *column)]
+        width, pad = max(map(len, cells)), str.ljust if heading in left else str.rjust
+        padded.append([pad(cell, width) for cell in cells])
+    return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
 def indented(part: RenderableType) -> RenderableType:

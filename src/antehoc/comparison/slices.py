@@ -1,0 +1,46 @@
+"""A prepared table, cut by the values of a column."""
+
+import polars as pl
+
+from antehoc.comparison.loading import Loaded
+from antehoc.errors import InputError
+from antehoc.inputs.ids import as_text
+from antehoc.pairing.rowwise import holds_single_values
+
+_MOST_SLICES = 1000
+_BLANK = "(blank)"
+_SLICE = "#slice"
+
+
+def sliced(loaded: Loaded, *columns: str) -> dict[str, pl.DataFrame]:
+    """The rows of each slice, by name. With several columns, a name says which: "level=2"."""
+    return {
+        f"{by}={name}" if len(columns) > 1 else name: rows
+        for by in columns
+        for name, rows in _slices(loaded, loaded.column(by, "--by")).items()
+    }
+
+
+def _slices(loaded: Loaded, by: str) -> dict[str, pl.DataFrame]:
+    """If one system's rows say where an item belongs, all follow."""
+    rows, design = loaded.rows, loaded.design
+    if by == design.arm or by in loaded.scoring.columns[:1] or not holds_single_values(rows[by]):
+        raise InputError(f'"{by}" does not sort items into groups', key="--by")
+    # Ids are matched as text. Repeats of an item stay together, unless it is they that are sliced.
+    ids = [name for name in (design.strata, *design.unit, by if by in design.average_over else None) if name]
+    keys = pl.DataFrame([as_text(rows[name]) for name in ids]).with_columns(as_text(rows[by]).alias(_SLICE))
+    label = pl.col(_SLICE).drop_nulls()
+    labels = keys.select(first=label.min().over(ids), last=label.max().over(ids))
+    if (split := labels["first"] != labels["last"]).any():
+        row = int(split.arg_true()[0])
+        unit = ", ".join(f'{name} "{keys[name][row]}"' for name in ids)
+        first, last = labels.row(row)
+        raise InputError(
+            f'{unit} has both "{first}" and "{last}" in "{by}"; each item belongs to one slice',
+            key="--by",
+        )
+    if (count := labels["first"].n_unique()) > _MOST_SLICES:
+        raise InputError(f'"{by}" has {count:,} values; the limit is {_MOST_SLICES:,}', key="--by")
+    parts = rows.with_columns(labels["first"].fill_null(_BLANK).alias(_SLICE))
+    found = parts.partition_by(_SLICE, as_dict=True, include_key=False)
+    return {str(name): found[name,] for (name,) in sorted(found)}
