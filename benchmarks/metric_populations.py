@@ -17,7 +17,7 @@ def difference(name):
 
     def statistic(*columns):
         halves = columns[: len(metric.kept)], columns[len(metric.kept) :]
-        return Statistic.difference(*(Corpus(name, half, metric.combine, metric.bounds) for half in halves))
+        return Statistic.difference(*(Corpus(name, half, metric.combine, metric.bounds, metric.leverage) for half in halves))
 
     return Contrast(statistic, None)
 
@@ -143,6 +143,26 @@ def samples(items, luck, skill):
     return [1 - failures * (failures - 1) * (failures - 2) / 60]
 
 
+def opposed_recalls(generator, experiments, n, differ):
+    """Equal balanced accuracy, but one arm is the better on a class of 5%, and the other on the rest."""
+    true = generator.choice(3, (experiments, n), p=[0.6, 0.35, 0.05])
+    true[:, :3] = 0, 1, 2  # without some class, the metric would be another
+    recalls = np.array([[0.75, 0.75, 0.9], [0.9, 0.9, 0.6]]) + [[0.1 * differ], [0]]
+    luck = stats.norm.cdf((generator.normal(size=true.shape) + generator.normal(size=(2, *true.shape))) / 2**0.5)
+    new, old = np.where(luck < recalls[:, true], true, (true + 1) % 3)
+    return Batch(1.0 * np.stack([new, true, old, true], axis=1), 0.1 * differ, Design(n))
+
+
+def opposed_spreads(generator, experiments, n, differ):
+    """Equal AUC, but one arm's few positives are far more spread out than the other's."""
+    true = generator.random((experiments, n)) < 0.05
+    spreads, distances = np.array([3, 0.5]), np.array([1.2 + 0.4 * differ, 1.2])
+    noise = generator.normal(size=(2, *true.shape))
+    new, old = np.where(true, (noise.T * spreads + distances * np.hypot(1, spreads)).T, noise)
+    truth = np.subtract(*stats.norm.cdf(distances))
+    return Batch(np.stack([new, true, old, true], axis=1), truth, Design(n))
+
+
 def delong_width(batch):
     """The mean width of the 95% interval for a paired difference of AUCs (DeLong et al. 1988)."""
     widths = []
@@ -165,11 +185,13 @@ METRIC_POPULATIONS = {
     "macro_f1": population("macro_f1", EVEN),
     "macro_f1, rare classes": biased("macro_f1", RARE),
     "balanced_accuracy, rare classes": biased("balanced_accuracy", RARE),
+    "balanced_accuracy, opposed": Population(opposed_recalls, difference("balanced_accuracy")),
     "mcc, rare classes": population("mcc", RARE),
     "f1, 5% positive": biased("f1", positives(0.05)),
     "auc": population("auc", scored(0.4), reference="DeLong"),
     "auc, near 1": population("auc", scored(0.4, 2.8)),
     "auc, 5% positive": biased("auc", scored(0.05)),
+    "auc, opposed": Population(opposed_spreads, difference("auc")),
     "average_precision": population("average_precision", scored(0.4)),
     "average_precision, 5% positive": biased("average_precision", scored(0.05)),
     "brier": population("brier", squared_errors),

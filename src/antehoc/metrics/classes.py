@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from antehoc.errors import InputError, listed
-from antehoc.metrics.labels import as_labels, as_truths, require_two_classes
+from antehoc.metrics.labels import as_labels, as_truths, leverage_of, minority_leverage, require_two_classes
 from antehoc.metrics.metric import Metric
 from antehoc.stats.arrays import Floats
 from antehoc.stats.measures import Measure, Rows, of_sums
@@ -53,7 +53,7 @@ def _several_classes(prediction: "Series", reference: "Series") -> None:
     _same_classes(prediction, reference)
 
 
-def _of_classes(formula: Callable[[Floats, Floats, Floats], Floats], lowest: float = 0.0) -> Metric:
+def _of_classes(formula: Callable[..., Floats], leverage: Callable[..., float], lowest: float = 0) -> Metric:
     """`formula` takes each class's hits, predictions and true rows, as (classes, resamples)."""
 
     def measuring(rows: Rows, /, predicted: Floats, true: Floats) -> Measure:
@@ -63,9 +63,14 @@ def _of_classes(formula: Callable[[Floats, Floats, Floats], Floats], lowest: flo
         sums = rows.sums_by(len(classes), (truth, 1.0 * (guess == truth)), (guess, ones), (truth, ones))
         return lambda weights: formula(*sums(weights))
 
-    return Metric(
-        _codes, "classes", "higher", ("predicted", "true"), measuring, (lowest, 1), _several_classes
-    )
+    kept = ("predicted", "true")
+    return Metric(_codes, "classes", "higher", kept, measuring, (lowest, 1), _several_classes, leverage)
+
+
+def _class_leverage(_: Floats, true: Floats) -> float:
+    """For a mean over classes. Of many classes, one is rare if it has well under an even share."""
+    sizes = np.unique(true, return_counts=True)[1]
+    return leverage_of(sizes.min(), 2 * sizes.mean()) / len(sizes)
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
@@ -88,9 +93,9 @@ def _mcc(hits: Floats, predicted: Floats, true: Floats) -> Floats:
 
 
 ACCURACY = Metric(_correct, "classes", "higher", bounds=(0, 1), check=_same_classes)
-BALANCED_ACCURACY = _of_classes(lambda hits, _, true: _mean_ratio(hits, true))
-MACRO_F1 = _of_classes(lambda hits, predicted, true: _mean_ratio(2 * hits, predicted + true))
-MCC = _of_classes(_mcc, lowest=-1)
+BALANCED_ACCURACY = _of_classes(lambda hits, _, true: _mean_ratio(hits, true), _class_leverage)
+MACRO_F1 = _of_classes(lambda hits, predicted, true: _mean_ratio(2 * hits, predicted + true), _class_leverage)
+MCC = _of_classes(_mcc, minority_leverage, lowest=-1)
 F1 = Metric(
     _positives,
     reads="classes",
@@ -99,4 +104,5 @@ F1 = Metric(
     combine=of_sums(lambda hits, positives: _ratio(2 * hits, positives)),
     bounds=(0, 1),
     check=require_two_classes,
+    leverage=lambda _, positives: leverage_of(positives.sum() / 2, len(positives)),
 )

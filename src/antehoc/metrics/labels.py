@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 # A column of nothing but these words is read as truths, and must still match one that has others too.
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_RARE = 0.2
 
 
 def as_labels(column: "Series") -> "Series":
@@ -48,3 +49,13 @@ def as_numbers(column: "Series") -> Floats:
 def require_two_classes(_: "Series", reference: "Series") -> None:
     if len(classes := as_labels(reference).unique()) == 1:
         raise InputError(f'"{reference.name}" holds one class only, "{classes[0]}"; this metric needs two')
+
+
+def leverage_of(rows: float, among: float) -> float:
+    """One row's share of its class, if the class has under a fifth of the rows that it is `among`."""
+    return 1 / rows if 0 < rows < _RARE * among else 0.0
+
+
+def minority_leverage(_: Floats, true: Floats) -> float:
+    """For a metric that turns on the rows outside the commonest class."""
+    return leverage_of(len(true) - np.unique(true, return_counts=True)[1].max(), len(true))

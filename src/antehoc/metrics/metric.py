@@ -35,6 +35,8 @@ class Metric:
     """The lowest and highest value that it can take."""
     check: Callable[..., None] | None = None
     """Given one arm's columns, it raises an `InputError` if they cannot be what was meant."""
+    leverage: Callable[..., float] | None = None
+    """From the kept columns to how far one row of a rare class could move it; 0 if no class is rare."""
     k: int | None = None
     """The number in its name, which `find` fills in."""
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from antehoc.errors import InputError
-from antehoc.metrics.labels import as_numbers, as_truths, require_two_classes
+from antehoc.metrics.labels import as_numbers, as_truths, minority_leverage, require_two_classes
 from antehoc.metrics.metric import Metric
 from antehoc.stats.arrays import Codes, Floats
-from antehoc.stats.measures import Measure, Rows
+from antehoc.stats.measures import Measure, Measuring, Rows
 
 if TYPE_CHECKING:
     from polars import Series
@@ -99,9 +99,12 @@ def _average_precision(rows: Rows, /, rank: Floats, true: Floats) -> Measure:
     return measure
 
 
-AUC = Metric(_ranks, "scores", "higher", ("rank", "true"), _auc, (0, 1), require_two_classes)
-AVERAGE_PRECISION = Metric(
-    _ranks, "scores", "higher", ("rank", "true"), _average_precision, (0, 1), require_two_classes
-)
+def _of_ranks(measuring: Measuring) -> Metric:
+    kept = ("rank", "true")
+    return Metric(_ranks, "scores", "higher", kept, measuring, (0, 1), require_two_classes, minority_leverage)
+
+
+AUC = _of_ranks(_auc)
+AVERAGE_PRECISION = _of_ranks(_average_precision)
 BRIER = Metric(_squared_error, "scores", "lower", bounds=(0, 1))
 ECE = Metric(_binned, "scores", "lower", ("bin", "gap"), _ece, (0, 1))

@@ -6,6 +6,7 @@ mean of the sorted scores inside a `window`, measured in rows. Both forms extend
 A *corpus* aggregate is any other function of weighted rows, such as AUC or BLEU.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -136,6 +137,8 @@ class Corpus:
     inputs: tuple[Floats, ...]
     measure: Measuring
     bounds: tuple[float, float] | None = None
+    leverage: Callable[..., float] | None = None
+    """From the inputs to how far one row of a rare class could move the metric; 0 if no class is rare."""
 
 
 Moment = Mean | Var | Corr | Worst

@@ -6,7 +6,7 @@ degrees of freedom at hand. Records are audited against this: a change to it nee
 """
 
 from collections.abc import Callable
-from math import ceil, log, sqrt
+from math import ceil, hypot, log, sqrt
 
 import numpy as np
 
@@ -104,8 +104,9 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
     low, high = percentile(sample, resamples, level)
     alike = high - low <= sample.noise
     unseen = _unseen_in_corpus(sample, level, alike)
+    rare = NORMAL.inv_cdf((1 + level) / 2) * _rare_class_error(sample)
     if alike:
-        reach = _tied_reach(quantiles, sample, level) if len(quantiles) == len(aggregates) else unseen
+        reach = _tied_reach(quantiles, sample, level) if len(quantiles) == len(aggregates) else hypot(unseen, rare)
         return sample.estimate - reach, sample.estimate + reach
     spread = Spread.of(sample, level)
     below, above = max(0.0, sample.estimate - low), max(0.0, high - sample.estimate)
@@ -114,7 +115,25 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
         ends = _hull(ends, _around_worst(worst, sample, max(below, above), spread.stretch, level))
     if not quantiles:  # a quantile's jackknife rests on two scores, however many there are
         ends = _hull(ends, spread.around(sample.estimate))
-    return _within_range(_hull(ends, (sample.estimate - unseen, sample.estimate + unseen)), sample)
+    if unseen or rare:
+        below, above = (hypot(max(unseen, abs(end - sample.estimate)), rare) for end in ends)
+        ends = sample.estimate - below, sample.estimate + above
+    return _within_range(ends, sample)
+
+
+def _rare_class_error(sample: Sample) -> float:
+    """The error that one more unit of a rare class would add, if it went as far as it can.
+
+    A few units often all go one way, and so hide how they vary. Agresti and Min (2005) add such a unit to
+    paired shares.
+    """
+    steps = [
+        each.leverage(*(x.reshape(len(x), -1)[:, 0] for x in each.inputs)) * sample.blocking.seeds
+        if isinstance(each, Corpus) and each.leverage
+        else 0.0
+        for each in sample.statistic.aggregates
+    ]
+    return float(np.nan_to_num(np.abs(sample.moved_by(steps)).max())) if any(steps) else 0.0
 
 
 def _unseen_in_corpus(sample: Sample, level: float, alike: bool) -> float:

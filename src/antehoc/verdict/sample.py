@@ -65,7 +65,7 @@ class Sample:
     def _aggregate(self, call: Apply) -> stats.Aggregate:
         if isinstance(call, MetricCall) and (metric := call.metric).combine:
             counts = tuple(self.scores[count] for count in call.arguments)
-            return stats.Corpus(call.operator, counts, metric.combine, metric.bounds)
+            return stats.Corpus(call.operator, counts, metric.combine, metric.bounds, metric.leverage)
         x, *rest = (calculate(operand, self.scores) for operand in operands(call))
         x = np.broadcast_to(x, self.design.rows)
         match call.operator, call.arguments[-1]:
