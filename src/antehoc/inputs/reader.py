@@ -58,6 +58,7 @@ class Reader:
     """Reads the files that have one of its suffixes and that it recognises."""
 
     suffixes: tuple[str, ...]
+    """None at all if its files go by any. A search of a folder then passes them by."""
     read: Callable[[ResultFile], Source]
     recognises: Callable[[ResultFile], bool] = lambda _: True
     names: str | None = None
@@ -69,6 +70,8 @@ class Reader:
 READERS: Registry[Reader] = Registry(
     "reader",
     {
+        "trec": "antehoc.inputs.evals.trec:READER",
+        "segments": "antehoc.inputs.evals.segments:READER",
         "table": "antehoc.inputs.plain:TABLE",
         "inspect": "antehoc.inputs.evals.inspect_logs:READER",
         "harness": "antehoc.inputs.evals.harness:READER",
@@ -98,7 +101,7 @@ def read_source(path: Path, ids: Collection[str] = (), numbers: Collection[str] 
     file = ResultFile(path, ids, numbers)
     for name, reader in READERS.items():
         with laid_out(path, name):
-            if file.suffix in reader.suffixes and reader.recognises(file):
+            if (not reader.suffixes or file.suffix in reader.suffixes) and reader.recognises(file):
                 return reader.read(file)
     return READERS["table"].read(file)
 

@@ -33,18 +33,21 @@ def tabulate(path: Path | str, document: Any, ids: Collection[str] = ()) -> Type
 
 
 def from_records(path: Path | str, records: Iterable[Any], ids: Collection[str] = ()) -> TypedTable:
-    """One row a record. `{"a": {"b": 1}}` gives the column "a.b", and `{"a": [1, 2]}` gives "a.last"."""
-    return type_columns(record_frame(path, records), ids)
+    """One row a record. `{"a": {"b": 1}}` gives the column "a.b", and `{"a": [1, 2]}` gives "a.last".
+
+    A column in `ids` also keeps its lists whole, and an object of numbers as JSON.
+    """
+    return type_columns(record_frame(path, records, ids), ids)
 
 
-def record_frame(path: Path | str, records: Iterable[Any]) -> pl.DataFrame:
+def record_frame(path: Path | str, records: Iterable[Any], whole: Collection[str] = ()) -> pl.DataFrame:
     """As `from_records`, but text stays text."""
     columns: dict[str, list[Any]] = {}
     count = 0
     for count, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(f"{path}, record {count}: this is not an object; {_SHAPES}")
-        for name, value in _flattened(record):
+        for name, value in _flattened(record, whole):
             if (column := columns.get(name)) is None:
                 check_shape(path, count, len(columns) + 1)
                 column = columns[name] = []
@@ -111,19 +114,29 @@ def _keyed_records(document: dict[str, dict[str, Any]]) -> Iterable[dict[str, An
     return ({name: key} | record for key, record in document.items())
 
 
-def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(record: Mapping[str, Any], whole: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        elif not isinstance(value, list):
+        if not isinstance(value, dict | list):
             yield f"{prefix}{key}", value
+        elif whole and _is_kept_whole(f"{prefix}{key}", value, whole):
+            yield f"{prefix}{key}", value if isinstance(value, list) else json.dumps(value)
+        elif isinstance(value, dict):
+            yield from _flattened(value, whole, f"{prefix}{key}.")
         elif value and type(value[-1]) in (int, float):
             yield f"{prefix}{key}{LAST}", value[-1]
+
+
+def _is_kept_whole(name: str, value: Any, whole: Collection[str]) -> bool:
+    if name not in whole or any(other.startswith(f"{name}.") for other in whole):
+        return False
+    return isinstance(value, list) or all(type(each) in (int, float) for each in value.values())
 
 
 def to_column(name: str, values: Sequence[Any]) -> pl.Series:
     """A column of the narrowest kind that holds all these values."""
     kinds = set(map(type, values)) - {type(None)}
+    if kinds == {list}:
+        return pl.Series(name, [each and list(map(str, each)) for each in values], pl.List(pl.String))
     try:
         if kinds == {bool}:
             return pl.Series(name, values, pl.Boolean)
