@@ -17,7 +17,9 @@ def difference(name):
 
     def statistic(*columns):
         halves = columns[: len(metric.kept)], columns[len(metric.kept) :]
-        return Statistic.difference(*(Corpus(name, half, metric.combine, metric.bounds, metric.leverage) for half in halves))
+        return Statistic.difference(
+            *(Corpus(name, half, metric.combine, metric.bounds, metric.leverage) for half in halves)
+        )
 
     return Contrast(statistic, None)
 
@@ -147,8 +149,10 @@ def opposed_recalls(generator, experiments, n, differ):
     """Equal balanced accuracy, but one arm is the better on a class of 5%, and the other on the rest."""
     true = generator.choice(3, (experiments, n), p=[0.6, 0.35, 0.05])
     true[:, :3] = 0, 1, 2  # without some class, the metric would be another
-    recalls = np.array([[0.75, 0.75, 0.9], [0.9, 0.9, 0.6]]) + [[0.1 * differ], [0]]
-    luck = stats.norm.cdf((generator.normal(size=true.shape) + generator.normal(size=(2, *true.shape))) / 2**0.5)
+    recalls = np.array([np.add([0.75, 0.75, 0.9], 0.1 * differ), [0.9, 0.9, 0.6]])
+    luck = stats.norm.cdf(
+        (generator.normal(size=true.shape) + generator.normal(size=(2, *true.shape))) / 2**0.5
+    )
     new, old = np.where(luck < recalls[:, true], true, (true + 1) % 3)
     return Batch(1.0 * np.stack([new, true, old, true], axis=1), 0.1 * differ, Design(n))
 

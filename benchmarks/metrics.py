@@ -66,8 +66,7 @@ def forget_tokens():
 
 def ours(name, interval, old, new, reference):
     forget_tokens()
-    rows = pl.DataFrame({"old": old, "new": new, "reference": reference})
-    return antehoc.estimate(rows, f"{name}(new, reference) - {name}(old, reference)", interval=interval)
+    return antehoc.compare(old, new, metric=name, reference=reference, interval=interval)
 
 
 def sacrebleu_seconds(clock, old, new, reference):

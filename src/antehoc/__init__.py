@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from antehoc.gating import gate as gate
     from antehoc.inputs.reading import read_rows as read_rows
     from antehoc.inputs.tables import read_sheet as read_sheet
+    from antehoc.metrics import Metric as Metric
     from antehoc.progress import track as track
     from antehoc.record.splits import split as split
     from antehoc.record.splits import text_hash as text_hash
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from antehoc.rehearsal.power import power as power
     from antehoc.run.context import Context as Context
     from antehoc.sealing import seal as seal
+    from antehoc.stats.measures import of_sums as of_sums
     from antehoc.study import Study as Study
 
 # Names load on first use, so that `--help` and each cell's process pay only for what they touch.
@@ -30,6 +32,7 @@ _HOMES = {
     "AntehocError": "errors",
     "Context": "run.context",
     "InputError": "errors",
+    "Metric": "metrics",
     "RefusedError": "errors",
     "Status": "record.status",
     "Study": "study",
@@ -38,6 +41,7 @@ _HOMES = {
     "estimate": "estimation",
     "gate": "gating",
     "listed": "errors",
+    "of_sums": "stats.measures",
     "power": "rehearsal.power",
     "read_rows": "inputs.reading",
     "read_sheet": "inputs.tables",

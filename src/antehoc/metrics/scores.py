@@ -99,9 +99,14 @@ def _average_precision(rows: Rows, /, rank: Floats, true: Floats) -> Measure:
     return measure
 
 
+def _leverage(rank: Floats, true: Floats) -> float:
+    """A row is as a rule placed mid-way at worst, and not at the far end."""
+    return minority_leverage(rank, true) / 2
+
+
 def _of_ranks(measuring: Measuring) -> Metric:
     kept = ("rank", "true")
-    return Metric(_ranks, "scores", "higher", kept, measuring, (0, 1), require_two_classes, minority_leverage)
+    return Metric(_ranks, "scores", "higher", kept, measuring, (0, 1), require_two_classes, _leverage)
 
 
 AUC = _of_ranks(_auc)

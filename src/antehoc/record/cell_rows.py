@@ -41,7 +41,7 @@ def _named_file(out: Path, stem: str, cell: Cell) -> Path | None:
     named = [
         path for path in place.parent.glob("*") if place.name in (path.name, path.name.partition(".")[0])
     ]
-    found = [path for path in named if path.is_dir() or has_reader(path)]
+    found = [path for path in named if path.is_dir() or has_reader(path) or path == place]
     if len(found) > 1:
         names = " and ".join(sorted(path.name for path in found))
         raise InputError(f"work/{cell.name}: has both {names}; name one with the table's `rows`")

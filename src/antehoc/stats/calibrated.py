@@ -106,7 +106,11 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
     unseen = _unseen_in_corpus(sample, level, alike)
     rare = NORMAL.inv_cdf((1 + level) / 2) * _rare_class_error(sample)
     if alike:
-        reach = _tied_reach(quantiles, sample, level) if len(quantiles) == len(aggregates) else hypot(unseen, rare)
+        reach = (
+            _tied_reach(quantiles, sample, level)
+            if len(quantiles) == len(aggregates)
+            else hypot(unseen, rare)
+        )
         return sample.estimate - reach, sample.estimate + reach
     spread = Spread.of(sample, level)
     below, above = max(0.0, sample.estimate - low), max(0.0, high - sample.estimate)
@@ -141,13 +145,16 @@ def _unseen_in_corpus(sample: Sample, level: float, alike: bool) -> float:
     blocking = sample.blocking
     match sample.statistic.aggregates:
         case Corpus(inputs=first), Corpus(inputs=second):
+            differing = 0
             if not alike:
                 if [x.shape for x in first] != [x.shape for x in second]:
                     return 0.0
                 differs = (np.column_stack(first) != np.column_stack(second)).any(axis=1)
-                if len(np.unique(blocking.block[differs])) > min(_FEW, (blocking.blocks - 1) // 2):
-                    return 0.0
-            steps = np.multiply(sample.block_ranges(), blocking.blocks * unseen_share(blocking.blocks, level))
+                differing = len(np.unique(blocking.block[differs]))
+            if differing > min(_FEW, (blocking.blocks - 1) // 2):
+                return 0.0
+            unseen = max(differing + 1, blocking.blocks * unseen_share(blocking.blocks, level))
+            steps = np.multiply(sample.block_ranges(), unseen)
             return float(np.nan_to_num(np.abs(sample.moved_by(steps.tolist())).max()))
     return 0.0
 

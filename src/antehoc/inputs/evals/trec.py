@@ -19,7 +19,7 @@ from antehoc.inputs.tables.formats import JSON, JSON_LINES
 from antehoc.inputs.tables.limits import decode
 
 QUERY, RANKING, RELEVANT = "query_id", "ranking", "relevant"
-# By the form of the first line: the column that it gives, its number of fields, and where document and number are.
+# By the first line's form: the column that it gives, its fields, and where document and number stand.
 _LAYOUTS = {
     r"\S+\s+\S+\s+\S+\s+\d+\s+[-+.\deE]+\s+\S+": (RANKING, 6, 2, 4),
     r"\S+\s+(Q?0|[\d.]+)\s+\S+\s+-?\d+": (RELEVANT, 4, 2, 3),

@@ -114,7 +114,9 @@ def _keyed_records(document: dict[str, dict[str, Any]]) -> Iterable[dict[str, An
     return ({name: key} | record for key, record in document.items())
 
 
-def _flattened(record: Mapping[str, Any], whole: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(
+    record: Mapping[str, Any], whole: Collection[str], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
         if not isinstance(value, dict | list):
             yield f"{prefix}{key}", value
