@@ -1,0 +1,325 @@
+"""Check a format 2 record by docs/format.md alone: python verifier.py STUDY
+
+It checks the chain, the files, the order of events, and each contrast that is a plain difference of means.
+"""
+
+import csv
+import hashlib
+import json
+import math
+import re
+import sys
+from collections import Counter, defaultdict
+from decimal import Decimal
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy import optimize, stats
+
+SIGHTS = ["nothing", "outputs", "seals", "verdicts"]
+
+
+def require(holds, what):
+    if not holds:
+        raise SystemExit(f"invalid: {what}")
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def canonical(value):
+    if isinstance(value, dict):
+        names = sorted(value, key=lambda name: name.encode("utf-16-be"))
+        return "{" + ",".join(f"{canonical(name)}:{canonical(value[name])}" for name in names) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(canonical, value)) + "]"
+    if not isinstance(value, float):
+        return json.dumps(value, ensure_ascii=False)
+    digits = Decimal(repr(value + 0.0)).normalize()
+    return f"{digits:f}" if value == 0 or 1e-6 <= abs(value) < 1e21 else f"{digits:e}"
+
+
+def chain(content):
+    previous = ""
+    for number, line in enumerate(content.split(b"\n")[:-1], start=1):
+        event = json.loads(line)
+        require(canonical(event).encode() == line, f"line {number} is not canonical")
+        own = event.pop("hash")
+        require(sha256(canonical(event).encode()) == own, f"the hash of line {number}")
+        require(event["previous"] == previous, f"the chain at line {number}")
+        previous = own
+        yield event
+
+
+def cell_name(stage, values):
+    if not values:
+        return stage
+    spelled = {key: each if isinstance(each, str) else json.dumps(each) for key, each in values.items()}
+    exact = ",".join(f"{key}={spelled[key]}" for key in sorted(values))
+    safe = re.sub(r"^\.|\.$|[^a-z0-9_=,.+-]", "_", exact.lower())[:96]
+    if safe != exact or any("=" in key + text for key, text in spelled.items()):
+        safe += "-" + sha256(json.dumps(values, sort_keys=True).encode())[:8]
+    return f"{stage}/{safe}"
+
+
+def shown_by(event):
+    kind = event["event"]
+    if (kind == "concluded" and event["state"] != "stopped") or event.get("replicates"):
+        return 3
+    has_left = event.get("result") in ("complete", "stopped") or event.get("outputs") or event.get("printed")
+    outputs = kind == "collected" or has_left or event.get("results_existed")
+    return max(2 * (kind == "opened"), bool(outputs), SIGHTS.index(event.get("seen", "nothing")))
+
+
+class Order:
+    """Each method is the rule for the event of its name."""
+
+    def __init__(self, record):
+        self.record, self.plan, self.version, self.seen, self.spent, self.step = record, None, 0, 0, 0, 0
+        self.attempts, self.running, self.complete, self.ruled_out = Counter(), set(), {}, {}
+        self.is_skipped, self.was_skipped, self.tables, self.ended = set(), set(), {}, False
+
+    def apply(self, event):
+        kind = event["event"]
+        require(self.plan or kind in ("frozen", "lost"), "an event before the plan")
+        require(
+            not self.ended or kind in ("frozen", "timestamped", "repaired", "lost"), "an event after the end"
+        )
+        if kind not in ("timestamped", "repaired", "lost"):
+            getattr(self, kind)(event)
+        self.seen = max(self.seen, shown_by(event))
+
+    def frozen(self, event):
+        require(event["version"] == self.version + 1 and event["format"] == 2 and not self.running, "frozen")
+        self.version += 1
+        manifest, plan = (
+            (self.record / f"v{self.version}/{name}.json").read_bytes() for name in ("frozen", "plan")
+        )
+        require(sha256(manifest) == event["digest"], "the digest")
+        require(json.loads(manifest)["plan"] == sha256(plan), "the plan's hash")
+        least = max(self.seen, bool(event.get("results_existed"))) if self.plan else 0
+        require(SIGHTS.index(event.get("seen", "nothing")) >= least, "what had been seen")
+        old, self.plan, self.kept, rerun = (
+            self.plan,
+            json.loads(plan),
+            event.get("kept", []),
+            event.get("rerun", []),
+        )
+        forecast = any(self.complete.get(cell, {}).get("forecasts") for cell in rerun)
+        self.step = 0 if forecast or not old or old["budget"] != self.plan["budget"] else self.step
+        self.stages, points, self.cells = {stage["name"]: stage for stage in self.plan["stage"]}, {}, {}
+        for name, stage in self.stages.items():
+            own = [dict(zip(stage["matrix"], row, strict=True)) for row in product(*stage["matrix"].values())]
+            points[name] = [parent | values for parent in points.get(stage["each"], [{}]) for values in own]
+            self.cells[name] = {cell_name(name, values) for values in points[name]}
+        self.complete |= {
+            cell: end for cell, end in self.ruled_out.items() if cell.split("/")[0] in self.kept
+        }
+        self.ruled_out |= {cell: self.complete.pop(cell) for cell in rerun if cell in self.complete}
+        self.forget(self.complete.keys() - set().union(*self.cells.values()))
+        self.was_skipped, self.is_skipped = self.was_skipped | self.is_skipped, set()
+        self.tables = {name: self.tables[name] for name in event.get("kept_tables", [])}
+        self.begun, self.halted, self.ended = set(), False, False
+
+    def started(self, event):
+        cell, stage = event["cell"], event["cell"].split("/")[0]
+        require(
+            self.is_due(stage) and cell in self.cells[stage] - self.running - self.complete.keys(), "started"
+        )
+        self.attempts[cell] += 1
+        require(event["attempt"] == self.attempts[cell], "the attempt")
+        if stage in self.was_skipped:
+            self.was_skipped.remove(stage)
+            self.turn(stage)
+        self.running.add(cell)
+        self.begun.add(stage)
+        self.ruled_out.pop(cell, None)
+
+    def submitted(self, event):
+        require(event["cell"] in self.running, "submitted")
+
+    def opened(self, event):
+        require(
+            self.is_due(event["stage"]) and event["seal"] in self.stages[event["stage"]]["opens"], "opened"
+        )
+
+    def finished(self, event):
+        cell = event["cell"]
+        require(cell in self.running and event["attempt"] == self.attempts[cell], "finished")
+        require(event["spent"] >= self.spent, "the clock")
+        self.running.remove(cell)
+        self.spent, self.halted = event["spent"], self.halted or event["result"] == "stopped"
+        if event["result"] == "complete":
+            self.complete[cell] = event
+
+    def skipped(self, event):
+        stage = event["stage"]
+        require(self.is_due(stage) and not self.stages[stage]["gate"] and stage not in self.begun, "skipped")
+        if self.cells[stage] & self.complete.keys():
+            self.forget(self.cells[stage])
+            self.turn(stage)
+        self.is_skipped.add(stage)
+
+    def shrunk(self, event):
+        self.step += 1
+        require(event["step"] == self.step <= len(self.plan["budget"]["shrink"]), "shrunk")
+
+    def collected(self, event):
+        table = self.plan["results"].get(event["table"])
+        require(
+            table and event["table"] not in self.tables and all(map(self.is_settled, table["from"])),
+            "collected",
+        )
+        self.tables[event["table"]] = next(iter(event.get("files", [])), None)
+
+    def concluded(self, event):
+        is_whole = (
+            all(map(self.is_settled, self.stages)) and self.tables.keys() == self.plan["results"].keys()
+        )
+        require(not self.running and (is_whole or event["state"] != "decided"), "concluded")
+        self.ended = True
+
+    def is_settled(self, stage):
+        return stage in self.is_skipped or self.cells[stage] <= self.complete.keys()
+
+    def is_due(self, stage):
+        names = list(self.stages)
+        is_open = stage in names and stage not in self.is_skipped and not self.halted
+        return is_open and all(map(self.is_settled, names[: names.index(stage)]))
+
+    def forget(self, cells):
+        self.complete = {cell: end for cell, end in self.complete.items() if cell not in cells}
+
+    def turn(self, first):
+        stale = {first}
+        for name in list(self.stages)[list(self.stages).index(first) + 1 :]:
+            if name not in self.kept and any(reads(self.stages[name], self.stages[each]) for each in stale):
+                stale.add(name)
+                self.forget(self.cells[name])
+        results = self.plan["results"]
+        self.tables = {
+            name: file for name, file in self.tables.items() if not stale & set(results[name]["from"])
+        }
+
+
+def reads(stage, earlier):
+    if stage["gate"] or earlier["gate"]:
+        return bool(stage["gate"]) and stage["gate"]["curves"] == earlier["name"]
+    in_braces = f"{{{earlier['name']}}}" in json.dumps([stage["run"], stage["env"]])
+    named = stage["needs"] is None or earlier["name"] in (*stage["needs"], stage["each"])
+    return named or in_braces or bool(set(stage["opens"]) & set(earlier["seals"]))
+
+
+def score_interval(d, alpha):
+    n, z = len(d), stats.norm.ppf(1 - alpha)
+
+    def low(won, lost):
+        def excess(g):
+            b = (2 - won + lost) * g - won - lost
+            q = (math.sqrt(max(0, b * b + 8 * lost * g * (1 - g))) - b) / 4
+            return won - lost - g - 0.25 / n - z * math.sqrt(max(0, 2 * q + g * (1 - g)) / n)
+
+        return -1 if excess(-1) <= 0 else optimize.brentq(excess, -1, won - lost, xtol=1e-15)
+
+    return low(np.mean(d > 0), np.mean(d < 0)), -low(np.mean(d < 0), np.mean(d > 0))
+
+
+def guarded_interval(a, b, alpha):
+    d, n, tiny = b - a, len(a), 2**-50 * (abs(a).max() + abs(b).max())
+    m, is_constant, spread = d.mean(), np.ptp(d) <= tiny, max(np.ptp(a), np.ptp(b))
+    e = d - m if not is_constant else np.zeros(n)
+    s, skew = math.sqrt(sum(e**2) / (n * (n - 1))), 0 if is_constant else sum(e**3) / sum(e**2) ** 1.5
+    t = stats.t.ppf(1 - alpha, n - 1)
+    c = skew * (2 * min(t, 4) ** 2 + 1) / 6
+    r = spread if sum(abs(d) > tiny) <= min(5, (n - 1) // 2) else 2 * abs(m) * is_constant
+    unseen = (1 - alpha ** (1 / n)) * max(abs(e).max(), r * (spread > tiny))
+    if not s and not unseen:
+        return None, None
+    return m - max(s * (t + max(0, -c)), unseen), m + max(s * (t + max(0, c)), unseen)
+
+
+def percentile_interval(d, alpha, seed, resamples):
+    key = int.from_bytes(hashlib.sha256(f"{seed}/0".encode()).digest()[:8], "little")
+    x = (
+        np.uint64(key)
+        + np.arange(1, resamples * ((len(d) + 1) // 2) + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
+    )
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
+    x = (x ^ x >> 27) * 0x94D049BB133111EB
+    x ^= x >> 31
+    halves = np.column_stack([x & 0xFFFFFFFF, x >> 32]).reshape(resamples, -1)[:, : len(d)]
+    return tuple(np.quantile(d[halves * len(d) >> 32].mean(axis=1), [alpha, 1 - alpha]))
+
+
+def difference(a, b, method, level=0.95, seed=0, resamples=10_000):
+    """The value and its interval."""
+    a, b, alpha = np.array(a, float), np.array(b, float), (1 - level) / 2
+    if method == "percentile":
+        return (b - a).mean(), *percentile_interval(b - a, alpha, seed, resamples)
+    for right in (1, 100):
+        if set(a) | set(b) <= {0, right}:
+            return (b - a).mean(), *(right * end for end in score_interval(b - a, alpha))
+    return (b - a).mean(), *guarded_interval(a, b, alpha)
+
+
+def unit_scores(path, table, arm, column):
+    with path.open(newline="", encoding="utf-8") as file:
+        file.readline()
+        header, *rows = ([field.removeprefix("'") for field in row] for row in csv.reader(file))
+    rows = [dict(zip((table["rename"].get(each, each) for each in header), row, strict=True)) for row in rows]
+    keys = [*table["unit"], *reversed(table["average_over"])]
+    number = {"true": 1, "false": 0}
+    scores = {
+        tuple(row[key] for key in keys): float(number.get(row[column], row[column]))
+        for row in rows
+        if row[table["arm"]] == arm
+    }
+    for _ in table["average_over"]:
+        groups = defaultdict(list)
+        for key, score in scores.items():
+            groups[key[:-1]].append(score)
+        scores = {key: np.mean(group) for key, group in groups.items()}
+    by_value = all(re.fullmatch(r"-?\d+", unit) for (unit,) in scores)
+    return [scores[key] for key in sorted(scores, key=lambda key: int(key[0]) if by_value else key[0])]
+
+
+def recompute(record, order):
+    plan, inference = order.plan, order.plan["inference"]
+    recorded = json.loads((record / f"v{order.version}/outcome.json").read_bytes())["outcome"]["contrasts"]
+    whens = " ".join(rule["when"] or "" for each in plan["verdict"].values() for rule in each["rules"])
+    family = set(re.findall(r"(\w+)\.[a-z]", whens)) if plan["family"] == "simultaneous" else set()
+    for name, found in recorded.items():
+        contrast = plan["contrast"][name]
+        table, method = plan["results"][contrast["table"]], contrast["interval"] or inference["interval"]
+        arms = re.fullmatch(r"mean\((\w+)\.(\w+)\) - mean\((\w+)\.(\w+)\)", contrast["value"])
+        others = (table["cluster"], table["strata"], table["exact"], table["where"], contrast["where"])
+        if not arms or any(others) or len(table["unit"]) != 1 or found["missing"] or method == "bca":
+            continue
+        b, a = (
+            unit_scores(record / order.tables[contrast["table"]], table, *arms.groups()[at : at + 2])
+            for at in (0, 2)
+        )
+        level = contrast["level"] or inference["level"]
+        level = 1 - (1 - level) / len(family) if name in family else level
+        ours = difference(a, b, method, level, inference["seed"], inference["resamples"])
+        theirs = [found["value"], found["low"], found["high"]]
+        require(np.allclose(ours, theirs, rtol=1e-9, atol=1e-9 * max(map(abs, ours))), f"the contrast {name}")
+        yield name
+
+
+def verify(study):
+    record = Path(study) / "record"
+    order, files = Order(record), {}
+    for event in chain((record / "ledger.jsonl").read_bytes()):
+        for name, own in event.get("files", {}).items():
+            require(
+                files.setdefault(name, own) == own == sha256((record / name).read_bytes()), f"the file {name}"
+            )
+        order.apply(event)
+    return list(recompute(record, order)) if order.ended else []
+
+
+if __name__ == "__main__":
+    print("valid; recomputed:", *verify(sys.argv[1]))
