@@ -10,13 +10,14 @@ from typing import Any
 from antehoc.comparison.guessing import USUAL_NAMES
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
-from antehoc.metrics import METRICS, find
+from antehoc.metrics import METRICS
 from antehoc.metrics.calls import VERBATIM
 from antehoc.metrics.function import name_of
 from antehoc.metrics.metric import Reads
 
 Where = str | Mapping[str, Any] | Sequence[str] | None
 _MOST_REFERENCES = 16
+_NUMBER = r"(?<=[@^])[0-9]+$"
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,10 @@ class Options:
             return "anything" if self.function else None
         name = metric_name(self.metric)
         # Other packages take time to search, so they are asked only if a metric is certainly meant.
-        known = name in METRICS.built_in or "@" in name or self.references or self.prediction
-        metric = find(name) if known else None
+        entry = re.sub(_NUMBER, "K", name)
+        metric = (
+            METRICS.get(entry) if entry in METRICS.built_in or self.references or self.prediction else None
+        )
         return metric.reads if metric else None
 
     @property
@@ -121,7 +124,8 @@ def metric_name(name: str) -> str:
     ('macro_f1', 'ndcg@10')
     """
     spelled = re.sub(r"[- ]", "_", name.strip().casefold())
-    return spelled if re.sub(r"(?<=[@^])[0-9]+$", "K", spelled) in METRICS.built_in else name
+    spelled = re.sub(r"(?<=[@^])k$", "K", spelled)
+    return spelled if re.sub(_NUMBER, "K", spelled) in METRICS.built_in else name
 
 
 def as_names(given: Any) -> tuple[str, ...]:
