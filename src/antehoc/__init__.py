@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from antehoc.inputs.tables import read_sheet as read_sheet
     from antehoc.metrics import Metric as Metric
     from antehoc.progress import track as track
+    from antehoc.ranking import rank as rank
     from antehoc.record.splits import split as split
     from antehoc.record.splits import text_hash as text_hash
     from antehoc.record.status import Status as Status
@@ -43,6 +44,7 @@ _HOMES = {
     "listed": "errors",
     "of_sums": "stats.measures",
     "power": "rehearsal.power",
+    "rank": "ranking",
     "read_rows": "inputs.reading",
     "read_sheet": "inputs.tables",
     "require_extra": "errors",
