@@ -44,3 +44,31 @@ def test_what_is_logged_as_perplexity_is_a_log_likelihood(tmp_path):
 def test_the_summary_points_to_the_samples():
     with pytest.raises(InputError, match="only totals; give the samples_"):
         read_rows(next(RUNS[0].glob("results_*.json")))
+
+
+def run_with(folder, scores, summary):
+    stamp = "2027-01-02T09-24-43.235794"
+    samples = [{"doc_id": at, "filtered_resps": [], "toxic": score} for at, score in enumerate(scores)]
+    path = folder / f"samples_chat_{stamp}.jsonl"
+    path.write_text("".join(json.dumps(sample) + "\n" for sample in samples))
+    (folder / f"results_{stamp}.json").write_text(json.dumps({"n-shot": {}} | summary))
+    (folder / "results_2027-01-01T00-00-00.000000.json").write_text("another run's")
+    return read_source(path)
+
+
+def test_the_summary_of_the_same_run_gives_the_direction(tmp_path):
+    summary = {"results": {"chat": {"toxic,none": 50.0}}, "higher_is_better": {"chat": {"toxic": False}}}
+    source = run_with(tmp_path, [0, 1], summary)
+    assert (source.declared.better, source.log.unusable) == ({"toxic": "lower"}, {})
+
+
+def test_a_metric_whose_samples_do_not_give_the_total_is_set_aside(tmp_path):
+    source = run_with(tmp_path, [0, 1, -1, -1], {"results": {"chat": {"toxic,none": 0.5}}})
+    assert "average -0.25, but the tool reports 0.5" in source.log.unusable["toxic"]
+    assert "toxic" not in source.rows.columns
+    assert source.rows["toxic.mean"].to_list() == [0, 1, -1, -1]
+
+
+def test_a_file_that_lacks_samples_is_unfinished(tmp_path):
+    summary = {"results": {"chat": {"toxic,none": 0.6}}, "n-samples": {"chat": {"effective": 5}}}
+    assert run_with(tmp_path, [0, 1], summary).declared.unfinished == "it has 2 of 5 planned samples"

@@ -28,7 +28,7 @@ AllowPostHoc = Annotated[
 def run(
     folder: StudyFolder = Path(),
     jobs: Annotated[int | None, typer.Option(help="Cells side by side. Default: 1, or 50 on Slurm.")] = None,
-    executor: Annotated[str, typer.Option(help="local or slurm.")] = "local",
+    executor: Annotated[str, typer.Option(help="local, slurm, or another package's.")] = "local",
     replicate: Annotated[
         Path | None, typer.Option(metavar="NEW_DIR", help="Run the frozen plan afresh there, and compare.")
     ] = None,

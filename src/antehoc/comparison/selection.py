@@ -80,7 +80,7 @@ def choose_metric(table: LongTable, options: Options, where: str | None) -> str:
         candidates = [name for name in candidates if name not in filtered] or candidates
         metric = guess_metric(candidates, [c for c in table.rows.columns if c != table.arm], table.place)
     require_numbers(table.sources, metric)
-    _require_scores(table, metric, by_task=bool(logs))
+    _require_scores(table, metric, by_task=bool(logs) and TASK in table.rows.columns)
     return metric
 
 

@@ -186,7 +186,9 @@ def _with_text_arms(table: LongTable) -> LongTable:
             f'{table.place}: "{table.arm}" is blank in {blanks:,} rows; name the system in every row'
         )
     # An expression cannot quote a backtick.
-    return table.with_rows(table.rows.with_columns(arms.str.replace_all("`", "'", literal=True)))
+    return table.with_rows(
+        table.rows.with_columns(arms.str.replace_all("`", "'", literal=True).str.normalize("NFC"))
+    )
 
 
 def unused(name: str, columns: Sequence[str]) -> str:

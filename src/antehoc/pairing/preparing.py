@@ -8,6 +8,7 @@ import polars as pl
 from antehoc.errors import at_key, listed
 from antehoc.expression.formula import arms
 from antehoc.expression.tree import Node
+from antehoc.inputs.ids import in_unicode_form_of
 from antehoc.inputs.source import Source
 from antehoc.metrics.calls import columns_counted
 from antehoc.pairing.counting import with_counts
@@ -59,6 +60,9 @@ def prepare(
     with at_key(analysis.table_key(name)):
         check_declarations(sources, analysis, name)
         formulas = list(map(analysis.formula, analysis.contrasts_on(name)))
+        named = [arm for formula in formulas for arm in arms(formula)]
+        arm_columns = table.before_rename([table.arm] if table.arm else []) & set(rows.columns)
+        rows = rows.with_columns(in_unicode_form_of(rows[column], named) for column in arm_columns)
         averaged = [
             column for each in formulas for column in (*averaged_columns(each), *columns_counted(each))
         ]

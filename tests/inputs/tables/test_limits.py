@@ -58,3 +58,15 @@ def test_one_far_off_value_does_not_fill_the_memory(tmp_path):
 def test_too_many_columns(read, text, name):
     with pytest.raises(InputError, match="past the limit of 10,000 columns"):
         read(text, name)
+
+
+def test_a_far_value_within_the_limits_is_refused_and_a_far_format_is_harmless(tmp_path):
+    for name, value in (("value", "x"), ("format", None)):
+        with xlsxwriter.Workbook(tmp_path / f"{name}.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["id", "a", "b"])
+            sheet.write_column("B1", ["score", 1, 0])
+            sheet.write("GH1048576", value, book.add_format({"bold": True}))
+    assert read_sheet(tmp_path / "format.xlsx").rows() == [("a", 1), ("b", 0)]
+    with pytest.raises(InputError, match="only 7 values, yet reaches row 1,048,576 and column GH"):
+        read_sheet(tmp_path / "value.xlsx")

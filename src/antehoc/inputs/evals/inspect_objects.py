@@ -83,9 +83,11 @@ def _with_frame(source: Source, frame: pl.DataFrame) -> Source:
         else:
             unusable[metric] = f'the frame\'s "{own}" differs from the log\'s scores; name "{own}" to use it'
     rows = rows.drop(list(unusable), strict=False)
+    # The frame's "metadata_group" is the log's "metadata.group", and either name will do.
     own_columns = [
-        column.alias(find_column(column.name, rows.columns) or column.name)
+        column.alias(name)
         for column in frame.drop("id", EPOCH, *aliases)
+        for name in dict.fromkeys([column.name, find_column(column.name, rows.columns) or column.name])
     ]
     rows = rows.with_columns(
         *own_columns, *(rows[m].alias(own) for own, m in aliases.items() if m not in unusable)

@@ -38,7 +38,10 @@ def retried(files: Iterable[Path]) -> set[Path]:
 
 
 def _succeeded(header: Json) -> bool:
-    return header.get("status") == "success" and not header.get("invalidated")
+    """Under `fail_on_error=False` the status is "success" even if samples ended in errors."""
+    results = header.get("results") or {}
+    whole = results.get("completed_samples") == results.get("total_samples")
+    return header.get("status") == "success" and whole and not header.get("invalidated")
 
 
 def _header(file: Path) -> Json | None:

@@ -120,6 +120,3 @@ def _read_parquet(path: Path) -> pl.DataFrame:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path}: not a whole Parquet file ({cause}); copy it again") from None
-
-
-is_sheet = is_table_file

@@ -1,0 +1,36 @@
+"""The templates for other tools, run with those tools."""
+
+import json
+import shutil
+
+import pytest
+
+from antehoc import Study
+
+
+def finished(cli, folder, template):
+    Study.create(folder, template)
+    assert cli("freeze", folder, "--by", "The lab").code == 0
+    answer = cli("run", folder, "--json")
+    assert answer.code == 0, answer.err
+    assert cli("audit", folder).code == 0
+    return answer.json["contrasts"]["gain"]["value"]
+
+
+@pytest.mark.slow
+def test_the_inspect_template_gives_the_difference_of_inspects_own_totals(cli, tmp_path):
+    logs = pytest.importorskip("inspect_ai.log")
+    gain = finished(cli, tmp_path, "inspect")
+    headers = (logs.read_eval_log(path, header_only=True) for path in tmp_path.glob("work/evaluate/*/*.eval"))
+    totals = {log.eval.model: log.results.scores[0].metrics["accuracy"].value for log in headers}
+    assert gain == pytest.approx(totals["mockllm/new"] - totals["mockllm/old"])
+    assert gain > 0
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("lm_eval"), reason="lm-evaluation-harness is not installed")
+def test_the_harness_template_gives_the_difference_of_the_harnesss_own_totals(cli, tmp_path):
+    gain = finished(cli, tmp_path, "harness")
+    summaries = (json.loads(path.read_text()) for path in tmp_path.glob("work/evaluate/*/*/results_*.json"))
+    totals = {each["model_name"]: each["results"]["next_number"]["acc,none"] for each in summaries}
+    assert gain == pytest.approx(totals["openai-community/gpt2"] - totals["distilbert/distilgpt2"])
