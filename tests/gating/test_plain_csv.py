@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import antehoc
 
 ODD_ROWS = [
+    "9,a,NA,NA\n",
     *(
         "9,a,1,\n",
         "9,a,,\n",
@@ -22,6 +23,7 @@ ODD_ROWS = [
     ),
     *("2,a,1,7\n", "0,a,1,7\n", "0,b,1,7\n", ",,,\n", "\n", "9, a, 1, 2\r\n", "epoch,model,loss,val_loss\n"),
 ]
+HEADERS = ["epoch,model,loss,val_loss\n", ",seed,loss,val_loss\n"]
 
 
 def judged(folder):
@@ -30,12 +32,16 @@ def judged(folder):
 
 
 @settings(max_examples=25, deadline=None)
-@given(st.lists(st.lists(st.sampled_from(ODD_ROWS), max_size=2), min_size=1, max_size=4))
-def test_a_batch_agrees_with_the_reader_of_single_files(endings):
+@given(
+    st.lists(st.lists(st.sampled_from(ODD_ROWS), max_size=2), min_size=1, max_size=4),
+    st.sampled_from(HEADERS),
+)
+def test_a_batch_agrees_with_the_reader_of_single_files(endings, header):
     with tempfile.TemporaryDirectory() as together, tempfile.TemporaryDirectory() as alone:
         for number, ending in enumerate([[], *endings]):
             rows = [f"{epoch},a,1,{9 + number - epoch}\n" for epoch in range(5)]
-            content = "".join(["epoch,model,loss,val_loss\n", *rows, *ending]).encode()
+            content = (header + "".join([*rows, *ending])).encode()
+            content = content.replace(b",a,", b",1,") if "seed" in header else content
             Path(together, f"seed{number}.csv").write_bytes(content)
             Path(alone, f"seed{number}.tab").write_bytes(content)
         assert judged(together) == judged(alone)

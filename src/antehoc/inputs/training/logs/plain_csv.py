@@ -11,14 +11,15 @@ from dataclasses import dataclass
 from functools import partial
 from io import FileIO
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from antehoc.inputs.tables.limits import MAX_COLUMNS
 from antehoc.inputs.training.logs.columns import Columns
-from antehoc.inputs.training.logs.log import Log
-from antehoc.inputs.training.logs.table_files import NOT_MEASURED
+from antehoc.inputs.training.logs.log import Kind, Log
+from antehoc.inputs.training.logs.table_files import NOT_MEASURED, ends_unmeasured
 from antehoc.inputs.training.logs.tables import TABLE, layout_of, one_run_unless
 from antehoc.inputs.training.series import Points
 from antehoc.plan.gate import words
@@ -26,7 +27,7 @@ from antehoc.stats.arrays import Floats
 
 _BATCH_BYTES = 2**24
 _NAME = rb" *[A-Za-z_][\w/.@()-]*(?: [\w/.@()-]+)* *"
-_HEADER = re.compile(rb"%b(?:([,\t])%b)(?:\1%b)*\r?" % (_NAME, _NAME, _NAME))
+_HEADER = re.compile(rb"(?:%b)?([,\t])%b(?:\1%b)*\r?" % (_NAME, _NAME, _NAME))
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _header_and_body(file: TableFile) -> tuple[bytes, bytes]:
             if stream.seek(0, 2) <= _BATCH_BYTES:
                 stream.seek(0)
                 header, _, body = stream.readall().partition(b"\n")
-                if body.endswith(b"\n") and b'"' not in body and not (b"N" in body and NOT_MEASURED in body):
+                if body.endswith(b"\n") and b'"' not in body:
                     return header, body
     return b"", b""
 
@@ -90,7 +91,9 @@ def _plain_logs(header: bytes, files: list[_Waiting], read_alone: Reader) -> dic
     if not (match := _HEADER.fullmatch(header)):
         return {}
     separator = match[1]
-    names = [name.strip() for name in header.decode().split(separator.decode())]
+    names = [
+        name.strip() or "column_1" for name in header.decode().split(separator.decode())
+    ]  # pandas' index
     keys = one_run_unless(names)
     if keys is None or len(set(names)) < len(names) or len(names) > MAX_COLUMNS:
         return {}
@@ -116,13 +119,13 @@ def _parsed(
     first = files[0].body.partition(b"\n")[0].split(separator)
     kinds = {name: _kind(cell) for name, cell in zip(names, first + [b""] * len(names), strict=False)}
     content = b"".join(each.body for each in files)
+    options: dict[str, Any] = {
+        "separator": separator.decode(),
+        "quote_char": None,
+        "null_values": NOT_MEASURED,
+    }
     try:
-        yield (
-            files,
-            pl.read_csv(
-                content, has_header=False, separator=separator.decode(), schema=kinds, quote_char=None
-            ),
-        )
+        yield files, pl.read_csv(content, has_header=False, schema=kinds, **options)
     except pl.exceptions.PolarsError:
         if half := len(files) // 2:
             yield from _parsed(files[:half], names, separator)
@@ -131,7 +134,7 @@ def _parsed(
 
 def _kind(cell: bytes) -> type[pl.DataType]:
     try:
-        float(cell.strip() or 0)
+        float(cell.strip().removeprefix(NOT_MEASURED.encode()) or 0)
     except ValueError:
         return pl.String
     return pl.Float64
@@ -143,35 +146,39 @@ def _logs(
     layout = layout_of(frame)
     clocks = [*layout.steps, *layout.epochs]
     measures = [i for name, i in layout.index.items() if i not in clocks and name not in keys]
-    if layout.is_text[clocks].any() or not measures:
+    if not measures or (layout.is_text[clocks] if clocks else layout.is_text).any():
         return {}
     values = frame.with_columns(pl.selectors.string().rle_id().cast(pl.Float64)).to_numpy(order="fortran").T
     filled = frame.select(pl.all().is_not_null()).to_numpy(order="fortran").T
     names = frame.columns
     main = max(measures, key=lambda i: ("loss" in words(names[i]), not layout.is_text[i]))
-    unclear = _unclear(values, filled[main], clocks, [layout.index[key] for key in keys], edges)
+    unclear = _unclear(values, filled, main, clocks, [layout.index[key] for key in keys], edges)
     present = np.logical_or.reduceat(filled[measures], edges[:-1], axis=1).T.tolist()
-    logs = {}
+    logs, kind = {}, Kind.RUN if clocks else Kind.PLAIN_TABLE
     for number, (each, (start, end)) in enumerate(zip(files, pairwise(edges.tolist()), strict=True)):
         metrics = [names[i] for i, is_present in zip(measures, present[number], strict=True) if is_present]
         if number not in unclear and names[main] in metrics:
-            columns = Columns(layout, values[:, start:end], filled[:, start:end], hides_nan=True)
+            last_row = ((names[i], values[i, end - 1]) for i in measures if not layout.is_text[i])
+            hides_nan = not ends_unmeasured(each.body, last_row)
+            columns = Columns(layout, values[:, start:end], filled[:, start:end], hides_nan)
             load = partial(_load, columns, each.file, read_alone)
             logs[each.position] = Log(
-                each.file.name, metrics, load, format=TABLE, is_named=each.file.is_named
+                each.file.name, metrics, load, format=TABLE, kind=kind, is_named=each.file.is_named
             )
     return logs
 
 
 def _unclear(
-    values: Floats, measured: np.ndarray, clocks: list[int], keys: list[int], edges: np.ndarray
+    values: Floats, filled: np.ndarray, main: int, clocks: list[int], keys: list[int], edges: np.ndarray
 ) -> set[int]:
     """The files that may hold several runs: a step is not above the one before, or a run's label changes."""
     owners = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
     changes = (np.diff(values[keys]) != 0).any(axis=0) & (np.diff(owners) == 0)
     unclear = set(owners[1:][changes].tolist())
-    owners = owners[measured]
-    moves = np.diff(values[clocks][:, measured])
+    if not clocks:  # an empty row is then no point, unless it closes the file
+        return unclear.union(owners[~filled.any(axis=0)].tolist())
+    owners = owners[filled[main]]
+    moves = np.diff(values[clocks][:, filled[main]])
     stalls = ((moves < 0).any(axis=0) | ~(moves > 0).any(axis=0)) & (np.diff(owners) == 0)
     return unclear.union(owners[1:][stalls].tolist())
 

@@ -3,7 +3,7 @@
 import math
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -21,9 +21,11 @@ from antehoc.inputs.training.logs.log import Log
 from antehoc.inputs.training.logs.tables import has_null, holds_results, table_logs
 from antehoc.plan.gate import words
 
-NOT_MEASURED = b"NA"  # Keras's cell for an epoch without validation
+NOT_MEASURED = "NA"  # Keras's cell for an epoch without validation
 
 _OPENING_BYTES = 2**20
+_LINE_BYTES = 2**12
+_SAYS_NOT_MEASURED = re.compile(rb'NA(?<=[\s,;"]NA)(?![^\s,;"])')
 _FIRST_OF_MANY_RECORDS = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 _NAME = rb'[\w/.@()-]++(?: [A-Za-z(][\w/.@()-]*+)?[ "]*'  # "val loss", but not a console's "loss 0.5"
 _CSV_HEADER = re.compile(rb'(?:[ "]*+(?:%b)?[,;\t])+[ "]*%b\r?\n' % (_NAME, _NAME))
@@ -86,18 +88,18 @@ def _read_table(path: Path) -> _Table:
         content = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
     frame = _with_closing_blanks(parse_delimited(path, content).frame, content)
     notes = ("its last line is half-written and was left out",) if is_cut else ()
-    return _Table(frame, not _ends_unmeasured(frame, content), notes)
-
-
-def _ends_unmeasured(frame: pl.DataFrame, content: bytes) -> bool:
-    """Whether the last row says that something was not measured, and has a loss. R saves NaN as `NA` too."""
-    last_line = content[-_OPENING_BYTES:].rstrip().rpartition(b"\n")[2]
-    if NOT_MEASURED not in re.split(rb'[\s,;"]+', last_line):
-        return False
-    losses = (
-        column for column in frame.tail(1) if "loss" in words(column.name) and column.dtype.is_numeric()
+    return _Table(
+        frame, not ends_unmeasured(content, ((column.name, column.last()) for column in frame)), notes
     )
-    return any(loss.is_finite().any() for loss in losses)
+
+
+def ends_unmeasured(content: bytes, last_row: Iterable[tuple[str, Any]]) -> bool:
+    """Whether the last row says that something was not measured, and has a loss. R saves NaN as `NA` too."""
+    last_line = content[-_LINE_BYTES:].rstrip().rpartition(b"\n")[2]
+    return bool(_SAYS_NOT_MEASURED.search(last_line)) and any(
+        isinstance(value, int | float) and math.isfinite(value) and "loss" in words(name)
+        for name, value in last_row
+    )
 
 
 def _with_closing_blanks(frame: pl.DataFrame, content: bytes) -> pl.DataFrame:

@@ -69,15 +69,17 @@ def has_null(record: Any) -> bool:
 
 
 def one_run_unless(names: Sequence[str]) -> list[str] | None:
-    """The columns that name a run, in a wide table with steps. None if a header leaves more in doubt."""
-    has_tags = _named(names, ("value",)) and _named(names, _TAGS)
-    if (
-        has_tags
-        or _named(names, (*_SPLITS, *_SIZES, "epochs", "name"))
-        or not _named(names, _STEPS + _EPOCHS)
-    ):
-        return None
-    return None if any(name.endswith("__MIN") for name in names) else _named(names, _RUNS)
+    """The columns that name a run, in a wide table. None if a header leaves more in doubt."""
+    is_tidy = _named(names, _SPLITS) or (_named(names, ("value",)) and _named(names, _TAGS))
+    may_be_results = _named(names, ("name",)) or (
+        not _named(names, _STEPS + _EPOCHS) and any(map(names_an_id, names))
+    )
+    is_chart = any(name.endswith("__MIN") for name in names)
+    return (
+        None
+        if is_tidy or may_be_results or is_chart or _named(names, (*_SIZES, "epochs"))
+        else _named(names, _RUNS)
+    )
 
 
 def layout_of(frame: pl.DataFrame) -> Layout:
