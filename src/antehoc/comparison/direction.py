@@ -12,8 +12,8 @@ from antehoc.comparison.table import LongTable
 from antehoc.errors import InputError
 from antehoc.inputs.source import Source
 from antehoc.inputs.tables.names import find_column, plain
+from antehoc.metrics.words import looks_like_cost, says_higher_is_better
 from antehoc.pairing.declarations import declared
-from antehoc.plan.gate import looks_like_cost, says_higher_is_better
 
 Direction = Literal["higher", "lower"]
 SAY_WHICH = "say --higher-is-better or --lower-is-better (in Python, lower_is_better=False or True)"

@@ -12,7 +12,7 @@ from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.source import TASK, Source
 from antehoc.inputs.tables.names import find_column
-from antehoc.plan.gate import looks_like_cost, says_higher_is_better
+from antehoc.metrics.words import looks_like_cost, says_higher_is_better
 
 OTHERS = "*"  # in a mapping by metric, the key of all that are not named
 

@@ -10,7 +10,8 @@ from antehoc.inputs.training.choice import Wanted
 from antehoc.inputs.training.logs.log import Folder, Log, LogReader
 from antehoc.inputs.training.reading import Filter, Found, find_runs, places_in
 from antehoc.inputs.training.series import Points, Skipped
-from antehoc.plan.gate import RESTARTS, Cutoffs, Restart, Rule, RuleName, looks_like_score
+from antehoc.metrics.words import looks_like_score
+from antehoc.plan.gate import RESTARTS, Cutoffs, Restart, Rule, RuleName
 from antehoc.verdict.gate.decision import GateResult, judge_runs
 
 __all__ = ["Folder", "Log", "LogReader", "Points", "calibrate", "gate"]

@@ -11,6 +11,7 @@ from antehoc.expression.tree import Node
 from antehoc.inputs.ids import in_unicode_form_of
 from antehoc.inputs.source import Source
 from antehoc.metrics.calls import columns_counted
+from antehoc.metrics.words import looks_like_share
 from antehoc.pairing.counting import with_counts
 from antehoc.pairing.declarations import check_declarations
 from antehoc.pairing.questions import check_subjects, with_question_check
@@ -20,7 +21,6 @@ from antehoc.pairing.samples import refuse_mean_for_pass
 from antehoc.pairing.scores import Spread, averaged_columns, check_columns, check_scales
 from antehoc.pairing.totals import without_totals
 from antehoc.plan.analysis import LONE_TABLE, Analysis
-from antehoc.plan.gate import looks_like_share
 from antehoc.plan.table import Table
 
 _TELLING = 5  # rows, to show a group's scale when the score's name does not

@@ -12,8 +12,8 @@ import numpy as np
 from antehoc.expression.formula import AGGREGATES, aggregates, operands, text_names
 from antehoc.expression.tree import Apply, Name, Node, names, walk
 from antehoc.metrics.calls import MetricCall
+from antehoc.metrics.words import looks_like_share, looks_signed, looks_unbounded
 from antehoc.pairing.refusals import Setting, UnsettledError
-from antehoc.plan.gate import looks_like_share, looks_signed, looks_unbounded
 from antehoc.plan.table import Scale, Table
 from antehoc.stats.arrays import Floats
 

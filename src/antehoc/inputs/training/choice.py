@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.tables import find_column
-from antehoc.plan.gate import looks_like_score, words
+from antehoc.metrics.words import looks_like_score, words
 
 TRAINING = frozenset({"train", "training", "trn"})
 VALIDATION = frozenset({"val", "valid", "validation", "eval", "evaluation", "dev", "heldout", "holdout"})

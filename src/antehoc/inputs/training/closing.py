@@ -6,7 +6,7 @@ import numpy as np
 
 from antehoc.inputs.training.logs.log import Log
 from antehoc.inputs.training.series import Points
-from antehoc.plan.gate import words
+from antehoc.metrics.words import words
 from antehoc.stats.arrays import Floats
 
 LEFT_OUT = "an evaluation after training was left out, as it may score the best checkpoint"

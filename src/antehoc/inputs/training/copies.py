@@ -11,7 +11,7 @@ from antehoc.inputs.training.choice import VALIDATION, Wanted, is_training_loss
 from antehoc.inputs.training.logs.log import Kind, Log
 from antehoc.inputs.training.seeds import seed_in
 from antehoc.inputs.training.series import Series, Skipped
-from antehoc.plan.gate import words
+from antehoc.metrics.words import words
 
 _MAYBE_NO_LOG = (Kind.PLAIN_TABLE, Kind.OTHER)
 _POINT_BYTES = 4

@@ -24,7 +24,8 @@ from antehoc.inputs.training.logs.search import Search
 from antehoc.inputs.training.pieces import joined_pieces
 from antehoc.inputs.training.seeds import with_seeds
 from antehoc.inputs.training.series import Run, Skipped
-from antehoc.plan.gate import Restart, words
+from antehoc.metrics.words import words
+from antehoc.plan.gate import Restart
 from antehoc.progress import track
 
 

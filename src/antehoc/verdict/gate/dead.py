@@ -3,7 +3,7 @@
 import numpy as np
 
 from antehoc.inputs.training.series import UNNAMED, Series
-from antehoc.plan.gate import words
+from antehoc.metrics.words import words
 
 _ROUNDING = 1e-6  # single precision has seven digits
 _NEAR_ZERO = 0.01  # of the first value: from there a loss may be rounded to 0

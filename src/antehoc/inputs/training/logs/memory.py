@@ -18,7 +18,7 @@ from antehoc.inputs.training.logs.log import Log
 from antehoc.inputs.training.logs.table_files import columns_frame
 from antehoc.inputs.training.logs.tables import record_logs, table_logs
 from antehoc.inputs.training.series import UNNAMED, Points
-from antehoc.plan.gate import looks_like_score, words
+from antehoc.metrics.words import looks_like_score, words
 
 
 def memory_logs(curves: Any, name: str, wanted: Wanted) -> list[Log]:

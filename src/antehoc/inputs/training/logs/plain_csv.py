@@ -22,7 +22,7 @@ from antehoc.inputs.training.logs.log import Kind, Log
 from antehoc.inputs.training.logs.table_files import NOT_MEASURED, ends_unmeasured
 from antehoc.inputs.training.logs.tables import TABLE, layout_of, one_run_unless
 from antehoc.inputs.training.series import Points
-from antehoc.plan.gate import words
+from antehoc.metrics.words import words
 from antehoc.stats.arrays import Floats
 
 _BATCH_BYTES = 2**24

@@ -8,7 +8,7 @@ from pathlib import Path
 from antehoc.inputs.training.choice import HELD_OUT, SPLITS, TRAINING
 from antehoc.inputs.training.logs.log import Log
 from antehoc.inputs.training.series import Points
-from antehoc.plan.gate import words
+from antehoc.metrics.words import words
 
 _MAYBE_HELD_OUT = re.compile("|".join(HELD_OUT))
 

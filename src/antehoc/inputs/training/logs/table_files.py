@@ -19,7 +19,7 @@ from antehoc.inputs.tables.limits import read_bytes
 from antehoc.inputs.tables.records import from_records, tabulate
 from antehoc.inputs.training.logs.log import Log
 from antehoc.inputs.training.logs.tables import has_null, holds_results, table_logs
-from antehoc.plan.gate import words
+from antehoc.metrics.words import words
 
 NOT_MEASURED = "NA"  # Keras's cell for an epoch without validation
 

@@ -19,7 +19,7 @@ from antehoc.inputs.training.choice import SPLITS
 from antehoc.inputs.training.logs.columns import WANDB_ROW, Columns, Layout
 from antehoc.inputs.training.logs.log import SEED_NAMES, Kind, Log
 from antehoc.inputs.training.series import Points
-from antehoc.plan.gate import words
+from antehoc.metrics.words import words
 
 TABLE = "table"
 
