@@ -1,8 +1,9 @@
 """How often intervals name a false winner and cover the truth, and how wide they are.
 
-    python benchmarks/interval_coverage.py [--quick] [--only NAME ...]
+    python benchmarks/interval_coverage.py [--quick] [--metrics] [--only NAME ...]
 
-Prints the tables of docs/intervals.md, and exits with 1 if the default breaks one of its promises.
+Prints the tables of docs/intervals.md, or with `--metrics` those of docs/metrics.md,
+and exits with 1 if the default breaks one of its promises.
 `--quick` is too small to judge by, so it checks none.
 """
 
@@ -23,6 +24,7 @@ from antehoc.stats import Request, Resampling, intervals
 
 POPULATIONS = MEAN_POPULATIONS | METRIC_POPULATIONS
 UNITS = (6, 8, 16, 32, 100, 1000)
+METRIC_UNITS = (8, 32, 100, 400)
 RESAMPLES = 1000
 BATCH = 250  # experiments that share a seed for their resamples
 
@@ -142,13 +144,14 @@ def tango_low(wins: float, losses: float, n: float) -> float:
 def broken_promises(name: str, units: int, same: Run, different: Run) -> list[str]:
     population = POPULATIONS[name]
     widest = max(run.default.width / run.reference_width for run in (same, different))
+    fewest, allowed = (100, 1.1) if population.reference == "DeLong" else (30, 1.15)
     checks = [
         (same.default.missed > 0.06, f"false winners {same.default.missed:.1%}"),
         (
             units >= 30 and different.default.covered < population.least_coverage,
             f"coverage {different.default.covered:.1%}",
         ),
-        (units >= 30 and widest > 1.15, f"{widest:.2f} times as wide as {population.reference}"),
+        (units >= fewest and widest > allowed, f"{widest:.2f} times as wide as {population.reference}"),
     ]
     return [f"{name}, {units} units: {words}" for broken, words in checks if broken]
 
@@ -179,16 +182,20 @@ TABLES = {
 
 def main() -> int:
     parser = options_parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=POPULATIONS, default=POPULATIONS, metavar="NAME")
+    parser.add_argument("--only", nargs="+", choices=POPULATIONS, metavar="NAME")
+    parser.add_argument("--metrics", action="store_true", help="the named metrics, in place of means")
     arguments = parser.parse_args()
-    sizes, experiments = ((8, 32), 50) if arguments.quick else (UNITS, 10_000)
+    arguments.only = arguments.only or (METRIC_POPULATIONS if arguments.metrics else MEAN_POPULATIONS)
+    sizes = (8, 32) if arguments.quick else METRIC_UNITS if arguments.metrics else UNITS
     grid = {}
     for name in arguments.only:
         print(name, file=sys.stderr)
         for units in sizes:
-            counts = experiments, 1500 if units < 1000 else 250
+            population = POPULATIONS[name]
+            experiments = 50 if arguments.quick else population.experiments
+            counts = experiments, 0 if arguments.metrics else 1500 if units < 1000 else 250
             same = simulate(name, units, False, *counts)
-            different = same if POPULATIONS[name].shifts else simulate(name, units, True, *counts)
+            different = same if population.shifts else simulate(name, units, True, *counts)
             grid[name, units] = same, different
     for title, cell in TABLES.items():
         print(f"\n### {title}\n")

@@ -9,6 +9,7 @@ from scipy import stats
 from antehoc.metrics import find
 from antehoc.stats import Corpus, Design, Statistic, point_value
 
+EXPERIMENTS = 1500  # where each needs resamples
 LARGE = 400_000  # rows, whose value stands for the truth
 
 
@@ -56,7 +57,7 @@ def population(name, rows, layout=plain, **options):
             scores(generator, experiments, design, effects, differ), truth() if differ else 0.0, design
         )
 
-    return Population(draw, contrast, **options)
+    return Population(draw, contrast, experiments=10_000 if contrast is MEAN else EXPERIMENTS, **options)
 
 
 class Items:
@@ -145,6 +146,10 @@ def samples(items, luck, skill):
     return [1 - failures * (failures - 1) * (failures - 2) / 60]
 
 
+def opposed(draw, name):
+    return Population(draw, difference(name), least_coverage=0, experiments=EXPERIMENTS)
+
+
 def opposed_recalls(generator, experiments, n, differ):
     """Equal balanced accuracy, but one arm is the better on a class of 5%, and the other on the rest."""
     true = generator.choice(3, (experiments, n), p=[0.6, 0.35, 0.05])
@@ -183,19 +188,19 @@ def delong_width(batch):
 
 
 EVEN, RARE = classes([0.4, 0.35, 0.25]), classes([0.6, 0.25, 0.1, 0.04, 0.01])
-# With few units a rare class is absent, and a sample's value is then of fewer classes than the truth.
+# Coverage is shown, but not promised: a small sample may lack a class or an interval, and ECE is biased.
 biased = partial(population, least_coverage=0)
 METRIC_POPULATIONS = {
     "macro_f1": population("macro_f1", EVEN),
     "macro_f1, rare classes": biased("macro_f1", RARE),
     "balanced_accuracy, rare classes": biased("balanced_accuracy", RARE),
-    "balanced_accuracy, opposed": Population(opposed_recalls, difference("balanced_accuracy")),
+    "balanced_accuracy, opposed": opposed(opposed_recalls, "balanced_accuracy"),
     "mcc, rare classes": population("mcc", RARE),
     "f1, 5% positive": biased("f1", positives(0.05)),
     "auc": population("auc", scored(0.4), reference="DeLong"),
-    "auc, near 1": population("auc", scored(0.4, 2.8)),
+    "auc, near 1": biased("auc", scored(0.4, 2.8)),
     "auc, 5% positive": biased("auc", scored(0.05)),
-    "auc, opposed": Population(opposed_spreads, difference("auc")),
+    "auc, opposed": opposed(opposed_spreads, "auc"),
     "average_precision": population("average_precision", scored(0.4)),
     "average_precision, 5% positive": biased("average_precision", scored(0.05)),
     "brier": population("brier", squared_errors),

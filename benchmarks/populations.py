@@ -32,6 +32,7 @@ class Population:
     reference: str | None = None  # the textbook interval for this quantity, whose width it is held to
     shifts: bool = False  # a true difference would only move the interval, so one simulation serves for both
     least_coverage: float = 0.93
+    experiments: int = 10_000
 
 
 def _mean_gain(new, old=None):

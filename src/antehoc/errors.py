@@ -34,6 +34,10 @@ class InputError(AntehocError, ValueError):
         return "\n".join([f"{place}: {self.cause}" if place else self.cause, *map(str, self.further)])
 
 
+class MissingExtraError(InputError):
+    """A library that comes with an extra is not installed."""
+
+
 class RefusedError(AntehocError):
     """The request was understood and the answer is no: a frozen file changed, a digest differs."""
 
@@ -99,6 +103,6 @@ def counted(count: int, noun: str) -> str:
 def require_extra(extra: str, *modules: str) -> None:
     """Name the install command if a module that comes with an extra is missing."""
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise InputError(
+        raise MissingExtraError(
             f'this needs {listed(missing)}; in a clone of antehoc, run: pip install ".[{extra}]"'
         )

@@ -30,6 +30,7 @@ LABELS = [0, 1, 0, 1]
         ("macro_f1", {"pred": LABELS, "gold": LABELS, "label": LABELS}, 'could be "gold", "label"'),
         ("macro_f1", {"guess": LABELS, "label": LABELS}, "name it with --prediction"),
         ("macro_fl", {"pred": LABELS, "label": LABELS}, 'did you mean "macro_f1"'),
+        ("pass@k", {"passed": LABELS}, "a number from 1 up"),
         ("pass@0", {"passed": LABELS}, "a number from 1 up"),
         ("pass@2", {"passed": LABELS}, "k = 2 is above the number of samples, which is as low as 1"),
         ("pass@1", {"reward": [0, 0.5, 1, 1]}, "whether each sample passed"),

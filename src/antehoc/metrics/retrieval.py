@@ -33,7 +33,7 @@ def _count(whole: str, cut: str | None, ranking: "Series", relevant: "Series", k
             values.append(RelevanceEvaluator({"": grades}, [measure]).evaluate({"": scores})[""][measure])
         else:
             values.append(0.0)
-    return values
+    return [round(value, 12) for value in values]  # the last digit of a logarithm differs between machines
 
 
 def _rankings(column: "Series") -> Iterator[dict[str, float]]:

@@ -192,7 +192,8 @@ def _ask(call: MetricCall, columns: list[pl.Series]) -> Any:
     try:
         return call.metric.count(*columns)
     except InputError as error:
-        raise InputError(f"{call.operator}: {error.cause}") from None
+        error.cause = f"{call.operator}: {error.cause}"
+        raise
     except Exception as error:  # another package's metric can fail in any way
         raise InputError(f"{call.operator} raised {type(error).__name__} on these rows: {error}") from error
 
