@@ -101,9 +101,10 @@ def choose_arms(table: LongTable, options: Options, ordered: bool) -> tuple[list
 
 def _arm_named(name: str, arms: Sequence[str], option: str) -> str:
     """The arm of this name, or the only one that ends so: "gpt-5" for "openai/gpt-5"."""
-    ending = [arm for arm in arms if arm.casefold().split("/")[-1] == name.casefold()]
-    if found := find_column(name, arms) or (ending[0] if len(ending) == 1 else None):
+    if found := find_column(name, arms):
         return found
+    if len(ending := [arm for arm in arms if arm.casefold().split("/")[-1] == name.casefold()]) == 1:
+        return ending[0]
     raise InputError(f'{option}: there is no system "{name}"; {suggest(name, arms)}')
 
 
@@ -175,7 +176,12 @@ def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTabl
         require_numbers(table.sources, *chosen)
     index = [name for name in table.rows.columns if name not in chosen]
     arm, metric = unused("system", index), unused(options.metric or "score", index)
-    rows = stack([table.rows.select(*index, pl.lit(c).alias(arm), pl.col(c).alias(metric)) for c in chosen])
+    if len(set(table.rows[chosen].dtypes)) == 1:
+        rows = table.rows.unpivot(chosen, index=index, variable_name=arm, value_name=metric)
+    else:
+        rows = stack(
+            [table.rows.select(*index, pl.lit(c).alias(arm), pl.col(c).alias(metric)) for c in chosen]
+        )
     return _with_text_arms(LongTable(rows, arm, [], table.place, metric))
 
 

@@ -58,7 +58,7 @@ class Pairing:
         """An expression on one arm's columns, for each slot. NaN where the arm has a gap or owes nothing."""
         read = names(score)
         arm = self._arms[read[0].owner]
-        sources = pl.Series(arm.source).replace(-1, None)
+        sources = pl.Series(arm.source).scatter(np.flatnonzero(arm.source < 0), None)
         rows = pl.DataFrame({name.name: self.rows[name.name].gather(sources) for name in read})
         if isinstance(self.table.missing, str):
             return np.where(arm.due & ~arm.gaps, evaluate(score, rows), np.nan)

@@ -1,6 +1,7 @@
 """What is shown beside an interval: each arm's mean, each seed's effect, and what was missing."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -25,10 +26,11 @@ def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: st
                 firsts.setdefault(
                     arm, call if isinstance(score, Count) else Apply("mean", (score,), score.span)
                 )
+    value_of = cache(sample.aggregate_value)  # an arm's mean is most often one of the aggregates
     return replace(
         estimate,
-        aggregates=sample.aggregate_values(formula),
-        means={arm: sample.aggregate_value(call) for arm, call in firsts.items()},
+        aggregates={call.span.text: value_of(call) for call in aggregates(formula)},
+        means={arm: value_of(call) for arm, call in firsts.items()},
         missing=dict(pairing.missing),
         dropped=int((~pairing.kept).sum()),
         effects=_effects(formula, batch),

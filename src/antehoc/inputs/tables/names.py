@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import polars as pl
 
@@ -11,6 +12,7 @@ _ID_NAMES = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 14)
 def plain(name: str) -> str:
     """What is left of a name without case and punctuation.
 
