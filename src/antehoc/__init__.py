@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from antehoc.rehearsal.power import power as power
     from antehoc.run.context import Context as Context
     from antehoc.sealing import seal as seal
+    from antehoc.sequential import Sequential as Sequential
+    from antehoc.sequential import stop_early as stop_early
     from antehoc.stats.measures import of_sums as of_sums
     from antehoc.study import Study as Study
 
@@ -35,6 +37,7 @@ _HOMES = {
     "InputError": "errors",
     "Metric": "metrics",
     "RefusedError": "errors",
+    "Sequential": "sequential",
     "Status": "record.status",
     "Study": "study",
     "calibrate": "gating",
@@ -50,6 +53,7 @@ _HOMES = {
     "require_extra": "errors",
     "seal": "sealing",
     "split": "record.splits",
+    "stop_early": "sequential",
     "suggest": "errors",
     "text_hash": "record.splits",
     "track": "progress",

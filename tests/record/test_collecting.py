@@ -6,6 +6,7 @@ import pytest
 
 from antehoc import InputError, RefusedError, Study
 from antehoc.record.collecting import check_recorded, rebuild
+from antehoc.record.store import Record
 from antehoc.verdict.decision import decide
 
 FIXTURES = Path(__file__).parents[1] / "inputs" / "fixtures"
@@ -51,7 +52,7 @@ def test_a_cells_flat_figures_are_one_row(tmp_path, file, key):
     gain = study.run(quiet=True).contrasts["gain"]
     assert (gain.value, gain.n) == (pytest.approx(0.2), 3)
     assert study.rows().columns == ["accuracy", "arm", "seed"]
-    assert rebuild(study.plan, "results", tmp_path, study.paths.work).equals(study.rows())
+    assert rebuild(Record.open(study.paths), "results", tmp_path, study.paths.work).equals(study.rows())
 
 
 def test_cells_on_two_scales_are_refused_and_not_lost(tmp_path):

@@ -11,6 +11,7 @@ import pytest
 from antehoc.plan.reading import parse_plan
 from antehoc.record import events, history
 from antehoc.record.snapshot import Snapshot
+from antehoc.record.turns import Turns
 
 PLAN = b"""
 [sealed]
@@ -36,6 +37,28 @@ opens = ["test"]
 from = "score"
 """
 SNAPSHOT = Snapshot.of(parse_plan(PLAN, "plan.toml"), {})
+SEQUENTIAL = Snapshot.of(
+    parse_plan(
+        b"""
+        [[stage]]
+        name = "train"
+        run = "train {seed}"
+        matrix = { seed = [1, 2, 3, 4] }
+        sequential = { over = "seed" }
+        [results]
+        from = "train"
+        unit = "seed"
+        [contrast.gain]
+        value = "mean(gain)"
+        [verdict.main]
+        preset = "equivalence"
+        on = "gain"
+        better = "higher"
+        """,
+        "plan.toml",
+    ),
+    {},
+)
 ONE, TWO = "train/seed=1", "train/seed=2"
 
 
@@ -68,6 +91,10 @@ def collected(table="results"):
     return events.Collected(table=table, rows=1)
 
 
+def looked(look, stopped=""):
+    return events.Looked(look=look, planned=(3, 4), contrasts={}, verdicts={}, stopped=stopped)
+
+
 DECIDED, STOPPED = events.Concluded(state="decided"), events.Concluded(state="stopped")
 FROZEN = [frozen()]
 RUNNING = [*FROZEN, started(ONE)]
@@ -75,6 +102,9 @@ TRAINED = [*FROZEN, *ran(ONE, TWO)]
 GATED = [*TRAINED, *ran("gate")]
 READY = [*GATED, skipped("extra")]
 SCORED = [*READY, events.Opened(seal="test", stage="score"), *ran("score")]
+LOOKING = [frozen(digest=SEQUENTIAL.digest)]
+*FIRST_SEEDS, LAST_SEED = (f"train/seed={seed}" for seed in Turns(SEQUENTIAL.plan).order)
+THREE_SEEDS = [*LOOKING, *ran(*FIRST_SEEDS)]
 
 # In each case the last event alone is out of order.
 CASES = [
@@ -111,16 +141,24 @@ CASES = [
     ("was not due", [*READY, started("extra")]),
     ("the study had been stopped", [*RUNNING, finished(ONE, "stopped"), started(TWO)]),
     ("an earlier stage was open", [*FROZEN, *ran(ONE), started("gate")]),
+    ("the plan has no sequential stage", [*TRAINED, looked(1)]),
+    ("its cells were not complete", [*LOOKING, *ran(*FIRST_SEEDS[1:]), looked(1)]),
+    ("no look had called for it", [*THREE_SEEDS, started(LAST_SEED)]),
+    ("no look had called for it", [*THREE_SEEDS, looked(1, "decided"), started(LAST_SEED)]),
+    ("it is not the next look", [*THREE_SEEDS, looked(2, "exhausted")]),
+    ("it is not the next look", [*THREE_SEEDS, looked(1, "futile"), looked(1, "decided")]),
+    ("the last look must stop", [*THREE_SEEDS, looked(1), *ran(LAST_SEED), looked(2)]),
+    ("its stage was not complete", [*THREE_SEEDS, collected()]),
 ]
 
 
 def refusal(module, ledger):
     """What this state machine says to the last event."""
-    machine = module.History()
+    machine, snapshot = module.History(), SEQUENTIAL if ledger[0] in LOOKING else SNAPSHOT
     for event in ledger[:-1]:
-        machine.apply(event, SNAPSHOT)
+        machine.apply(event, snapshot)
     try:
-        machine.apply(ledger[-1], SNAPSHOT)
+        machine.apply(ledger[-1], snapshot)
     except module.OrderError as error:
         return str(error)
     return ""

@@ -55,6 +55,7 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
     except DamagedRecordError as error:
         findings.problem(str(error))
         return Audit("damaged", problems=findings.problems)
+    replay.check_looks(last_chance=True)
     check_record(record, findings)
     check_folder(record, findings)
     trust, assurances = check_anchors(record, anchors, findings)

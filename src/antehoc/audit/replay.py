@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from antehoc.audit.findings import Findings, disagreements
+from antehoc.audit.looks import Taken, check_looks, has_their_rows
 from antehoc.plan.stage import stage_of
 from antehoc.record import amending, events, evidence, gates, shapes
 from antehoc.record.evidence import table_place
@@ -21,13 +22,18 @@ class Replay:
         # The stages of this version whose `when`, and whose stop rules, have been checked.
         self._entered: set[str] = set()
         self._left: set[str] = set()
+        self._looks: list[Taken] = []  # those that wait for their tables
 
     def inspect(self, event: events.Event) -> None:
         if not self._history.versions:
             return
         self._place = f"{LEDGER}, line {len(self._history.events) + 1}"
+        self.check_looks(last_chance=isinstance(event, events.Frozen))
         with self._findings.checking(self._place):
             match event:
+                case events.Looked() if self._history.plan.span:
+                    self._way_to(self._history.plan.span.stage)
+                    self._looks.append(Taken(event, self._place, evidence.facts_at_a_look(self._record)))
                 case events.Frozen():
                     self._amendment(event)
                 case events.Started():
@@ -42,6 +48,17 @@ class Replay:
                     self._table(event)
                 case events.Concluded():
                     self._conclusion(event)
+
+    def check_looks(self, last_chance: bool) -> None:
+        """Rows enter the record when a sequential stage stops, so its looks are checked only then."""
+        if self._looks and has_their_rows(self._record):
+            with self._findings.checking(self._looks[0].place):
+                check_looks(self._record, self._looks, self._findings)
+            self._looks = []
+        elif self._looks and last_chance:
+            version = len(self._history.versions)
+            self._findings.skip(f"the looks of version {version}, which did not get as far as its tables")
+            self._looks = []
 
     def _problem(self, cause: str) -> None:
         self._findings.problem(f"record/{self._place}: {cause}")

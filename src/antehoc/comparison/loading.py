@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from antehoc.comparison.deciding import build_analysis, in_terms_of_options
-from antehoc.comparison.direction import Direction, direction
+from antehoc.comparison.direction import SAY_WHICH, Direction, direction
 from antehoc.comparison.options import Options
 from antehoc.comparison.pairing import design
 from antehoc.comparison.references import with_references
@@ -17,6 +17,7 @@ from antehoc.comparison.selection import condition, narrowed, tasks_note
 from antehoc.comparison.systems import Gathered, gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError
+from antehoc.inputs.objects import as_builtin
 from antehoc.pairing.declarations import declared_cluster, sources_read
 from antehoc.pairing.preparing import prepare
 from antehoc.pairing.refusals import TooFewSamplesError
@@ -63,6 +64,15 @@ class Loaded:
         """Why no verdict against the baseline may pass `--expect`."""
         guess = f'"{self.arms[0]}" was only guessed to be the baseline; name it with --baseline'
         return [guess] * self.baseline_guessed + [f"{log} is unfinished" for log in self.unfinished]
+
+    def verdict(self, margin: Any, non_inferior: bool) -> dict[str, Any]:
+        """The keys of `[verdict]` for these options of `compare`."""
+        if non_inferior and self.better is None:
+            raise InputError(
+                f'nothing says which way "{self.metric}" is better; {SAY_WHICH}', key="--non-inferior"
+            )
+        preset = "non_inferiority" if non_inferior else "equivalence" if self.better else "difference"
+        return {"preset": preset, "better": self.better, "margin": as_builtin(margin)}
 
     def analysis(self, verdict: Mapping[str, Any], inference: Mapping[str, Any]) -> Analysis:
         """Each candidate against the baseline, under these keys of `[verdict]` and `[inference]`."""

@@ -11,6 +11,7 @@ from antehoc.notebook import Shown
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
 from antehoc.plan.verdict import Verdict
+from antehoc.verdict.course import Course
 from antehoc.verdict.decision import unit_differences
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 
@@ -80,6 +81,8 @@ class Comparison(Shown):
     """The metric in words, such as "mean of each item's wer"."""
     right_wrong: bool = False
     """Whether each answer is right or wrong, so that items can flip."""
+    course: Course | None = None
+    """If the run took looks: each one's interval."""
 
     @property
     def design(self) -> Table:
@@ -162,6 +165,7 @@ class Comparison(Shown):
             "contrasts": [each.to_json() | {"flips": self.flips(each.candidate)} for each in self],
             "notes": list(self.notes),
             "doubts": list(self.doubts),
+            "course": self.course and self.course.to_json(),
         }
 
     def _only(self) -> Difference:

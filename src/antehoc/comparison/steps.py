@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, overload
 
-from antehoc.comparison.direction import SAY_WHICH
 from antehoc.comparison.judging import judge, judge_slices
-from antehoc.comparison.loading import Loaded, load, read
+from antehoc.comparison.loading import load, read
 from antehoc.comparison.options import Options, Where, as_names, options_of, scoring_options
 from antehoc.comparison.release import ReleaseCheck, worst_first
 from antehoc.comparison.result import Comparison
 from antehoc.comparison.slices import sliced
+from antehoc.comparison.stopped import Asked, stopped_comparison
 from antehoc.comparison.suite import by_metric, check_shared_direction, tasks_scored
+from antehoc.comparison.systems import Gathered
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
-from antehoc.plan.analysis import Analysis
 
 Score = str | Callable[..., Any]
 Margin = float | tuple[float, float] | None
@@ -142,12 +142,17 @@ def compare(  # type: ignore[misc]
     check_shared_direction(lower_is_better, names)
     directions, margins = by_metric(lower_is_better, names, "--lower"), by_metric(margin, names, "--margin")
     options = [replace(each, lower_is_better=lower) for each, lower in zip(options, directions, strict=True)]
-    tables, remarks = _load_each(results, options, by)
+    gathered, remarks = _read_each(results, options, by)
+    if not (is_list or by):
+        asked = Asked(as_builtin(margins[0]), non_inferior, None if level == 0.95 else level, interval)
+        if stopped := stopped_comparison(results, gathered[0], options[0], asked):
+            return stopped
+    tables = [load(results, *each) for each in zip(options, gathered, strict=True)]
 
     inference = {"interval": interval, "level": level, "resamples": resamples, "seed": seed}
     inference = {key: as_builtin(value) for key, value in inference.items()}
     planned = [
-        (table, _analysis(table, own, non_inferior, inference))
+        (table, table.analysis(table.verdict(own, non_inferior), inference))
         for table, own in zip(tables, margins, strict=True)
     ]
     comparisons = tuple(judge(*each, metrics=len(planned)) for each in planned)
@@ -162,26 +167,13 @@ def compare(  # type: ignore[misc]
     return ReleaseCheck(comparisons, label, worst_first(slices, comparisons), tuple(remarks))
 
 
-def _load_each(
+def _read_each(
     results: Sequence[Any], options: list[Options], by: Sequence[str]
-) -> tuple[list[Loaded], list[str]]:
-    """A table for each metric, and any notes on the tasks that lack one."""
+) -> tuple[list[Gathered], list[str]]:
+    """The results for each metric, and any notes on the tasks that lack one."""
     readings = {tuple(each.verbatim): each for each in options}
     found = {verbatim: read(results, each, by) for verbatim, each in readings.items()}
     gathered, remarks = [found[tuple(each.verbatim)] for each in options], list[str]()
     if len(options) > 1:
         gathered, remarks = tasks_scored(gathered, options, by)
-    return [load(results, *each) for each in zip(options, gathered, strict=True)], remarks
-
-
-def _analysis(loaded: Loaded, margin: Margin, non_inferior: bool, inference: Mapping[str, Any]) -> Analysis:
-    if non_inferior and loaded.better is None:
-        raise InputError(
-            f'nothing says which way "{loaded.metric}" is better; {SAY_WHICH}', key="--non-inferior"
-        )
-    verdict = {
-        "preset": "non_inferiority" if non_inferior else "equivalence" if loaded.better else "difference",
-        "better": loaded.better,
-        "margin": as_builtin(margin),
-    }
-    return loaded.analysis(verdict, inference)
+    return gathered, remarks

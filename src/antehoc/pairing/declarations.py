@@ -64,11 +64,22 @@ def check_finished(sources: Iterable[Source], table: Table) -> None:
             )
 
 
+def check_whole(sources: Iterable[Source]) -> None:
+    """A run that stopped as soon as it liked what it saw has no ordinary interval."""
+    for source in sources:
+        if source.log and source.log.early_stopping and source.rows.height < (source.declared.planned or 0):
+            raise InputError(
+                f"{source.name} stopped early, so it holds only its own verdict: give it to `compare` as the "
+                "one candidate, on one metric and all items. For anything else, run the task to its end"
+            )
+
+
 def check_declarations(sources: Sequence[Source], analysis: Analysis, name: str) -> None:
     if not (sources := sources_read(sources, analysis, name)):
         return
     table, contrasts = analysis.results[name], analysis.contrasts_on(name)
     check_finished(sources, table)
+    check_whole(sources)
     read = table.before_rename(part.name for each in contrasts for part in names(analysis.formula(each)))
     for column in sorted(read):
         for source in sources:

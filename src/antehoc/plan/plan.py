@@ -15,6 +15,8 @@ from antehoc.plan.command import spell
 from antehoc.plan.faults import blaming
 from antehoc.plan.fields import Names
 from antehoc.plan.section import Key, PlanError, Section
+from antehoc.plan.sequential import ITEMS
+from antehoc.plan.span import Span, span_of
 from antehoc.plan.stage import Cell, Name, Stage
 
 MAX_CELLS = 1_000_000
@@ -92,7 +94,7 @@ class Plan(Analysis):
         """Each stage's cells. A gate counts as one."""
         cells: dict[str, list[Cell]] = {}
         for stage in self.stages:
-            points = [dict(zip(stage.matrix, row, strict=True)) for row in product(*stage.matrix.values())]
+            points = [dict(zip(stage.axes, row, strict=True)) for row in product(*stage.axes.values())]
             parents: list[Cell] | list[None] = cells[stage.each] if stage.each else [None]
             cells[stage.name] = [
                 Cell(stage.name, (parent.values if parent else {}) | point, parent)
@@ -100,6 +102,11 @@ class Plan(Analysis):
                 for point in points
             ]
         return cells
+
+    @cached_property
+    def span(self) -> Span | None:
+        """What the sequential stage bears on, if there is one."""
+        return span_of(self)
 
     @cached_property
     def seal_names(self) -> list[str]:
@@ -127,6 +134,7 @@ class Plan(Analysis):
                     rule.when, self.stages[: index + 1], ("stage", index, "stop", place, "when")
                 )
         self._check_budget()
+        _ = self.span
         if not self.stages:
             self.check_facts(())
         return self
@@ -146,9 +154,9 @@ class Plan(Analysis):
 
     def _axes(self, stage: Stage, earlier: dict[str, Axes], key: Key) -> Axes:
         inherited = earlier[stage.each] if stage.each else {}
-        if twice := next((name for name in stage.matrix if name in inherited), None):
+        if twice := next((name for name in stage.axes if name in inherited), None):
             raise PlanError((*key, "matrix", twice), f'"{twice}" comes from stage "{stage.each}" already')
-        axes = {**inherited, **stage.matrix}
+        axes = {**inherited, **stage.axes}
         if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
             raise PlanError((*key, "matrix"), f"makes {count:,} cells; the limit is {MAX_CELLS:,}")
         return axes
@@ -156,6 +164,7 @@ class Plan(Analysis):
     def _check_fields(self, stage: Stage, axes: Collection[str], key: Key) -> None:
         meanings = {
             "folder": ["out", "in"] if stage.each else ["out"],
+            "file": [ITEMS] if stage.takes_items else [],
             "matrix value": axes,
             "parameter": self.params_of(stage),
             "stage": [each.name for each in self.before(stage) if not each.gate],

@@ -14,6 +14,7 @@ from antehoc.plan.budget import Duration, Memory
 from antehoc.plan.fields import Names
 from antehoc.plan.gate import Gate
 from antehoc.plan.section import PlanError, Scalar, Section
+from antehoc.plan.sequential import LOOK, Sequential
 
 
 def _name(text: str) -> str:
@@ -64,6 +65,8 @@ class Stage(Section):
     """One cell runs for each combination of these values."""
     each: str | None = None
     """An earlier stage: one cell runs for each of its cells."""
+    sequential: Sequential | None = None
+    """Look at the results on the way, and stop once the verdicts are clear."""
     when: str | None = None
     """Run only if this holds, of the verdicts and facts known by then."""
     stop: tuple[Stop, ...] = ()
@@ -94,11 +97,23 @@ class Stage(Section):
         if self.call is not None and not re.fullmatch(r"\w+(\.\w+)*(?<!\.py):\w+", self.call):
             raise PlanError(("call",), 'write it as "module:function", such as "score:main"')
         if self.gate:
-            for key in ("when", "matrix", "each", "if_affordable", "opens", "seals", "env", "params"):
+            for key in (
+                "when",
+                "matrix",
+                "each",
+                "sequential",
+                "if_affordable",
+                "opens",
+                "seals",
+                "env",
+                "params",
+            ):
                 if getattr(self, key):
                     raise PlanError((key,), f"a gate judges every run the same way, so it takes no `{key}`")
-        if self.seals and (self.matrix or self.each):
+        if self.seals and (self.axes or self.each):
             raise PlanError(("seals",), "only a stage with one cell can make a seal")
+        if self.takes_items and LOOK in self.matrix:
+            raise PlanError(("matrix", LOOK), f'"{LOOK}" numbers the batches of items; rename this key')
         for key, values in self.matrix.items():
             if not values:
                 raise PlanError(("matrix", key), "needs at least one value")
@@ -109,6 +124,16 @@ class Stage(Section):
         except ValueError as error:
             raise PlanError(("run" if self.run is not None else "env",), str(error)) from None
         return self
+
+    @property
+    def takes_items(self) -> bool:
+        return bool(self.sequential and self.sequential.items)
+
+    @property
+    def axes(self) -> dict[str, tuple[Scalar, ...]]:
+        """The matrix, with the number of the look if each takes a batch of items."""
+        looks = range(1, self.sequential.most_looks + 1) if self.sequential and self.takes_items else ()
+        return self.matrix | ({LOOK: tuple(looks)} if looks else {})
 
     @cached_property
     def arguments(self) -> list[str]:

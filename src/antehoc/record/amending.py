@@ -15,6 +15,7 @@ from antehoc.record.paths import PLAN
 from antehoc.record.secrets import is_answer_column
 from antehoc.record.snapshot import Snapshot, plan_document
 from antehoc.record.survey import Survey
+from antehoc.record.turns import Turns
 
 _CODE = (".py", ".sh", ".R", ".jl", ".js", ".c", ".cpp", ".cu", ".rs")
 
@@ -57,6 +58,7 @@ def _stale(
     old, plan, complete = history.version.snapshot, new.plan, history.surviving(kept).keys()
     begun = complete | history.resumable
     stale: list[str] = []
+    turns = Turns(plan)
     moving: set[str] = set()  # stages whose outputs will not be what they were
     for stage in plan.stages:
         cells = [cell.name for cell in plan.cells[stage.name]]
@@ -70,7 +72,9 @@ def _stale(
             affected = differs or not moving.isdisjoint(plan.upstream(stage))
             stale += [cell for cell in cells if cell in begun and (affected or cell in damaged)]
         unchanged = existed and cells == [cell.name for cell in old.plan.cells[stage.name]]
-        if stage.name not in history.skipped and not (unchanged and set(cells) <= complete - set(stale)):
+        # Cells that no look called for are not missed. `History` sees to it if the stop moves.
+        needed = complete & set(cells) if turns.bears_on(stage.name) else set(cells)
+        if stage.name not in history.skipped and not (unchanged and needed <= complete - set(stale)):
             moving.add(stage.name)
     return stale
 
@@ -96,6 +100,9 @@ def surviving_tables(
         for name in history.tables
         if name in plan.results
         and source(old, name) == source(plan, name)
+        and not any(
+            Turns(each).bears_on(stage) for each in (old, plan) for stage in each.results[name].stages
+        )
         and (released or plan.recorded_columns(name) <= old.recorded_columns(name))
         and all(stage not in history.skipped for stage in plan.results[name].stages)
         and stale.isdisjoint(cell.name for stage in plan.results[name].stages for cell in plan.cells[stage])
@@ -114,6 +121,8 @@ def has_first_plans_rows(history: History) -> bool:
     unless a cell or a table then gave fewer rows.
     """
     first, now = history.versions[0].snapshot, history.version.snapshot
+    if first.plan.span or now.plan.span:  # its looks would have stopped elsewhere
+        return False
     before, after = (
         replace(each, files={name: own for name, own in each.files.items() if not name.endswith(_CODE)})
         for each in (first, now)

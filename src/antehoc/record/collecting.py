@@ -16,12 +16,15 @@ from antehoc.pairing.preparing import prepare
 from antehoc.pairing.refusals import RepeatedRowsError, Setting, UnsettledError
 from antehoc.plan.command import spell
 from antehoc.plan.plan import Plan
+from antehoc.plan.sequential import LOOK
 from antehoc.plan.stage import Cell
 from antehoc.plan.table import QUESTION_HASH
 from antehoc.record.cell_rows import cell_sources
+from antehoc.record.looks import Looking
 from antehoc.record.matching import check_even
 from antehoc.record.paths import PLAN
 from antehoc.record.secrets import is_answer_column
+from antehoc.record.store import Record
 from antehoc.record.unlinking import must_unlink, unlinked
 from antehoc.verdict.batches import gather
 from antehoc.verdict.decision import decide
@@ -40,7 +43,7 @@ def read_cell(plan: Plan, name: str, cell: Cell, out: Path) -> Part:
     return _part(plan, name, cell_sources(plan, name, cell, out))
 
 
-def stage_table(plan: Plan, name: str, cells: Mapping[str, Part]) -> pl.DataFrame:
+def stage_table(plan: Plan, name: str, cells: Mapping[str, Part], looking: Looking | None) -> pl.DataFrame:
     """The table to record, from the rows of every cell that ran, by the cell's name."""
     table = plan.results[name]
     ran = [[cell for cell in plan.cells[stage] if cell.name in cells] for stage in table.stages]
@@ -53,8 +56,12 @@ def stage_table(plan: Plan, name: str, cells: Mapping[str, Part]) -> pl.DataFram
     matrix = list(dict.fromkeys(key for stage in ran for cell in stage for key in cell.values))
     whole = Part(stack([part.rows for part in parts]), [log for part in parts for log in part.logs])
     rows = _prepared(plan, name, whole, matrix)
+    if looking:
+        rows = looking.numbered(name, rows)
     _explain_repeats(plan, name, rows)
-    return _publishable(plan, name, rows, matrix, hashed=QUESTION_HASH in whole.rows)
+    return _publishable(
+        plan, name, rows, [*matrix, *[LOOK] * bool(looking)], hashed=QUESTION_HASH in whole.rows
+    )
 
 
 def files_table(plan: Plan, name: str, folder: Path) -> tuple[pl.DataFrame, list[Path]]:
@@ -82,14 +89,14 @@ def pilot_table(plan: Plan, name: str, pattern: str, folder: Path) -> pl.DataFra
         return _prepared(plan, name, _part(plan, name, sources), ())
 
 
-def rebuild(plan: Plan, name: str, folder: Path, work: Path, skipped: Collection[str] = ()) -> pl.DataFrame:
+def rebuild(record: Record, name: str, folder: Path, work: Path) -> pl.DataFrame:
     """A table as it would be recorded now, from the study's result files or its cells' folders."""
+    plan = record.history.plan
     if not (stages := plan.results[name].stages):
         return files_table(plan, name, folder)[0]
-    cells = [cell for stage in stages if stage not in skipped for cell in plan.cells[stage]]
-    return stage_table(
-        plan, name, {cell.name: read_cell(plan, name, cell, work / cell.name) for cell in cells}
-    )
+    cells = [cell for stage in stages for cell in record.history.cells(stage)]
+    parts = {cell.name: read_cell(plan, name, cell, work / cell.name) for cell in cells}
+    return stage_table(plan, name, parts, Looking(record) if plan.span else None)
 
 
 def check_recorded(plan: Plan, name: str, rows: pl.DataFrame) -> None:

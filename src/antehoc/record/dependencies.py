@@ -38,6 +38,10 @@ def inputs_of(snapshot: Snapshot, name: str, shrunk: int) -> str:
         if stage.call or key in stage.fields
     }
     sealed = [plan.sealed.get(seal) for seal in stage.opens]
+    if stage.takes_items and (span := plan.span):  # all that decides which ids each cell is given
+        groups = span.design.unit[0], span.design.cluster, span.design.strata, span.design.strata_weight
+        listing = snapshot.files.get(name_of(str(span.settings.items)))
+        definition["items"] = [listing, span.settings.looks, plan.inference.seed, groups]
     return json.dumps(
         [definition, params, sealed, plan.upstream(stage), plan.root, _used(snapshot, stage)], sort_keys=True
     )

@@ -137,6 +137,27 @@ class Shrunk(_Event):
     left: float
 
 
+class Figures(_Value):
+    """A contrast at one look."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+
+
+class Looked(_Event):
+    """The verdicts of a sequential stage were read on the units that were in."""
+
+    event: Literal["looked"] = "looked"
+    look: int
+    planned: tuple[int, ...]
+    """How many seeds, items or clusters are in by each look, taken or not."""
+    contrasts: dict[str, Figures]
+    verdicts: dict[str, str]
+    stopped: Literal["", "decided", "futile", "exhausted"] = ""
+
+
 class Collected(_Event):
     """A result table entered the record."""
 
@@ -185,6 +206,7 @@ Event = Annotated[
     | Finished
     | Skipped
     | Shrunk
+    | Looked
     | Collected
     | Concluded
     | Timestamped

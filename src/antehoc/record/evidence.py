@@ -48,6 +48,14 @@ def facts(record: Record, stages: Iterable[Stage] | None = None) -> dict[str, Sc
     return record.history.facts(stages) | {SEALS_INTACT: record.history.seals_intact}
 
 
+def facts_at_a_look(record: Record) -> dict[str, Scalar | None]:
+    history, span = record.history, record.history.plan.span
+    assert span is not None
+    stage = history.plan.stage(span.stage)
+    so_far = history.facts([*history.plan.before(stage), stage], so_far=True)
+    return so_far | {SEALS_INTACT: history.seals_intact}
+
+
 def holds(record: Record, when: str, known: Iterable[Stage]) -> bool | None:
     """Whether a condition holds, given these stages' facts. None if it reaches an undefined value."""
     from antehoc.verdict import rules
@@ -160,4 +168,8 @@ def _decide(
         skipped = [stage for stage in plan.results[name].stages if stage in history.skipped]
         absent[name] = f'stage "{skipped[0]}" was skipped' if skipped else f'the table "{name}" has no rows'
     with in_file(PLAN):
+        if history.turns.stopped:
+            from antehoc.record.looks import Looking
+
+            return Looking(record).decide(history.turns.number, present, given, absent)
         return decide(plan, present, given, absent, released=(format or history.format) == 1)

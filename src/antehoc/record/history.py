@@ -11,6 +11,7 @@ from antehoc.record import events
 from antehoc.record.openings import Openings
 from antehoc.record.sightings import most, shown_by
 from antehoc.record.snapshot import Snapshot
+from antehoc.record.turns import Turns
 
 
 class OrderError(Exception):
@@ -23,6 +24,7 @@ class Version:
 
     frozen: events.Frozen
     snapshot: Snapshot
+    turns: Turns
     concluded: events.Concluded | None = None
 
     @property
@@ -62,6 +64,7 @@ class History:
         self._left: Counter[str] = Counter()  # by stage, the cells that are not complete
         self._skipped_before: set[str] = set()
         self._ever_complete: set[str] = set()
+        self._built_on: set[str] = set()  # the cells of a sequential stage that later stages last saw
 
     @property
     def version(self) -> Version:
@@ -70,6 +73,10 @@ class History:
     @property
     def plan(self) -> Plan:
         return self.version.snapshot.plan
+
+    @property
+    def turns(self) -> Turns:
+        return self.version.turns
 
     @property
     def format(self) -> int:
@@ -91,17 +98,28 @@ class History:
         return {name: digest for table in self.tables.values() for name, digest in table.sources.items()}
 
     def is_settled(self, stage: str) -> bool:
+        return self.is_up_to_date(stage) and (stage in self.skipped or not self.turns.takes_turns(stage))
+
+    def is_up_to_date(self, stage: str) -> bool:
+        """Whether no cell of a stage is left to run, at least before the next look."""
         return stage in self.skipped or not self._left[stage]
+
+    def cells(self, stage: str) -> list[Cell]:
+        """A stage's cells, less those that come after the next look, or after the stop."""
+        return [] if stage in self.skipped else list(filter(self.turns.counts, self.plan.cells[stage]))
 
     def done(self, stage: str) -> list[events.Finished]:
         """A stage's complete cells, in the plan's order."""
-        cells = [] if stage in self.skipped else self.plan.cells[stage]
-        return [self.complete[cell.name] for cell in cells if cell.name in self.complete]
+        return [self.complete[cell.name] for cell in self.cells(stage) if cell.name in self.complete]
 
-    def facts(self, stages: Iterable[Stage] | None = None) -> dict[str, Scalar | None]:
-        """What these stages, or all, have reported. A partial stage reports nothing, unless it stopped."""
+    def facts(self, stages: Iterable[Stage] | None = None, so_far: bool = False) -> dict[str, Scalar | None]:
+        """What these stages, or all, have reported. A partial stage reports nothing, unless it stopped.
+
+        With `so_far`, one that only waits for a look does report.
+        """
+        reports = self.is_up_to_date if so_far else self.is_settled
         names = [stage.name for stage in (self.plan.stages if stages is None else stages)]
-        finished = [each for name in names if self.is_settled(name) for each in self.done(name)]
+        finished = [each for name in names if reports(name) for each in self.done(name)]
         if self.halted and self._cells[self.halted.cell].stage in names:
             finished.append(self.halted)
         facts: dict[str, Scalar | None] = {}
@@ -175,6 +193,8 @@ class History:
                     event.step == self.shrunk + 1 <= len(self.plan.budget.shrink), "it is not the next step"
                 )
                 self.shrunk = event.step
+            case events.Looked():
+                self._look(event)
             case events.Collected():
                 self._collect(event)
             case events.Concluded():
@@ -197,7 +217,7 @@ class History:
         self.complete = self.surviving(event.kept)
         self.dropped |= {cell: self.complete[cell] for cell in event.rerun if cell in self.complete}
         self.resumable &= set(event.resumable)
-        self.versions.append(Version(event, snapshot))
+        self.versions.append(Version(event, snapshot, Turns(snapshot.plan)))
         self._cells = {cell.name: cell for cells in self.plan.cells.values() for cell in cells}
         self._skipped_before = (self._skipped_before | set(self.skipped)) & set(self.plan.cells)
         self.skipped, self.latest, self.halted = {}, {}, None
@@ -209,6 +229,7 @@ class History:
         stage = self._reach(self._cells[event.cell].stage)
         _require(event.cell not in self.complete and event.cell not in self.running, "it had run already")
         _require(event.attempt == self.attempts[event.cell] + 1, "it is not the next attempt")
+        _require(self.turns.counts(self._cells[event.cell]), "no look had called for it")
         if stage.name in self._skipped_before:
             self._skipped_before.remove(stage.name)
             self._forget_downstream(stage)
@@ -251,6 +272,24 @@ class History:
         self.skipped[stage.name] = event.reason
         self.openings.skip(stage)
 
+    def _look(self, event: events.Looked) -> None:
+        turns = self.turns
+        stages = turns.span.stages if turns.span else ()
+        _require(bool(stages), "the plan has no sequential stage")
+        stage = self._reach(stages[-1])
+        _require(not turns.stopped and event.look == turns.number, "it is not the next look")
+        _require(self.is_up_to_date(stage.name), "its cells were not complete")
+        _require(bool(event.stopped) or event.look < turns.most_looks, "the last look must stop")
+        turns.looks.append(event)
+        # After an amendment, cells may stand that come after the new stop.
+        late = {name for name, cell in self._cells.items() if turns.stopped and not turns.counts(cell)}
+        self._forget(late)
+        if turns.stopped:
+            counted = {cell.name for cell in self.cells(stage.name)}
+            if counted != self._built_on:
+                self._forget_downstream(*map(self.plan.stage, stages))
+            self._built_on = counted
+
     def _collect(self, event: events.Collected) -> None:
         _require(event.table in self.plan.results.keys() - self.tables.keys(), "no such table was due")
         _require(
@@ -269,18 +308,18 @@ class History:
         _require(name in self.plan.cells and name not in self.skipped, f'stage "{name}" was not due')
         _require(self.halted is None, "the study had been stopped")
         stage = self.plan.stage(name)
-        _require(
-            all(self.is_settled(each.name) for each in self.plan.before(stage)), "an earlier stage was open"
-        )
+        is_ready = self.is_up_to_date if self.turns.takes_turns(name) else self.is_settled
+        _require(all(is_ready(each.name) for each in self.plan.before(stage)), "an earlier stage was open")
         return stage
 
-    def _forget_downstream(self, changed: Stage) -> None:
-        """An amendment can flip a `when`; what was built on the old answer no longer counts."""
-        stale = {changed.name}
+    def _forget_downstream(self, *changed: Stage) -> None:
+        """An amendment can flip a `when` or move a stop; what was built on the old one no longer counts."""
+        sources = {stage.name for stage in changed}
+        stale = set(sources)
         for stage in self.plan.stages:
             if stale & set(self.plan.upstream(stage)) and stage.name not in self.version.frozen.kept:
                 stale.add(stage.name)
-        cells = {cell.name for name in stale - {changed.name} for cell in self.plan.cells[name]}
+        cells = {cell.name for name in stale - sources for cell in self.plan.cells[name]}
         self._forget(cells)
         self.resumable -= cells
         results = self.plan.results
@@ -290,7 +329,8 @@ class History:
 
     def _forget(self, cells: set[str]) -> None:
         self.complete = {name: each for name, each in self.complete.items() if name not in cells}
-        self._left = Counter(cell.stage for name, cell in self._cells.items() if name not in self.complete)
+        left = (cell for name, cell in self._cells.items() if name not in self.complete)
+        self._left = Counter(cell.stage for cell in left if self.turns.counts(cell))
 
 
 def _require(holds: bool, otherwise: str) -> None:

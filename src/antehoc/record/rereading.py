@@ -59,7 +59,7 @@ def reread(record: Record, name: str, is_older: bool = False) -> Reread:
     from antehoc.record.collecting import rebuild
 
     try:
-        rebuilt = rebuild(history.plan, name, home, work, history.skipped)
+        rebuilt = rebuild(record, name, home, work)
     except InputError as error:
         is_partial = some_absent or some_new if table.files else not all(map(os.path.lexists, outputs))
         return Reread(False) if is_partial else Reread(True, f"its result files are refused: {error}")

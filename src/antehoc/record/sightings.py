@@ -20,6 +20,8 @@ def shown_by(event: events.Event) -> events.Seen:
     match event:
         case events.Concluded() if event.state != "stopped":
             return "verdicts"
+        case events.Looked():
+            return "verdicts"
         case events.Opened():
             return "seals"
         case events.Finished() if event.outputs or event.printed or event.result in ("complete", "stopped"):

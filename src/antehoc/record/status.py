@@ -15,6 +15,7 @@ from antehoc.record.amending import dropped_cells, has_first_plans_rows
 from antehoc.record.history import Version
 from antehoc.record.sightings import most
 from antehoc.record.store import OUTCOME, Record
+from antehoc.verdict.course import Course
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 from antehoc.verdict.ranks import Ranks
 
@@ -102,6 +103,8 @@ class Status(Shown):
     """By whose rules the current version is judged."""
     doubts: tuple[str, ...] = ()
     """Why the verdict cannot be counted on, though the record bears it out. From `run` and `audit`."""
+    course: Course | None = None
+    """The looks of a sequential stage, once it has taken any."""
 
     @property
     def contrasts(self) -> dict[str, Estimate]:
@@ -143,6 +146,7 @@ class Status(Shown):
             "stages": [asdict(stage) for stage in self.stages],
             "amendments": [asdict(amendment) for amendment in self.amendments],
             "earlier": earlier,
+            "course": self.course and self.course.to_json(),
         }
 
 
@@ -182,6 +186,7 @@ def status_of(record: Record, running: bool = False, outcomes: Mapping[int, dict
         lost=most(event.seen for event in history.events if isinstance(event, events.Lost)),
         seals_intact=history.seals_intact,
         format=history.format,
+        course=history.turns.course(),
     )
 
 
@@ -216,7 +221,7 @@ def _stage_status(record: Record, stage: str) -> StageStatus:
         counters.update(each.counters)
     return StageStatus(
         name=stage,
-        cells=len(history.plan.cells[stage]),
+        cells=len(history.turns.planned_cells(stage)),
         complete=len(history.done(stage)),
         attempts=sum(count for cell, count in history.attempts.items() if stage_of(cell) == stage),
         failed=sum(each.result in ("failed", "interrupted") for each in ended),

@@ -66,6 +66,7 @@ def survey(study_paths: StudyPaths, plan: Plan | None = None) -> Survey:
         *(name_of(path, folder) for path in plan.sealed.values()),
     }
     copies, withheld = publishing.copies({name: paths[name] for name in public | {PLAN}})
+    copies = dict(sorted((copies | _items_copy(plan, folder)).items()))
     hasher = Hasher()
     hashes = {
         name: hash_bytes(copies[name]) if name in copies else hasher.file(path)
@@ -195,6 +196,8 @@ def _declared(plan: Plan, folder: Path) -> Iterator[str]:
     listed += [(f"sealed.{name}", path) for name, path in plan.sealed.items()]
     listed += [("approval.signers", plan.approval.signers)] if plan.approval else []
     listed += [("rehearsal.pilot", plan.rehearsal.pilot)] if plan.rehearsal and plan.rehearsal.pilot else []
+    if plan.span and plan.span.settings.items:
+        listed.append((f"stage.{plan.span.stage}.sequential.items", plan.span.settings.items))
     free = tuple(f"{name_of(path, folder)}/" for path in plan.unpinned)
     for key, path in listed:
         if not (folder / path).exists():
@@ -232,6 +235,16 @@ def _refuse_clear_seals(plan: Plan, folder: Path, hashes: dict[str, str]) -> Non
                 f"{clear[0]}: is the clear copy of the seal {path.name}, and any stage could read it; "
                 "move it out of the study"
             )
+
+
+def _items_copy(plan: Plan, folder: Path) -> dict[str, bytes]:
+    """The audit needs a sequential stage's ids, to know which were due at each look."""
+    if plan.span is None or (name := plan.span.settings.items) is None:
+        return {}
+    from antehoc.record.looks import Items
+
+    Items(plan, folder / name)
+    return {name_of(name, folder): (folder / name).read_bytes()}
 
 
 def _check_uses(plan: Plan, hashes: dict[str, str]) -> None:

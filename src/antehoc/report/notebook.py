@@ -31,6 +31,7 @@ from antehoc.report.numerals import digits, minus, numerals, percent
 from antehoc.report.terminal.rehearsal import power_notes, size
 from antehoc.report.terminal.status import render_audit, render_check, render_status
 from antehoc.report.wording import sentence, why_post_hoc
+from antehoc.sequential import Sequential
 from antehoc.verdict.gate.decision import GateResult
 from antehoc.verdict.outcome import Estimate
 
@@ -48,6 +49,13 @@ document.register(Comparison, comparison_document)
 document.register(ReleaseCheck, release_document)
 document.register(Leaderboard, leaderboard_document)
 document.register(GateResult, gate_document)
+
+
+@document.register
+def _sequential(watch: Sequential) -> Document:
+    if watch.stopped:
+        return comparison_document(watch.result)
+    return Document.of("Sequential", watch.course.summary(), [], {})
 
 
 @document.register

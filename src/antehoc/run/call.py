@@ -21,6 +21,7 @@ def main(job_file: Path) -> None:
     job = json.loads(job_file.read_bytes())
     parent = Path(job["parent"]) if job["parent"] else None
     context = Context(job["params"], job["cell"], Path(job["out"]), parent, Path(job["stage_file"]))
+    context.items = Path(job["items"]) if job.get("items") else None
     module, _, function = job["call"].partition(":")
     sys.path.insert(0, str(Path.cwd()))
     del sys.argv[1:]

@@ -22,6 +22,7 @@ from antehoc.run.clock import Clock
 from antehoc.run.collecting import BadRowsError, Collector
 from antehoc.run.display import Display
 from antehoc.run.executors import Executor, LocalExecutor
+from antehoc.run.gate_watch import GateWatch
 from antehoc.run.jobs import Jobs
 from antehoc.run.process import Ending, Job, over_limit
 from antehoc.run.snapshot.reads import Reads, UnfrozenError
@@ -52,16 +53,18 @@ class StageRun:
     def __init__(self, session: Session, stage: Stage) -> None:
         self._session, self._stage = session, stage
         self._record, self._history = session.record, session.record.history
-        self._jobs = Jobs(session.record, stage, session.site)
+        looking = session.collector.looking if stage.takes_items else None
+        self._jobs = Jobs(session.record, stage, session.site, looking and looking.items)
+        self._watch = GateWatch(session.record, stage)
         self._under_way: dict[str, tuple[Cell, Job]] = {}
-        self._facts = self._history.facts(self._history.plan.before(stage))
+        self._facts = self._history.facts(self._history.plan.before(stage), so_far=True)
         self._error: AntehocError | None = None
         self._out_of_time = ""
 
     def run(self) -> str:
         """Run the cells that are not complete. The answer is why the budget stops the study, if it does."""
         history, executor = self._history, self._session.executor
-        cells = history.plan.cells[self._stage.name]
+        cells = history.cells(self._stage.name)
         waiting = deque(
             cell for cell in cells if cell.name not in history.complete and cell.name not in history.running
         )
@@ -130,7 +133,9 @@ class StageRun:
             or len(endings) < len(self._under_way)
             or any(each.failure for each in endings.values())
         ):
-            self._out_of_time = self._out_of_time or clock.exhausted(self._stage.name)
+            self._out_of_time = (
+                self._out_of_time or clock.exhausted(self._stage.name) or self._watch.reason(self._under_way)
+            )
         for name, ending in endings.items():
             self._finish(*self._under_way.pop(name), ending)
         if self._out_of_time or self._history.halted:

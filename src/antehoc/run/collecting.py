@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from antehoc.errors import InputError
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from antehoc.record.collecting import Part
+    from antehoc.record.looks import Looking
 
 
 class BadRowsError(InputError):
@@ -26,6 +28,28 @@ class Collector:
         self._read: dict[tuple[str, str], Part] = {}
         self._inherited = list(record.history.tables) if len(record.history.versions) > 1 else []
 
+    @cached_property
+    def looking(self) -> "Looking | None":
+        if self._plan.span is None:
+            return None
+        from antehoc.record.looks import Looking
+
+        return Looking(self._record)
+
+    def look(self) -> None:
+        """Take the sequential stage's next look, at its tables as they would be recorded now."""
+        from antehoc.record.tables import as_stored
+
+        assert self.looking is not None
+        span, record = self.looking.span, self._record
+        self.collect(span.reads)
+        growing = {name: self._stage_rows(name) for name in span.reads if name in span.tables}
+        tables = evidence.tables(record, span.reads)
+        tables |= {name: as_stored(rows) for name, rows in growing.items() if rows.height}
+        record.append(
+            self.looking.look(record.history.turns.number, tables, evidence.facts_at_a_look(record))
+        )
+
     def check(self, cell: Cell) -> dict[str, int]:
         """Read a cell's rows as soon as it ends, so that bad ones fail that cell. Count them by table."""
         counts = {}
@@ -33,6 +57,8 @@ class Collector:
             if cell.stage in table.stages:
                 try:
                     self._read[name, cell.name] = self._cell_rows(name, cell)
+                    if self.looking:
+                        self.looking.check_cell(name, cell, self._read[name, cell.name].rows)
                 except InputError as error:
                     raise BadRowsError(str(error)) from None
                 counts[name] = self._read[name, cell.name].rows.height
@@ -47,6 +73,7 @@ class Collector:
                 continue
             if table.stages and all(map(history.is_settled, table.stages)):
                 self._store(name, self._stage_rows(name), {})
+                self._read = {key: part for key, part in self._read.items() if key[0] != name}
             elif table.files and name in wanted_files:
                 self._store(name, *self._file_rows(name))
 
@@ -67,14 +94,12 @@ class Collector:
     def _stage_rows(self, name: str) -> "pl.DataFrame":
         from antehoc.record.collecting import stage_table
 
-        stages = [
-            each for each in self._plan.results[name].stages if each not in self._record.history.skipped
-        ]
-        cells = [cell for stage in stages for cell in self._plan.cells[stage]]
+        history = self._record.history
+        cells = [cell for stage in self._plan.results[name].stages for cell in history.cells(stage)]
         unread = [cell for cell in cells if (name, cell.name) not in self._read]
         self._read |= {(name, cell.name): self._cell_rows(name, cell) for cell in unread}
-        parts = {cell.name: self._read.pop((name, cell.name)) for cell in cells}
-        return stage_table(self._plan, name, parts)
+        parts = {cell.name: self._read[name, cell.name] for cell in cells}
+        return stage_table(self._plan, name, parts, self.looking)
 
     def _file_rows(self, name: str) -> "tuple[pl.DataFrame, dict[str, str]]":
         from antehoc.record.collecting import files_table

@@ -32,6 +32,8 @@ class Context:
     """The folder of the `each` parent."""
     _stage_file: Path | None = None
     _report: dict[str, Any] = field(default_factory=lambda: {"facts": {}, "counters": {}, "forecasts": {}})
+    items: Path | None = None
+    """In a stage that is sequential over items, the file of the ids to score now."""
 
     @cached_property
     def _stage(self) -> dict[str, Any]:

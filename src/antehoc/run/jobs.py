@@ -5,9 +5,11 @@ import math
 import re
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from antehoc.plan import command
 from antehoc.plan.budget import size
+from antehoc.plan.sequential import ITEMS
 from antehoc.plan.stage import Cell, Stage
 from antehoc.progress import PROGRESS_FILE
 from antehoc.record import events, seals
@@ -19,6 +21,9 @@ from antehoc.run import call
 from antehoc.run.process import Job
 from antehoc.run.snapshot.site import Site
 
+if TYPE_CHECKING:
+    from antehoc.record.looks import Items
+
 PROGRESS = "progress.json"
 _OVERRIDE = re.compile(r"[+~]*\w[\w.@/]*=[^'\"]")
 
@@ -26,7 +31,8 @@ _OVERRIDE = re.compile(r"[+~]*\w[\w.@/]*=[^'\"]")
 class Jobs:
     """What all cells of one stage share."""
 
-    def __init__(self, record: Record, stage: Stage, site: Site) -> None:
+    def __init__(self, record: Record, stage: Stage, site: Site, items: "Items | None" = None) -> None:
+        self._items = items
         self._record, self._stage, self._site = record, stage, site
         self._layout, self._plan = record.paths, record.history.plan
         self._params = self._plan.params_of(stage, record.history.shrunk)
@@ -47,11 +53,10 @@ class Jobs:
             folder.mkdir(parents=True, exist_ok=True)
         history, work = self._record.history, self._layout.work
         shared = {
-            "facts": history.facts(map(self._plan.stage, self._plan.upstream(self._stage))),
+            "facts": history.facts(map(self._plan.stage, self._plan.upstream(self._stage)), so_far=True),
             "cells": {
-                name: [] if name in history.skipped else [(cell.values, work / cell.name) for cell in cells]
-                for name, cells in self._plan.cells.items()
-                if name in self._plan.upstream(self._stage)
+                name: [(cell.values, work / cell.name) for cell in history.cells(name)]
+                for name in self._plan.upstream(self._stage)
             },
             "opened": self._opened,
             "sealing": self._sealing,
@@ -70,6 +75,8 @@ class Jobs:
         folder.mkdir(parents=True, exist_ok=True)
         folders = {name: work / name for name in self._plan.cells} | self._opened | self._sealing
         folders |= {"out": work / cell.name} | ({"in": work / cell.parent.name} if cell.parent else {})
+        if self._items:
+            folders[ITEMS] = self._items.write(cell, folder)
         is_resumed = self._stage.resumable and cell.name in self._record.history.resumable
         start = self._site.enter(
             cell.name, self._layout.attempt(cell.name, attempt - 1) if is_resumed else None
@@ -77,7 +84,12 @@ class Jobs:
         values: dict[str, object] = {name: str(path) for name, path in folders.items()}
         values |= self._params | cell.values
         if self._stage.call:
-            arguments = [self.python, "-P", call.__file__, str(self._write_call(cell, folder))]
+            arguments = [
+                self.python,
+                "-P",
+                call.__file__,
+                str(self._write_call(cell, folder, folders.get(ITEMS))),
+            ]
         else:
             arguments = [self._argument(each, values, cell) for each in self._stage.arguments]
             arguments[0] = self.python if arguments[0] in ("python", "python3") else arguments[0]
@@ -126,7 +138,7 @@ class Jobs:
         for name in self._opened:
             self._record.append(events.Opened(seal=name, stage=self._stage.name))
 
-    def _write_call(self, cell: Cell, folder: Path) -> Path:
+    def _write_call(self, cell: Cell, folder: Path, items: Path | None) -> Path:
         work = self._layout.work
         job = {
             "call": self._stage.call,
@@ -135,6 +147,7 @@ class Jobs:
             "out": work / cell.name,
             "parent": cell.parent and work / cell.parent.name,
             "stage_file": self._stage_file,
+            "items": self._items and items,
         }
         if not (folder / call.JOB).exists():
             (folder / call.JOB).write_text(json.dumps(job, default=str))

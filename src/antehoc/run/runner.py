@@ -93,13 +93,28 @@ def _run_stages(session: Session) -> str:
     """Run the stages in order. The answer is why the study stops; empty if it reached its end."""
     history = session.record.history
     for stage in history.plan.stages:
-        over = _settle(session, stage) if not history.halted or history.running else ""
+        settle = _take_turns if history.turns.takes_turns(stage.name) else _settle
+        over = settle(session, stage) if not history.halted or history.running else ""
         if history.halted and not history.is_settled(stage.name):
             return history.halted.reason
         if reason := over or _after(session, stage):
             return reason
     session.collector.collect(wanted_files=history.plan.results)
     return ""
+
+
+def _take_turns(session: Session, first: Stage) -> str:
+    """Run a sequential stage, and any that take turns with it, from look to look until one stops them."""
+    history, span = session.record.history, session.record.history.plan.span
+    assert span is not None
+    while not history.is_settled(span.stage):
+        for name in span.stages:
+            if (over := _settle(session, history.plan.stage(name))) or history.halted:
+                return over
+        if span.stage not in history.skipped:
+            session.collector.look()
+            session.say(f"{span.stage}: {(course := history.turns.course()) and course.progress()}")
+    return _settle(session, first)
 
 
 def _settle(session: Session, stage: Stage) -> str:
@@ -110,12 +125,13 @@ def _settle(session: Session, stage: Stage) -> str:
         record.append(events.Skipped(stage=stage.name, reason=why))
         session.say(f"{stage.name}: skipped, {why}")
     _clear_out(record, stage)
-    if history.is_settled(stage.name):
+    if history.is_up_to_date(stage.name):
         return ""
     read = history.plan.upstream(stage)
     # Cells on a cluster must be followed to their end before an amendment can replace lost ones.
     _require_outputs(session, read if history.running else [*read, stage.name])
-    session.say(f"{stage.name}: {_describe(record, stage)}")
+    if not (history.turns.takes_turns(stage.name) and history.turns.looks):
+        session.say(f"{stage.name}: {_describe(record, stage)}")
     if stage.gate:
         pass_gate(record, stage, stage.gate, session.clock.spent)
         return ""
@@ -192,7 +208,8 @@ def _require_outputs(session: Session, stages: Iterable[str]) -> None:
 def _clear_out(record: Record, stage: Stage) -> None:
     """Set aside cells that an amendment dropped, so that a later stage cannot find them in `{stage}`."""
     folder, cells = record.paths.work / stage.name, record.history.plan.cells[stage.name]
-    wanted = {record.paths.work / cell.name for cell in cells}
+    kept = cells if record.history.turns.takes_turns(stage.name) else record.history.cells(stage.name)
+    wanted = {record.paths.work / cell.name for cell in kept}
     if stage.name in record.history.skipped:
         record.paths.set_aside(folder)
     elif cells[0].values and folder.is_dir():
@@ -201,6 +218,7 @@ def _clear_out(record: Record, stage: Stage) -> None:
 
 
 def _describe(record: Record, stage: Stage) -> str:
-    total, done = len(record.history.plan.cells[stage.name]), len(record.history.done(stage.name))
+    total, done = len(record.history.cells(stage.name)), len(record.history.done(stage.name))
     work = "judging curves" if stage.gate else counted(total - done, "cell")
+    work += " before the first look" if record.history.turns.takes_turns(stage.name) else ""
     return work + (f" left of {total:,}" if done else "")

@@ -25,6 +25,7 @@ from antehoc.stats.sample import Sample
 from antehoc.stats.statistic import Statistic
 from antehoc.stats.student import unseen_share
 
+CORRECTED = "control variates"
 _BLOCKS_PER_COEFFICIENT = 5
 _FEW = 5  # so few rows that differ from the rest can show nothing about the columns
 
@@ -92,7 +93,7 @@ def corrected(request: Request, design: Design, controls: Controls, rows: Codes)
     # A column that has matched y on every scored unit may still fail on units of a kind that was missed.
     unseen = (1 - share) * unseen_share(blocking.blocks, request.level) * min(scale, magnitude(y))
     low, high = value + min(around.low, -unseen), value + max(around.high, unseen)
-    interval = Interval(value, low, high, design.n, construction="control variates")
+    interval = Interval(value, low, high, design.n, construction=CORRECTED)
     return Corrected(interval, 1 / (growth * (1 - explained) + share * explained))
 
 

@@ -5,17 +5,17 @@ the last one holds wherever and whyever the looking stopped.
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING
 
 from antehoc import stats
-from antehoc.expression.parser import quote
 from antehoc.expression.tree import Node
 from antehoc.plan.analysis import Analysis
 from antehoc.stats.arrays import Codes
 from antehoc.stats.control import Controls, corrected
 from antehoc.verdict.contrasts import estimate_all, resampling_of, undefined
+from antehoc.verdict.course import Look
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import Facts, judge
 from antehoc.verdict.sample import Sample
@@ -25,55 +25,9 @@ from antehoc.verdict.settling import Forecast, Settling
 if TYPE_CHECKING:
     from antehoc.verdict.decision import Estimator
 
-Stopped = Literal["decided", "futile", "exhausted"]
-
-
-@dataclass(frozen=True)
-class Look:
-    number: int
-    """From 1."""
-    count: int
-    """The units, or clusters, that were in."""
-    outcome: Outcome
-    stopped: Stopped | None
-    """Why no look follows this one."""
-
-
-@dataclass(frozen=True)
-class Course:
-    """The looks that were taken, of those that were planned."""
-
-    schedule: Schedule
-    looks: tuple[Look, ...] = ()
-
-    @property
-    def stopped(self) -> Stopped | None:
-        return self.looks[-1].stopped if self.looks else None
-
-    @property
-    def share(self) -> float:
-        """Of the most that it could have cost."""
-        return self.looks[-1].count / self.schedule.counts[-1] if self.looks else 0.0
-
-    def then(self, look: Look) -> "Course":
-        return replace(self, looks=(*self.looks, look))
-
-    def to_json(self) -> dict[str, Any]:
-        def shown(look: Look) -> dict[str, Any]:
-            figures = ("value", "low", "high", "n", "level")
-            contrasts = look.outcome.contrasts.items()
-            return {
-                "count": look.count,
-                "contrasts": {name: {key: getattr(e, key) for key in figures} for name, e in contrasts},
-                "verdicts": {name: decision.label for name, decision in look.outcome.verdicts.items()},
-            }
-
-        planned = list(self.schedule.counts)
-        return {"stopped": self.stopped, "planned": planned, "looks": list(map(shown, self.looks))}
-
 
 class Monitor:
-    """Takes the looks of a schedule at the `tables` that grow; by default, all.
+    """Takes the looks of a schedule at the `tables` that grow, to settle `verdicts`; by default, all.
 
     `across_strata` says that the units of a look are drawn from all strata together. A stratum may then
     be all but absent from an early look, which therefore pools those that count by their size: a
@@ -85,15 +39,14 @@ class Monitor:
         analysis: Analysis,
         schedule: Schedule,
         tables: Collection[str] | None = None,
+        verdicts: Collection[str] | None = None,
         across_strata: bool = True,
     ) -> None:
         self.analysis, self.schedule, self._across_strata = analysis, schedule, across_strata
         self._overall = {name: undefined(analysis, name, None).level for name in analysis.contrast}
         growing = analysis.results if tables is None else tables
         self.contrasts = [name for name in analysis.contrast if analysis.table_name(name) in growing]
-        self.verdicts = [
-            name for name in analysis.verdict if analysis.needs(quote(name)).contrasts & set(self.contrasts)
-        ]
+        self.verdicts = list(analysis.verdict if verdicts is None else verdicts)
         self._analyses: dict[int, Analysis] = {}
 
     def analysis_at(self, number: int) -> Analysis:
@@ -131,7 +84,8 @@ class Monitor:
                 asked = undefined(analysis, name, None)
                 request = stats.Request(sample.statistic(formula), level=asked.level)
                 if found := corrected(request, self._as_sampled(number, sample).design, *known):
-                    estimates[name], worth[name] = replace(asked, **vars(found.interval)), found.worth
+                    estimates[name] = replace(asked, level=self._overall[name], **vars(found.interval))
+                    worth[name] = found.worth
                     del plain[name]
             if plain:
                 draws = resampling or resampling_of(analysis)
@@ -140,30 +94,29 @@ class Monitor:
 
     def read(self, number: int, outcome: Outcome, facts: Facts, worth: Mapping[str, float] = {}) -> Look:
         """Whether this outcome ends the looking. A unit of a corrected contrast is `worth` several."""
-        count = self.schedule.counts[number - 1]
         if number == len(self.schedule.counts):
-            return Look(number, count, outcome, "exhausted")
+            return Look(number, outcome, "exhausted")
         forecasts = {
-            name: self._forecast(name, outcome.contrasts.get(name), count, worth.get(name, 1.0))
+            name: self._forecast(name, outcome.contrasts.get(name), number, worth.get(name, 1.0))
             for name in self.contrasts
         }
-        settling, states = Settling(self.analysis, outcome, facts, forecasts), set()
+        settling, states = Settling(self.analysis, outcome, facts, forecasts), []
         for name in self.verdicts:
-            states.add(state := settling.of(name, self.schedule.futility))
-            if state is None:
-                break
-        if None in states or not states:
-            return Look(number, count, outcome, None)
-        return Look(number, count, outcome, "futile" if "futile" in states else "decided")
+            if (state := settling.of(name, self.schedule.futility)) is None:
+                return Look(number, outcome, None)
+            states.append(state)
+        return Look(number, outcome, "futile" if "futile" in states else "decided")
 
     def _levels(self, contrast: str) -> tuple[float, ...]:
         return self.schedule.levels(self._overall[contrast])
 
-    def _forecast(self, name: str, estimate: Estimate | None, count: int, worth: float) -> Forecast | None:
+    def _forecast(self, name: str, estimate: Estimate | None, number: int, worth: float) -> Forecast | None:
         if estimate is None or estimate.cause is not None:
             return None
-        blocks, share = self.schedule.blocks, min(worth * count / self.schedule.counts[-1], 1.0)
-        return Forecast.of(estimate, share, (min(count, blocks), blocks), self._levels(name)[-1])
+        counts, blocks, levels = self.schedule.counts, self.schedule.blocks, self._levels(name)
+        share = min(worth * counts[number - 1] / counts[-1], 1.0)
+        sizes = min(counts[number - 1], blocks), blocks
+        return Forecast.of(estimate, share, sizes, (levels[number - 1], levels[-1]))
 
     def _estimate(
         self,
@@ -176,7 +129,9 @@ class Monitor:
     ) -> dict[str, Estimate]:
         if any(name in self.contrasts for name in formulas):
             sample = self._as_sampled(number, sample)
-        return estimate_all(analysis, formulas, sample, resampling, robust)
+        estimates = estimate_all(analysis, formulas, sample, resampling, robust)
+        # The look's own level is only a means: what holds, wherever one stops, is the level of all.
+        return {name: replace(each, level=self._overall[name]) for name, each in estimates.items()}
 
     def _as_sampled(self, number: int, sample: Sample) -> Sample:
         design = sample.design

@@ -1,6 +1,5 @@
 """In which order units are taken, and after how many of them each look comes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,12 +7,11 @@ import numpy as np
 
 from antehoc import stats
 from antehoc.errors import InputError
+from antehoc.plan.sequential import Stopping
 from antehoc.stats.arrays import Codes
 from antehoc.stats.ordering import random_order
 from antehoc.stats.spending import look_levels
 
-LOOKS = 24
-FUTILITY = 0.03
 FIRST_SEED, FIRST_ITEM = 3, 30
 
 
@@ -27,37 +25,29 @@ class Schedule:
 
     blocks: int
     counts: tuple[int, ...]
-    futility: float = FUTILITY
+    futility: float
     """Give up once the chance of any claim by the last look is below this."""
 
     @classmethod
     def of(
-        cls,
-        blocks: int,
-        looks: int | Sequence[int] = LOOKS,
-        futility: float = FUTILITY,
-        *,
-        first: int | None = None,
-        least: int = 2,
-        repeats: int = 1,
+        cls, blocks: int, asked: Stopping, *, first: int | None = None, least: int = 2, repeats: int = 1
     ) -> Self:
-        """At most `looks` looks, spaced geometrically from `first`, or the listed ones; none before `least`.
+        """The listed looks, or else a number spaced geometrically from `first`; none before `least`.
 
-        >>> Schedule.of(500, looks=6).counts, Schedule.of(8).counts
+        >>> Schedule.of(500, Stopping(looks=6)).counts, Schedule.of(8, Stopping()).counts
         ((30, 53, 92, 162, 285, 500), (3, 4, 5, 6, 7, 8))
         """
-        if isinstance(looks, int):
-            first = first or (FIRST_ITEM if blocks >= 2 * FIRST_ITEM else FIRST_SEED)
-            first = min(max(first, least), blocks)
-            if blocks - first < looks:
-                looks = range(first, blocks)
-            else:
-                looks = np.geomspace(blocks, first, looks).round().astype(int).tolist()
-        elif beyond := [count for count in looks if count > blocks]:
-            raise InputError(f"there is no look after {beyond[0]:,} of {blocks:,} units", key="looks")
-        assert not isinstance(looks, int)
+        first = max(first or (FIRST_ITEM if blocks >= 2 * FIRST_ITEM else FIRST_SEED), least)
+        if isinstance(asked.looks, tuple):
+            counts = [count for count in asked.looks if count >= least]
+        elif blocks - first < asked.looks:
+            counts = list(range(first, blocks))
+        else:
+            counts = np.geomspace(blocks, first, asked.looks).round().astype(int).tolist()
+        if max(counts, default=0) > blocks:
+            raise InputError(f"there can be no look after {max(counts):,} of {blocks:,}", key="looks")
         passes = range(blocks, blocks * repeats + 1, blocks)
-        return cls(blocks, tuple(sorted({*(count for count in looks if count >= least), *passes})), futility)
+        return cls(blocks, tuple(sorted({*counts, *passes})), asked.futility)
 
     def levels(self, level: float) -> tuple[float, ...]:
         """The level of each look's interval, if all of them are to hold together at `level`."""
@@ -88,8 +78,3 @@ class Order:
     def first(self, count: int) -> Codes:
         """The rows of the first `count` blocks."""
         return np.flatnonzero(self.place < count)
-
-    def between(self, start: int, stop: int) -> Codes:
-        """The rows of the blocks from `start` up to `stop`, in the order that they are taken."""
-        rows = np.flatnonzero((self.place >= start) & (self.place < stop))
-        return rows[np.argsort(self.place[rows], kind="stable")]

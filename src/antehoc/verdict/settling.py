@@ -36,12 +36,14 @@ class Forecast:
     """Half the width of the last interval."""
 
     @classmethod
-    def of(cls, estimate: Estimate, share: float, blocks: tuple[int, int], level: float) -> "Forecast":
-        """`share` of the information is in, from the first count of `blocks`; `level` is the last look's."""
+    def of(
+        cls, estimate: Estimate, share: float, blocks: tuple[int, int], levels: tuple[float, float]
+    ) -> "Forecast":
+        """`share` of the information is in. `blocks` and `levels` are this look's, then the last's."""
         assert estimate.low is not None and estimate.high is not None
         now, last = (max(count - 1, 1) for count in blocks)
-        error = (estimate.high - estimate.low) / 2 / student_quantile((1 + estimate.level) / 2, now)
-        reach = error * sqrt(share) * student_quantile((1 + level) / 2, last)
+        error = (estimate.high - estimate.low) / 2 / student_quantile((1 + levels[0]) / 2, now)
+        reach = error * sqrt(share) * student_quantile((1 + levels[1]) / 2, last)
         units = round(estimate.n * blocks[1] / blocks[0])
         return cls(replace(estimate, n=units), error * sqrt(1 - share), reach)
 

@@ -15,6 +15,7 @@ from antehoc.report.document.blocks import (
 )
 from antehoc.report.document.figures.intervals import forest
 from antehoc.report.document.sections.estimates import units_and_seeds
+from antehoc.report.document.sections.looks import by_look
 from antehoc.report.document.sections.paper import for_a_paper
 from antehoc.report.document.sections.rules import how_decided
 from antehoc.report.document.sections.verdicts import Analysed, finding, label
@@ -45,6 +46,7 @@ def comparison_document(comparison: Comparison) -> Document:
     caption = f"Differences in {comparison.title} from {first.baseline}. {EXPLORATORY}"
     sections = {
         "Rules": how_decided(analysed, lead),
+        "Looks": by_look(analysed, comparison.course),
         "Units and seeds": units_and_seeds(analysed),
         "For a paper": for_a_paper(analysed, provenance, caption),
     }

@@ -16,6 +16,7 @@ from antehoc.record.store import Record
 from antehoc.report.document.blocks import Block, Bullets, Document, Group, Heading, Line, Paragraph, Span
 from antehoc.report.document.saving import Destination, format_named, save
 from antehoc.report.document.sections import caveats, curves, estimates, execution, outputs, verdicts
+from antehoc.report.document.sections.looks import by_look
 from antehoc.report.document.sections.paper import for_a_paper
 from antehoc.report.document.sections.ranks import rankings
 from antehoc.report.document.sections.rules import how_decided
@@ -89,6 +90,7 @@ def _document(found: Audit, record: Record) -> Document:
     sections = {
         "The gate that held": _gates(held),
         "Rules": how_decided(analysed, lead),
+        "Looks": by_look(analysed, found.course),
         "Units and seeds": estimates.units_and_seeds(analysed),
         "Contrasts": estimates.contrasts(analysed),
         "Gates": _gates({name: result for name, result in gates.items() if name not in held}),
@@ -116,6 +118,8 @@ def _opening(found: Audit, record: Record, analysed: verdicts.Analysed, lead: st
         remarks += ["post hoc"] if found.post_hoc else []
         remarks += ["in doubt"] if found.doubts else []
         yield verdicts.finding(analysed, lead, ", ".join(remarks))
+    if found.course:
+        yield Paragraph(found.course.summary(), "note")
     yield from caveats.credentials(found, history)
     yield from verdicts.overview({name: each for name, each in found.verdicts.items() if name != lead})
     yield from rankings(analysed)
@@ -138,6 +142,7 @@ def _caption(found: Audit, title: str) -> str:
         "Today's checks put the verdict in doubt.": found.doubts,
         "The results existed before the plan was frozen.": found.results_existed,
         "The study stopped early.": found.state == "stopped",
+        str(found.course and found.course.summary()): found.course,
     }
     digest = f"Plan digest {str(found.digest)[:12]}."
     parts = [title and sentence(title), digest, *(text for text, holds in caveats.items() if holds)]

@@ -1,0 +1,117 @@
+"""Stopping early over seeds: false winners on real runs, and the runs used beside AdaStop and a fixed design.
+
+    python benchmarks/stopping_seeds.py [--runs 200] [--seeds FILE.csv COLUMN ...] [--adastop]
+
+`--seeds` names a table of many runs of one set-up, so that any split of them is a true null. Otherwise
+scores are normal, and the effect is that for which 12 seeds an arm have 80% power, or twice it.
+`--adastop` needs `pip install adastop`.
+"""
+
+from functools import cache
+
+import numpy as np
+import polars as pl
+from replaying import WINNERS
+from scipy import optimize, stats
+from timing import options_parser, print_header, print_row
+
+from antehoc.plan.analysis import Analysis
+from antehoc.plan.sequential import Stopping
+from antehoc.plan.table import Table
+from antehoc.verdict.decision import decide
+from antehoc.verdict.looks import Monitor
+from antehoc.verdict.schedule import FIRST_SEED, Schedule
+
+SEEDS = 12
+DESIGNS = {"paired": True} | ({"unpaired": False} if "paired" in Table.model_fields else {})
+
+
+@cache
+def monitor(seeds, paired, looks):
+    analysis = Analysis.model_validate(
+        {
+            "results": {"arm": "arm", "unit": "seed"} | ({} if paired else {"paired": False}),
+            "contrast": {"gain": {"value": "mean(new.score) - mean(old.score)"}},
+            "verdict": {"main": {"preset": "equivalence", "on": "gain", "better": "higher"}},
+        }
+    )
+    return Monitor(analysis, Schedule.of(seeds, Stopping(looks=looks), first=FIRST_SEED), across_strata=False)
+
+
+def ours(old, new, paired, looks=24):
+    """Whether it names a winner, and the seeds an arm that it used. The looks are a plan's."""
+    looking = monitor(len(old), paired, looks)
+    for number, count in enumerate(looking.schedule.counts, 1):
+        arms, seeds = np.repeat(["old", "new"], count), np.tile(np.arange(count), 2)
+        rows = pl.DataFrame({"arm": arms, "seed": seeds, "score": np.concatenate([old[:count], new[:count]])})
+        outcome = decide(looking.analysis_at(number), {"results": rows}, estimator=looking.estimator(number))
+        if looking.read(number, outcome, {}).stopped:
+            break
+    return outcome.verdicts["main"].label in WINNERS, count
+
+
+def adastop(old, new, step, beta):
+    from adastop import MultipleAgentsComparator
+
+    test = MultipleAgentsComparator(n=step, K=len(old) // step, B=1000, alpha=0.05, beta=beta, seed=0)
+    for count in range(step, len(old) + 1, step):
+        test.partial_compare({"old": old[:count], "new": new[:count]}, verbose=False)
+        if test.is_finished:
+            break
+    return "equal" not in test.decisions.values(), count
+
+
+def planned_effect(paired):
+    """In standard deviations of the difference of two runs."""
+    freedom = SEEDS - 1 if paired else 2 * SEEDS - 2
+    critical = stats.t.ppf(0.975, freedom)
+    return optimize.brentq(lambda effect: stats.nct.sf(critical, freedom, effect * SEEDS**0.5) - 0.8, 0.1, 2)
+
+
+def savings(runs, with_adastop):
+    print_header("Design", "Method", "No effect", "As planned", "Twice that", words=2)
+    for design, paired in DESIGNS.items():
+        shared = 0.5 if paired else 0.0  # of a run's variance, the share that its seed fixes for both arms
+        methods = {
+            "fixed, 12 seeds": lambda old, new, paired=paired: ours(
+                old[:SEEDS], new[:SEEDS], paired, looks=1
+            ),
+            "sequential, up to 12": lambda old, new, paired=paired: ours(old[:SEEDS], new[:SEEDS], paired),
+            "sequential, up to 14": lambda old, new, paired=paired: ours(old[:14], new[:14], paired),
+        }
+        for step, most, beta in ((4, 12, 0), (4, 12, 0.2), (3, 15, 0), (3, 15, 0.2)) if with_adastop else ():
+            methods[f"AdaStop, n = {step}, up to {most}, β = {beta}"] = (
+                lambda old, new, step=step, most=most, beta=beta: adastop(old[:most], new[:most], step, beta)
+            )
+        seed, *own = np.random.default_rng(0).standard_normal((3, runs, 15))
+        old, new = (shared**0.5 * seed + (1 - shared) ** 0.5 * each for each in own)
+        effect = planned_effect(paired) * (2 * (1 - shared)) ** 0.5
+        for name, method in methods.items():
+            found = (np.mean(list(map(method, old, new + times * effect)), axis=0) for times in (0, 1, 2))
+            print_row(design, name, *(f"{wins:.1%}, {used:.1f} seeds" for wins, used in found))
+
+
+def false_winners(runs, path, columns):
+    table = pl.read_csv(path)
+    table = table.filter(pl.first().str.contains(r"\d"))  # the rows below the runs sum them up
+    sizes = (5, 8, SEEDS)
+    print_header("Design", "Score", *(f"Up to {size} seeds" for size in sizes), words=2)
+    for design, paired in DESIGNS.items():
+        for column in columns:
+            rng, scores = np.random.default_rng(0), table[column].to_numpy()
+            splits = ([rng.choice(scores, (2, size), replace=False) for _ in range(runs)] for size in sizes)
+            rates = (np.mean([ours(*split, paired)[0] for split in each]) for each in splits)
+            print_row(design, column, *(f"{rate:.1%}" for rate in rates))
+
+
+if __name__ == "__main__":
+    parser = options_parser(__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--seeds", nargs="+", metavar=("FILE", "COLUMN"))
+    parser.add_argument("--adastop", action="store_true")
+    options = parser.parse_args()
+    runs = 5 if options.quick else options.runs
+    if options.seeds:
+        false_winners(runs, options.seeds[0], options.seeds[1:])
+    else:
+        savings(runs, options.adastop)
