@@ -19,5 +19,8 @@ def test_any_value_comes_back_and_is_spelled_the_same(value):
 
 
 @given(values(st.text(st.characters(codec="utf-8", min_codepoint=1)), st.integers(1 - 2**53, 2**53 - 1)))
+@example([1.0, -0.0, 1e-5, 1e16, {"\U0001f600": 1, "\uff00": 2}])
+@example({"a": [0.5, 1e-4, 10.05], "b": "\x7f"})
+@example(1.0)
 def test_ordinary_value_needs_no_escape(value):
     assert canonical.dumps(value) == rfc8785.dumps(value)

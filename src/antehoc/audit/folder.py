@@ -60,6 +60,8 @@ def _check_inputs(record: Record, matched: list[str], hasher: Hasher, findings: 
             edited.append(name)
     if absent:
         findings.skip(f"inputs that are absent or outside the study: {listed(absent, most=3)}")
+    if lent := history.plan.unpinned:
+        findings.skip(f"what the plan leaves unpinned, which cells could read as it was: {listed(lent)}")
     if edited:
         findings.skip(f"files edited since freezing, which are not those that ran: {listed(edited, most=5)}")
 

@@ -16,10 +16,16 @@ import rfc8785
 _LARGEST = 2**53 - 1
 _INTEGER = "\0="
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
+_SPELLED_OTHERWISE = re.compile(r"[:,\[]-?(?:\d{16}|\d+\.0[,\]}]|[\d.]+e)")  # long, whole or with an exponent
 _ESCAPED = re.compile("\0([0-9a-f]{4})")
 
 
 def dumps(value: object) -> bytes:
+    # Python's own encoder is several times faster, and mostly gives the same.
+    plain = _ENCODER.encode(value)
+    if "\\u" not in plain and not _SPELLED_OTHERWISE.search(f":{plain},"):
+        return plain.encode()
     return rfc8785.dumps(_mapped(value, _escape))
 
 
