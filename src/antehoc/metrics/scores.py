@@ -100,8 +100,8 @@ def _average_precision(rows: Rows, /, rank: Floats, true: Floats) -> Measure:
 
 
 def _leverage(rank: Floats, true: Floats) -> float:
-    """A row is as a rule placed mid-way at worst, and not at the far end."""
-    return minority_leverage(rank, true) / 2
+    """A row that goes the other way seldom goes to the far end. The share was set by simulation."""
+    return 0.75 * minority_leverage(rank, true)
 
 
 def _of_ranks(measuring: Measuring) -> Metric:
