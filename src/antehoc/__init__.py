@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from antehoc.gating import gate as gate
     from antehoc.inputs.reading import read_rows as read_rows
     from antehoc.inputs.tables import read_sheet as read_sheet
-    from antehoc.metrics import Metric as Metric
     from antehoc.progress import track as track
     from antehoc.ranking import rank as rank
     from antehoc.record.splits import split as split
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
     from antehoc.sealing import seal as seal
     from antehoc.sequential import Sequential as Sequential
     from antehoc.sequential import stop_early as stop_early
-    from antehoc.stats.measures import of_sums as of_sums
     from antehoc.study import Study as Study
 
 # Names load on first use, so that `--help` and each cell's process pay only for what they touch.
@@ -35,7 +33,6 @@ _HOMES = {
     "AntehocError": "errors",
     "Context": "run.context",
     "InputError": "errors",
-    "Metric": "metrics",
     "RefusedError": "errors",
     "Sequential": "sequential",
     "Status": "record.status",
@@ -45,7 +42,6 @@ _HOMES = {
     "estimate": "estimation",
     "gate": "gating",
     "listed": "errors",
-    "of_sums": "stats.measures",
     "power": "rehearsal.power",
     "rank": "ranking",
     "read_rows": "inputs.reading",

@@ -7,6 +7,7 @@ from antehoc.metrics import Metric
 from antehoc.plan.stage import Stage
 from antehoc.run.executors import Executor, LocalExecutor
 from antehoc.run.process import Ending, Job
+from antehoc.stats.measures import of_sums
 
 __all__ = [
     "Declared",
@@ -21,4 +22,5 @@ __all__ = [
     "ResultFile",
     "Source",
     "Stage",
+    "of_sums",
 ]

@@ -1,7 +1,6 @@
 """In a study, the record keeps each unit's counts, and the audit needs nothing else."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -107,7 +106,6 @@ def test_every_metric_audits_without_its_texts_or_its_library(tmp_path):
     assert not any(word in table for word in ("secretive", "confidential", "hidden1"))
     assert "tok:13a" in table
     study.report(tmp_path / "report.html")
-    shutil.rmtree(study.paths.folder / "out")
     audit = subprocess.run([sys.executable, "-c", WITHOUT_LIBRARIES, study.paths.folder], capture_output=True)
     assert audit.returncode == 0, audit
 
@@ -120,6 +118,15 @@ def test_a_file_of_references_is_one_more_arm(tmp_path):
     assert outcome.contrasts["gain"].means == {"new": 0.25, "old": 0.75}
     assert set(study.rows()["arm"]) == {"new", "old"}
     assert "confidential" not in everything_in(tmp_path / "record")
+    assert study.audit().ok
+
+
+def test_an_amendment_counts_an_arm_that_was_not_counted(tmp_path, edit):
+    study = planned(tmp_path, "wer(new.said, new.meant) - wer(old.said, old.meant)", better="lower")
+    decided(study, {f"{arm}.jsonl": answers(skill) for arm, skill in (("old", 0.4), ("new", 0.9), ("best", 1))})
+    edit(tmp_path / "plan.toml", "wer(new.said, new.meant)", "wer(best.said, best.meant)")
+    study.amend("another candidate")
+    assert study.run(quiet=True).outcome.contrasts["gain"].means["best"] == 0
     assert study.audit().ok
 
 

@@ -141,7 +141,7 @@ def test_rankings_may_be_lists():
         {"ranking": [], "relevant": ["a"]},
     ]
     assert antehoc.estimate(rows, "mrr(ranking, relevant)").value == pytest.approx((1 / 2 + 1 / 3) / 3)
-    assert antehoc.estimate(rows, "mrr@2(ranking, relevant)").value == pytest.approx(1 / 2 / 3)
+    assert antehoc.estimate(pl.DataFrame(rows), "mrr@2(ranking, relevant)").value == pytest.approx(1 / 2 / 3)
 
 
 @pytest.mark.parametrize("k", [1, 2, 3])

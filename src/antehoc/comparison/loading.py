@@ -12,7 +12,7 @@ from antehoc.comparison.direction import SAY_WHICH, Direction, direction
 from antehoc.comparison.options import Options
 from antehoc.comparison.pairing import design
 from antehoc.comparison.references import with_references
-from antehoc.comparison.scoring import Scoring, choose_scoring
+from antehoc.comparison.scoring import Scoring, as_predictions, choose_scoring
 from antehoc.comparison.selection import condition, narrowed, tasks_note
 from antehoc.comparison.systems import Gathered, gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
@@ -95,7 +95,7 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
     arms, guessed = choose_arms(table, options, ordered)
     if len(arms) < len(table.arms()):
         table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))
-    scoring = choose_scoring(table, options, where)
+    table, scoring = as_predictions(table, choose_scoring(table, options, where))
     options = replace(design(table, options, scoring.columns), where=where)
     rows = with_references(table, scoring.references, options) if scoring.references else table.rows
     analysis = build_analysis(arms, scoring, options.table())

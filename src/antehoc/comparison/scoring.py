@@ -10,7 +10,7 @@ from antehoc.comparison.guessing import USUAL_NAMES, score_columns
 from antehoc.comparison.options import Options, metric_name
 from antehoc.comparison.references import REFERENCE, is_column, outside_references
 from antehoc.comparison.selection import choose_metric
-from antehoc.comparison.table import LongTable
+from antehoc.comparison.table import LongTable, unused
 from antehoc.errors import InputError, listed, suggest
 from antehoc.expression.parser import literal, quote
 from antehoc.inputs.tables.names import find_column, plain
@@ -81,6 +81,15 @@ def choose_scoring(table: LongTable, options: Options, where: str | None) -> Sco
     functions = {name: metric} if options.function else {}
     scoring = Scoring(name, name, tuple(columns), metric, outside, functions=functions)
     return scoring if options.positive is None else _with_positive(scoring, table, str(options.positive))
+
+
+def as_predictions(table: LongTable, scoring: Scoring) -> tuple[LongTable, Scoring]:
+    """Bare lists and a wide table's columns went by the metric's name, which is not what they hold."""
+    if not scoring.metric or scoring.columns[0] != table.only_score:
+        return table, scoring
+    name = unused("prediction", table.rows.columns)
+    rows = table.rows.rename({scoring.columns[0]: name})
+    return table.with_rows(rows), replace(scoring, columns=(name, *scoring.columns[1:]))
 
 
 def _of_corpus(name: str) -> bool:

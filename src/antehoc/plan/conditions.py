@@ -7,6 +7,7 @@ from antehoc.errors import suggest
 from antehoc.expression.condition import check_condition
 from antehoc.expression.formula import EQUALITIES, FUNCTIONS, linear
 from antehoc.expression.tree import Apply, Constant, Name, Node, names, walk
+from antehoc.metrics.calls import on_counts
 from antehoc.plan.verdict import Verdict
 
 SEALS_INTACT = "seals_intact"
@@ -49,7 +50,7 @@ def _check_figure(name: Name, formulas: Mapping[str, Node], verdicts: Mapping[st
         raise name.owner_span.fault(f'there is no contrast "{owner}"', hint)
     if name.name not in FIGURES:
         raise name.name_span.fault(f'a contrast has no "{name.name}"', suggest(name.name, FIGURES))
-    form = linear(formulas[owner])
+    form = linear(on_counts(formulas[owner]))
     if name.name in ROBUSTNESS and not (form and form.of_means):
         raise name.name_span.fault(f'"{owner}" is not a difference of means, so its units have no gains')
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from antehoc.metrics.calls import metric_calls
 from antehoc.plan.plan import Plan
 from antehoc.plan.table import Table
 from antehoc.record import events
@@ -104,9 +105,30 @@ def surviving_tables(
             Turns(each).bears_on(stage) for each in (old, plan) for stage in each.results[name].stages
         )
         and (released or plan.recorded_columns(name) <= old.recorded_columns(name))
+        and _counted(plan, name) <= _counted(old, name)
+        and (released or not _newly_unlinked(old, plan))
         and all(stage not in history.skipped for stage in plan.results[name].stages)
         and stale.isdisjoint(cell.name for stage in plan.results[name].stages for cell in plan.cells[stage])
     ]
+
+
+def _counted(plan: Plan, name: str) -> set[object]:
+    """Each metric, with what decides the rows that it was counted for."""
+    table = plan.results[name]
+    return {
+        (call.key, call.arm, plan.contrast[contrast].where, table.where, table.missing)
+        for contrast in plan.contrasts_on(name)
+        for call in metric_calls(plan.formula(contrast))
+    }
+
+
+def _newly_unlinked(old: Plan, plan: Plan) -> bool:
+    """Whether a table would now be recorded without its units' ids, or with them again."""
+    if not (old.seal_names or plan.seal_names):
+        return False
+    from antehoc.record.unlinking import must_unlink
+
+    return must_unlink(old) != must_unlink(plan)
 
 
 def _how_read(table: Table) -> object:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from antehoc.errors import InputError
+from antehoc.errors import InputError, MissingExtraError
+from antehoc.metrics.calls import metric_calls
 from antehoc.plan.table import QUESTION_HASH
 from antehoc.record import evidence
 from antehoc.record.snapshot import is_inside, name_of
@@ -57,12 +58,22 @@ def reread(record: Record, name: str, is_older: bool = False) -> Reread:
     if not (places and is_ours and all(is_here(place) and place.exists() for place in places)):
         return Reread(compared=not (places or table.files))
     from antehoc.record.collecting import rebuild
+    from antehoc.record.unlinking import must_unlink
 
     try:
         rebuilt = rebuild(record, name, home, work)
+    except MissingExtraError:
+        return Reread(False)
     except InputError as error:
         is_partial = some_absent or some_new if table.files else not all(map(os.path.lexists, outputs))
         return Reread(False) if is_partial else Reread(True, f"its result files are refused: {error}")
+    calls = [
+        call for each in history.plan.contrasts_on(name) for call in metric_calls(history.plan.formula(each))
+    ]
+    is_unlinked = must_unlink(history.plan)
+    if (is_older and is_unlinked) or ((some_absent or some_new) and (calls or is_unlinked)):
+        return Reread(False)  # ranks, classes and new ids are numbered across all the files
+    rebuilt = rebuilt.drop((call.signature for call in calls), strict=False)  # it has the library's version
     ours, theirs = _comparable(evidence.tables(record, [name]).get(name), rebuilt, is_older)
     if some_absent or some_new:
         is_same = (some_new or _is_among(theirs, ours)) and (some_absent or _is_among(ours, theirs))

@@ -92,7 +92,13 @@ def document_table(path: Path, content: bytes, document: Any, ids: Collection[st
 
 def frame_table(frame: pl.DataFrame, ids: Collection[str] = ()) -> TypedTable:
     """Bring a typed frame down to the kinds of column that the other formats give."""
-    return type_columns(pl.DataFrame([flat for column in frame for flat in _simple_columns(column)]), ids)
+    whole = [column.name for column in frame if column.name in ids and _holds_lists(column)]
+    columns = ([each.cast(pl.List(pl.String))] if each.name in whole else _simple_columns(each) for each in frame)
+    return type_columns(pl.DataFrame([flat for parts in columns for flat in parts]), ids)
+
+
+def _holds_lists(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.List) and not column.dtype.inner.is_nested()
 
 
 def _simple_columns(column: pl.Series) -> list[pl.Series]:

@@ -84,4 +84,5 @@ def _systems(comparison: Comparison, analysed: Analysed) -> Table:
         rows.append([each.candidate, mean, spread])
         reading: Line = [*label(each.decision), f" {each.decision.reading}"]
         details.append([reading, *filter(None, [filling_sentence(each.decision)])])
-    return Table(["System", "Mean", f"Difference, {heading.lower()}"], rows, [1, 2], details=details)
+    are_means = all(text.startswith("mean(") for text in comparison.contrasts[0].estimate.aggregates)
+    return Table(["System", "Mean" if are_means else comparison.metric, f"Difference, {heading.lower()}"], rows, [1, 2], details=details)
