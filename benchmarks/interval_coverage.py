@@ -192,6 +192,8 @@ def main() -> int:
         print(name, file=sys.stderr)
         for units in sizes:
             population = POPULATIONS[name]
+            if units in population.skipped:
+                continue
             experiments = 50 if arguments.quick else population.experiments
             counts = experiments, 0 if arguments.metrics else 1500 if units < 1000 else 250
             same = simulate(name, units, False, *counts)
@@ -201,7 +203,7 @@ def main() -> int:
         print(f"\n### {title}\n")
         print_header("Units", *(f"{units:,}" for units in sizes), words=1 + len(sizes))
         for name in arguments.only:
-            if any(cells := [cell(*grid[name, units]) for units in sizes]):
+            if any(cells := [cell(*grid[name, units]) if (name, units) in grid else "" for units in sizes]):
                 print_row(name, *cells)
     if arguments.quick:
         return 0

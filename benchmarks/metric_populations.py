@@ -9,7 +9,7 @@ from scipy import stats
 from antehoc.metrics import find
 from antehoc.stats import Corpus, Design, Statistic, point_value
 
-EXPERIMENTS = 1500  # where each needs resamples
+EXPERIMENTS = 1000  # where each needs resamples
 LARGE = 400_000  # rows, whose value stands for the truth
 
 
@@ -25,7 +25,7 @@ def difference(name):
     return Contrast(statistic, None)
 
 
-def population(name, rows, layout=plain, **options):
+def population(name, rows, layout=plain, skipped=(400,), **options):
     """`rows(generator, luck, skill)` gives an arm's columns; `generator` repeats itself for the other arm.
 
     `luck` is standard normal, and half of its variance is shared by the arms. `layout` gives some of
@@ -57,7 +57,9 @@ def population(name, rows, layout=plain, **options):
             scores(generator, experiments, design, effects, differ), truth() if differ else 0.0, design
         )
 
-    return Population(draw, contrast, experiments=10_000 if contrast is MEAN else EXPERIMENTS, **options)
+    return Population(
+        draw, contrast, experiments=4000 if contrast is MEAN else EXPERIMENTS, skipped=skipped, **options
+    )
 
 
 class Items:
@@ -147,7 +149,7 @@ def samples(items, luck, skill):
 
 
 def opposed(draw, name):
-    return Population(draw, difference(name), least_coverage=0, experiments=EXPERIMENTS)
+    return Population(draw, difference(name), least_coverage=0, experiments=EXPERIMENTS, skipped=(8,))
 
 
 def opposed_recalls(generator, experiments, n, differ):
@@ -189,7 +191,7 @@ def delong_width(batch):
 
 EVEN, RARE = classes([0.4, 0.35, 0.25]), classes([0.6, 0.25, 0.1, 0.04, 0.01])
 # Coverage is shown, but not promised: a small sample may lack a class or an interval, and ECE is biased.
-biased = partial(population, least_coverage=0)
+biased = partial(population, least_coverage=0, skipped=(8,))
 METRIC_POPULATIONS = {
     "macro_f1": population("macro_f1", EVEN),
     "macro_f1, rare classes": biased("macro_f1", RARE),

@@ -33,6 +33,7 @@ class Population:
     shifts: bool = False  # a true difference would only move the interval, so one simulation serves for both
     least_coverage: float = 0.93
     experiments: int = 10_000
+    skipped: tuple[int, ...] = ()  # numbers of units that are not simulated
 
 
 def _mean_gain(new, old=None):

@@ -123,7 +123,9 @@ def test_a_file_of_references_is_one_more_arm(tmp_path):
 
 def test_an_amendment_counts_an_arm_that_was_not_counted(tmp_path, edit):
     study = planned(tmp_path, "wer(new.said, new.meant) - wer(old.said, old.meant)", better="lower")
-    decided(study, {f"{arm}.jsonl": answers(skill) for arm, skill in (("old", 0.4), ("new", 0.9), ("best", 1))})
+    decided(
+        study, {f"{arm}.jsonl": answers(skill) for arm, skill in (("old", 0.4), ("new", 0.9), ("best", 1))}
+    )
     edit(tmp_path / "plan.toml", "wer(new.said, new.meant)", "wer(best.said, best.meant)")
     study.amend("another candidate")
     assert study.run(quiet=True).outcome.contrasts["gain"].means["best"] == 0

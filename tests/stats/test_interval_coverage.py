@@ -56,3 +56,10 @@ def test_safety_does_not_come_from_width(simulate, name):
 def test_the_simulation_catches_an_interval_that_breaks_its_promise(simulate):
     percentile, bca = simulate("normal", 8, differ=False, experiments=1000, peer_experiments=1000).peers
     assert min(percentile.missed, bca.missed) > 0.08
+
+
+@pytest.mark.parametrize(
+    ("name", "units"), [("bleu", 8), ("auc", 32), ("balanced_accuracy, opposed", 100), ("auc, opposed", 100)]
+)
+def test_arms_that_a_metric_ties_seldom_have_a_winner(simulate, name, units):
+    assert simulate(name, units, differ=False, experiments=250).default.missed <= 0.07

@@ -93,7 +93,9 @@ def document_table(path: Path, content: bytes, document: Any, ids: Collection[st
 def frame_table(frame: pl.DataFrame, ids: Collection[str] = ()) -> TypedTable:
     """Bring a typed frame down to the kinds of column that the other formats give."""
     whole = [column.name for column in frame if column.name in ids and _holds_lists(column)]
-    columns = ([each.cast(pl.List(pl.String))] if each.name in whole else _simple_columns(each) for each in frame)
+    columns = (
+        [each.cast(pl.List(pl.String))] if each.name in whole else _simple_columns(each) for each in frame
+    )
     return type_columns(pl.DataFrame([flat for parts in columns for flat in parts]), ids)
 
 

@@ -85,4 +85,9 @@ def _systems(comparison: Comparison, analysed: Analysed) -> Table:
         reading: Line = [*label(each.decision), f" {each.decision.reading}"]
         details.append([reading, *filter(None, [filling_sentence(each.decision)])])
     are_means = all(text.startswith("mean(") for text in comparison.contrasts[0].estimate.aggregates)
-    return Table(["System", "Mean" if are_means else comparison.metric, f"Difference, {heading.lower()}"], rows, [1, 2], details=details)
+    return Table(
+        ["System", "Mean" if are_means else comparison.metric, f"Difference, {heading.lower()}"],
+        rows,
+        [1, 2],
+        details=details,
+    )
