@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import Literal
 
-from antehoc.errors import InputError, RefusedError, counted, suggest
+from antehoc.errors import InputError, RefusedError, counted
 from antehoc.plan.budget import duration
 from antehoc.plan.stage import Stage
 from antehoc.record import events, evidence
@@ -15,14 +15,13 @@ from antehoc.record.verifying import Verifier
 from antehoc.run.cells import Session, StageRun, TamperingError
 from antehoc.run.clock import Clock
 from antehoc.run.collecting import Collector
-from antehoc.run.executors import Executor, LocalExecutor
+from antehoc.run.executors import LocalExecutor, start_executor
 from antehoc.run.gates import pass_gate
 from antehoc.run.guardian import guarded
 from antehoc.run.recovery import MARK_FILE, recover
 from antehoc.run.snapshot import site
 
-EXECUTORS = ("local", "slurm")
-_JOBS_ON_A_CLUSTER = 50
+_EXECUTOR_FILE = "executor"
 
 
 def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], None]) -> None:
@@ -37,7 +36,11 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
         verifier.require_frozen_files(lambda name: record.copy_of(name) is not None)
         return
     mark = uuid.uuid4().hex
-    cells = _executor("slurm" if history.running else executor, jobs, mark)
+    chosen = paths.private / _EXECUTOR_FILE
+    if history.running:  # jobs that outlived their runner belong to the executor that submitted them
+        executor = chosen.read_text() if chosen.exists() else "slurm"
+    cells = start_executor(executor, jobs, mark)
+    chosen.write_text(executor)
     tainted = ""
     try:
         place = site.prepare(record, verifier)
@@ -75,18 +78,6 @@ def _conclude(
         events.Concluded(state=state, reason=reason, tainted=tainted),
         {record.place(OUTCOME): document},
     )
-
-
-def _executor(name: str, jobs: int | None, mark: str) -> Executor:
-    if name not in EXECUTORS:
-        raise InputError(f'there is no executor "{name}"; {suggest(name, EXECUTORS)}')
-    if jobs is not None and jobs < 1:
-        raise InputError("--jobs must be at least 1")
-    if name == "local":
-        return LocalExecutor(jobs or 1, mark)
-    from antehoc.run.slurm import SlurmExecutor
-
-    return SlurmExecutor(jobs or _JOBS_ON_A_CLUSTER)
 
 
 def _run_stages(session: Session) -> str:

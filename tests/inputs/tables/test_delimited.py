@@ -101,3 +101,11 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, notes, se
     path = tmp_path_factory.mktemp("csv") / "table.csv"
     path.write_bytes(text.getvalue().encode())
     assert read_sheet(path).to_dict(as_series=False) == columns
+
+
+def test_a_row_of_units_is_no_item_and_full_width_digits_are_numbers(read):
+    assert read("id,time,score\n-,(ms),[%]\na,３,０．５\nb,4,1\n") == {
+        "id": ["a", "b"],
+        "time": [3, 4],
+        "score": [0.5, 1],
+    }

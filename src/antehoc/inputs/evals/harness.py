@@ -142,9 +142,9 @@ def _row(path: Path, sample: Any, unusable: dict[str, str]) -> dict[str, Any]:
     }
     listed_metrics = sample.get("metrics")
     for name in listed_metrics if isinstance(listed_metrics, list) else sample:
-        if _NOT_METRICS.fullmatch(name := str(name)):
+        if _NOT_METRICS.fullmatch(name := str(name)) or name not in sample:
             continue
-        if isinstance(value := sample.get(name), list | dict):
+        if isinstance(value := sample[name], list | dict):
             unusable[name] = _WHOLE_SET
         else:
             row[name] = value

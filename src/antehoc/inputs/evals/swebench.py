@@ -29,7 +29,7 @@ def _read(file: ResultFile) -> Source:
     report = file.document
     outcomes = {str(item): outcome for outcome in _RESOLVED for item in report.get(f"{outcome}_ids", ())}
     found = sum(outcome == "resolved" for outcome in outcomes.values())
-    if (counted := report.get("resolved_instances", found)) != found:
+    if (counted := int(report.get("resolved_instances", found))) != found:
         raise InputError(
             f"{file.path}: it counts {counted} resolved instances, but lists {found}; write the report again"
         )
@@ -38,7 +38,7 @@ def _read(file: ResultFile) -> Source:
         schema={TASK: pl.String, "instance_id": pl.String, "outcome": pl.String, "resolved": pl.Boolean},
         orient="row",
     )
-    planned = report["total_instances"]
+    planned = int(report["total_instances"])
     declared = Declared(
         planned=planned, unfinished=why_unfinished(rows.height, planned), better={"resolved": "higher"}
     )

@@ -1,5 +1,6 @@
 """Where the table lies in a grid of fields: below any title, and above any row of totals."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -12,6 +13,7 @@ from antehoc.inputs.tables.totals import without_footer
 from antehoc.inputs.tables.values import TypedTable, is_value, type_columns
 
 OPENING_ROWS = 100  # the header is looked for among these
+_UNIT = re.compile(r"[-–—%]?|\(\D*\)|\[\D*\]")  # in a row of units below the header: "(ms)", "[%]", "-"
 
 Row = Sequence[str]
 
@@ -50,6 +52,8 @@ def build_table(
     frame = pl.DataFrame(columns)
     if not (holds_data := _holds_data(frame)).all():
         frame = frame.filter(holds_data)
+    if frame.width > 1 and frame.height and all(_UNIT.fullmatch(field or "") for field in frame.row(0)):
+        frame = frame.slice(1)
     return without_footer(path, frame, ids, partial(type_columns, ids=ids, semicolons=semicolons))
 
 

@@ -15,6 +15,9 @@ from antehoc.inputs.tables.names import literal_name, names_an_id, plain
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
 TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _GRADES = ["right", "wrong", "correct", "incorrect", "pass", "passed", "fail", "failed", "success", "failure"]
+_ASCII = dict(
+    zip("−－．％０１２３４５６７８９", "--.%0123456789", strict=True)
+)  # as East Asian keyboards type
 _PROBE = 1000  # fields that show whether a long column is worth parsing
 
 
@@ -41,7 +44,7 @@ class TypedTable:
 
 def is_value(field: str) -> bool:
     """Whether a field holds a number or a truth value."""
-    text = field.strip().lower().replace("−", "-").removesuffix("%").rstrip()
+    text = field.strip().lower().translate(str.maketrans(_ASCII)).removesuffix("%").rstrip()
     return text in TRUTHS or re.match(_ANY_NUMBER, text) is not None
 
 
@@ -97,7 +100,7 @@ def why_not_numbers(column: pl.Series) -> str:
 
 
 def _tidied(column: pl.Series) -> pl.Series:
-    fields = column.str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
+    fields = column.str.strip_chars().str.to_lowercase().str.replace_many(_ASCII)
     return fields.replace(dict.fromkeys(_BLANKS))
 
 
