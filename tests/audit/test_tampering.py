@@ -56,11 +56,12 @@ def problems(study, **anchors):
 
 def forge(study, change=lambda event: event):
     """Rebuild the ledger with fresh hashes, as its owner could."""
-    path, lines, previous = study.paths.record / "ledger.jsonl", [], ""
+    path, lines, previous, format = study.paths.record / "ledger.jsonl", [], "", 2
     for event, _ in read_lines(path.read_bytes()):
         files = {name: hash_bytes((study.paths.record / name).read_bytes()) for name in event.files}
         if event := change(event.model_copy(update={"files": files})):
-            line, previous = write_line(event, previous, 2)
+            format = getattr(event, "format", format)
+            line, previous = write_line(event, previous, format)
             lines.append(line)
     path.write_bytes(b"".join(lines))
 
@@ -119,6 +120,7 @@ def test_tail_cut_with_its_files_shows_only_against_the_head(copy, original):
             "verdicts.primary.label is recorded as",
         ),
         ("v2/outcome.json", '"qualifier": "substantial",', "", "verdicts.primary.qualifier was left out"),
+        ("v2/outcome.json", '"rankings"', '"other"', "outcome.rankings was left out"),
         ("v2/outcome.json", '"n": 30', '"n": 31', "contrasts.gain.n is recorded as 31"),
         ("v1/tables/results.csv", "\n6,6.", "\n6,7.", "contrasts.gain.value is recorded as"),
         ("v1/gates/converged-1.json", "2.0", "200.0", "its curves say HOLD"),
@@ -272,6 +274,20 @@ def test_table_must_hold_the_rows_of_cells_that_are_present(study):
     assert any("hold the rows of their result files" in each for each in made.audit().not_checked)
 
 
+def test_claiming_format_1_does_not_make_forged_rows_pass(of_files, cli):
+    published, record = of_files.status().digest, of_files.paths.record
+    manifest = json.loads((record / "v1/frozen.json").read_text())
+    older = {"plan": json.loads((record / "v1/plan.json").read_text()), "files": manifest["files"]}
+    (record / "v1/frozen.json").write_text(json.dumps(older))
+    claim = {"format": 1, "digest": hash_bytes((record / "v1/frozen.json").read_bytes())}
+    forge(of_files, lambda event: event.model_copy(update=claim if event.event == "frozen" else {}))
+    found = with_swapped_arms(of_files).audit()
+    assert "format 1" in found.assurances[-1]
+    assert "its result files give other rows" in found.doubts[0]
+    assert cli("audit", of_files.folder, "--expect", "INFERIOR").code == 1
+    assert "the plan's digest is" in problems(of_files, digest=published)
+
+
 def test_results_that_the_digest_covers_cannot_be_said_to_have_come_later(of_files):
     hide = {"results_existed": ()}
     forge(of_files, lambda event: event.model_copy(update=hide if event.event == "frozen" else {}))
@@ -279,7 +295,7 @@ def test_results_that_the_digest_covers_cannot_be_said_to_have_come_later(of_fil
 
 
 def test_member_that_came_later_cannot_be_hidden(copy, monkeypatch):
-    monkeypatch.delitem(shapes.OUTCOME["outcome"]["verdicts"]["*"], "qualifier")
+    monkeypatch.delitem(shapes.OUTCOME[2]["outcome"]["verdicts"]["*"], "qualifier")
     path = copy.paths.record / "v2/outcome.json"
     document = json.loads(path.read_text())
     del document["outcome"]["verdicts"]["primary"]["qualifier"]

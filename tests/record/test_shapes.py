@@ -12,7 +12,7 @@ RELEASED = ROOT / "tests/audit/records/format-1/record"
 
 
 def _differences(recorded, recomputed):
-    return list(disagreements(recorded, shapes.pruned(recomputed, shapes.OUTCOME, recorded)))
+    return list(disagreements(recorded, shapes.pruned(recomputed, shapes.OUTCOME[1], recorded)))
 
 
 @pytest.fixture

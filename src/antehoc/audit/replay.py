@@ -131,5 +131,6 @@ class Replay:
             recorded = json.loads(self._record.read(name, event))
             found = evidence.conclusion(self._record, event.state)
             self.outcomes[len(self._history.versions)] = found
-            for difference in disagreements(recorded, shapes.pruned(found, shapes.OUTCOME, recorded)):
+            due = shapes.pruned(found, shapes.OUTCOME[self._history.format], recorded)
+            for difference in disagreements(recorded, due):
                 self._findings.problem(f"record/{name}: {difference}")

@@ -13,6 +13,8 @@ from antehoc.record.sightings import most, shown_by
 from antehoc.record.snapshot import Snapshot
 from antehoc.record.turns import Turns
 
+_POST_HOC_REPLICA_IN_FORMAT_1 = "replicates a plan that was amended post hoc"
+
 
 class OrderError(Exception):
     """No run of antehoc could have written this event here."""
@@ -29,7 +31,7 @@ class Version:
 
     @property
     def post_hoc(self) -> bool:
-        return self.frozen.seen != "nothing"
+        return self.frozen.seen != "nothing" or self.frozen.note == _POST_HOC_REPLICA_IN_FORMAT_1
 
 
 class History:

@@ -71,7 +71,20 @@ _FOUND = _members(
     ),
 )
 
-OUTCOME = _PROVENANCE | _members(outcome=_FOUND, original=_FOUND)
+_RANKINGS = _members(
+    rankings=_each(
+        _members(
+            "separated n level test cause",
+            systems=_members("name value low high rank rank_low rank_high could_be_best cost on_frontier"),
+        )
+    )
+)
+
+OUTCOME = {
+    format: _PROVENANCE | _members(outcome=found, original=found)
+    for format, found in {1: _FOUND, 2: _FOUND | _RANKINGS}.items()
+}
+"""By format."""
 
 JUDGEMENT = _members(
     "decision notes",
