@@ -10,6 +10,7 @@ from antehoc.errors import InputError, MissingExtraError
 from antehoc.metrics.calls import metric_calls
 from antehoc.plan.table import QUESTION_HASH
 from antehoc.record import evidence
+from antehoc.record.literal import is_literal_copy
 from antehoc.record.snapshot import is_inside, name_of
 from antehoc.record.store import Record
 
@@ -57,6 +58,8 @@ def reread(record: Record, name: str, is_older: bool = False) -> Reread:
     is_ours = all(map(is_inside, table.files))
     if not (places and is_ours and all(is_here(place) and place.exists() for place in places)):
         return Reread(compared=not (places or table.files))
+    if table.stages and _is_plain_copy(record, name, work):
+        return Reread(compared=True)
     from antehoc.record.collecting import rebuild
     from antehoc.record.unlinking import must_unlink
 
@@ -80,6 +83,31 @@ def reread(record: Record, name: str, is_older: bool = False) -> Reread:
     else:
         is_same = ours.equals(theirs)
     return Reread(not some_absent, "" if is_same else "its result files give other rows")
+
+
+def _is_plain_copy(record: Record, name: str, work: Path) -> bool:
+    """Whether the table is just what its cells wrote as CSV or JSON lines, and needed no preparing."""
+    from antehoc.record.collecting import check_recorded
+
+    history, files = record.history, []
+    table = history.plan.results[name]
+    for cell in (cell for stage in table.stages for cell in history.cells(stage)):
+        named = [each for each in history.complete[cell.name].outputs if each.startswith(table.rows)]
+        if named not in ([f"{table.rows}.csv"], [f"{table.rows}.jsonl"]):
+            return False
+        files.append((cell, work / cell.name / named[0]))
+    recorded = evidence.tables(record, [name]).get(name)
+    if (
+        recorded is None
+        or any(path.is_symlink() for _, path in files)
+        or not is_literal_copy(recorded, files)
+    ):
+        return False
+    try:
+        check_recorded(history.plan, name, recorded)
+    except InputError:
+        return False
+    return True
 
 
 def _comparable(
