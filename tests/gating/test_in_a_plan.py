@@ -33,6 +33,12 @@ def test_a_gate_stage_takes_the_options_of_the_command(study, keys, state):
     assert ('say restart = \\"retry\\"' in judgement.read_text()) == (state == "stopped")
 
 
+def test_a_watching_gate_ends_a_lost_run(study):
+    _, status = gated(study, ", watch = true", enumerate([3, "nan"]), "sh -c 'cp curve.csv {out}; sleep 60'")
+    assert (status.state, status.stages[-1].attempts) == ("stopped", 0)
+    assert "train has failed for good" in status.reason
+
+
 def test_a_format_1_record_keeps_the_rule_that_let_dead_runs_pass():
     """The release made this record. Its losses are constant or collapse to 0, and its score falls back."""
     found = Study(Path(__file__).parents[1] / "audit/records/format-1-dead-runs").audit()

@@ -76,7 +76,7 @@ class Columns:
 
     def _rows_like(self, logged: np.ndarray) -> np.ndarray:
         """The rows that could hold a series: not those of a test, or of training steps."""
-        beside, is_text = self.filled[:, logged].any(axis=1), self.layout.is_text
+        beside, is_text = np.logical_or.reduce(self.filled[:, logged], axis=1), self.layout.is_text
         clocks = [clock for clock in (*self.layout.steps, *self.layout.epochs) if beside[clock]]
         new_step = (np.abs(np.diff(self.values[clocks], prepend=np.nan)) > 0).any(axis=0)
         # A word such as "diverged" does not make a new step another kind of row.
