@@ -1,4 +1,4 @@
-"""How often rank ranges hold the true ranks, in simulated leaderboards.
+"""How often rank ranges hold the true ranks, and a release check raises a false alarm, in simulations.
 
     python benchmarks/rank_coverage.py [--quick] [--only scores|votes|slices]
 
@@ -8,9 +8,11 @@ With honestboard installed, its per-system ranges stand beside antehoc's on righ
 from importlib.util import find_spec
 
 import numpy as np
+import polars as pl
 from scipy.special import expit
 from timing import options_parser, print_header, print_row
 
+import antehoc
 from antehoc.stats import Design, Mean, Statistic
 from antehoc.stats.bradley_terry import Strengths, Votes
 from antehoc.stats.pairwise import pair_tests
@@ -156,8 +158,50 @@ def votes_table(experiments):
                 print_row(layout, systems, "by prompt" if by_prompt else "no", *shown)
 
 
+def release(generator, broken):
+    """Two runs on 20 tasks of 20 to 400 items, with a right/wrong metric and a skewed one."""
+    task = np.repeat(np.arange(20), np.linspace(20, 400, 20).astype(int))
+    difficulty = generator.normal(1.3, 3, len(task))
+    for fall in (0, broken):
+        correct = generator.random(len(task)) < expit(difficulty - fall * (task == 4))
+        reward = difficulty + generator.exponential(size=len(task))
+        yield pl.DataFrame({"id": np.arange(len(task)), "task": task, "correct": correct, "reward": reward})
+
+
+def slices_table(experiments):
+    """With no margin, any loss that is shown is an alarm. A margin only makes alarms rarer."""
+    generator = np.random.default_rng(0)
+
+    def checks(broken, count):
+        for _ in range(count):
+            yield antehoc.compare(*release(generator, broken), metric=["correct", "reward"], by="task")
+
+    def leader_differs():
+        scores = {f"m{at}": row for at, row in enumerate(right_wrong(generator, np.zeros(20))[0])}
+        found = antehoc.compare(scores, baseline=max(scores, key=lambda name: scores[name].mean()))
+        return any(each.verdict != "INCONCLUSIVE" for each in found)
+
+    print_header("Truth", "Outcome", "Runs", "Rate", words=2)
+    firsts = (check.slices[0] for check in checks(6, experiments // 10))
+    for truth, outcome, hits in (
+        ("no regression", "any alarm", (bool(check.regressions) for check in checks(0, experiments))),
+        (
+            "a task of 100 falls",
+            "it is first, INFERIOR",
+            (each.regressed and each.slice == "4" for each in firsts),
+        ),
+        (
+            "20 equal systems",
+            "one differs from the leader",
+            (leader_differs() for _ in range(experiments // 2)),
+        ),
+    ):
+        hits = list(hits)
+        print_row(truth, outcome, len(hits), f"{np.mean(hits):.1%}")
+
+
 def main():
-    tables = {"scores": (scores_table, 2000), "votes": (votes_table, 500)}
+    tables = {"scores": (scores_table, 2000), "votes": (votes_table, 500), "slices": (slices_table, 1000)}
     parser = options_parser(__doc__)
     parser.add_argument("--only", choices=tables)
     options = parser.parse_args()

@@ -5,10 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from antehoc.expression.formula import check_formula
-from antehoc.expression.parser import parse, quote
+from antehoc.expression.parser import quote
 from antehoc.plan.contrast import Contrast, Each
-from antehoc.plan.faults import blaming
 from antehoc.plan.fields import Filter, Level, Names
 from antehoc.plan.section import PlanError, Section
 from antehoc.plan.table import Table
@@ -56,11 +54,8 @@ class Ranking(Section):
         """A stored plan has them already."""
         shared = Contrast(value=self.value, table=self.table, where=self.where, level=self.level)
         for key, named in (("value", self.scores(name)), ("cost", self.costs(name))):
-            for at, (arm, contrast) in enumerate(named.items()):
+            for arm, contrast in named.items():
                 own = shared.model_copy(update={"value": getattr(self, key).replace(ARM, quote(arm))})
-                if not at:
-                    with blaming(key):
-                        check_formula(parse(own.value), has_arms=True)
                 if contrasts.setdefault(contrast, own) != own:
                     raise PlanError((), f'it needs the name "{contrast}" for itself; rename that contrast')
 

@@ -81,7 +81,8 @@ def _column_by_column(gathered: Gathered, rows: pl.DataFrame, options: Options) 
             f"{sources[0].name}: there is only one system here; give a file for each, "
             f"or name the column that holds them with --arm ({listed(rows.columns, most=12)})"
         )
-    taken = {*columns, *(find_column(name, rows.columns) for name in options.ids)}
+    named = (*options.ids, *options.references, options.weight)
+    taken = {*columns, *(find_column(name, rows.columns) for name in named if isinstance(name, str))}
     passed = [
         c.name for c in rows if c.dtype.is_numeric() and c.name not in taken and not names_an_id(c.name)
     ]

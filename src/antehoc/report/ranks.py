@@ -20,10 +20,11 @@ def columns(ranks: Ranks, top: str = "best") -> dict[str, list[str]]:
     figures = [number for each in systems for number in (each.value, each.low, each.high)]
     numbers = digits(figures, like=figures[::3])
     ends = zip(systems, numbers[1::3], numbers[2::3], strict=True)
+    answer = "could be" if sum(each.could_be_best for each in systems) > 1 else "yes"
     found = {
         "Rank": [str(each.rank) for each in systems],
         "Range": [rank_range(each) for each in systems],
-        top.capitalize() + "?": ["could be" if each.could_be_best else "" for each in systems],
+        top.capitalize() + "?": [answer if each.could_be_best else "" for each in systems],
         "Score": numbers[::3],
         f"{percent(ranks.level)} interval": [
             "none" if each.low is None else f"{low} to {high}" for each, low, high in ends
@@ -46,14 +47,14 @@ def reading(ranks: Ranks, top: str = "best") -> str:
     leaders = [each.name for each in ranks.systems if each.could_be_best]
     if len(leaders) == 1:
         return f"{leaders[0]} is the {top}."
-    count = "Either" if ranks.pairs == 1 else f"Any of {len(leaders):,} systems"
+    count = "Either of two systems" if len(leaders) == 2 else f"Any of {len(leaders):,} systems"
     return f"{count} could be the {top}."
 
 
 def method_sentences(ranks: Ranks) -> Iterator[str]:
     if ranks.cause is None:
         yield (
-            f"{ranks.separated:,} of {counted(ranks.pairs, 'pair')} differ ({ranks.test}, Holm). "
+            f"Told apart: {ranks.separated:,} of {counted(ranks.pairs, 'pair')} ({ranks.test}, Holm). "
             f"All the ranges hold together at {percent(ranks.level)}."
         )
     if any(each.on_frontier for each in ranks.systems):

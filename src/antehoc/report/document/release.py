@@ -95,7 +95,7 @@ def _table(check: ReleaseCheck, findings: Sequence[Finding]) -> Table:
     rows: list[list[Line]] = [
         [
             *(shortened(text, _LONGEST_NAME) for text in row[:names]),
-            *map(minus, row[names:]),
+            *(" ".join(map(minus, cell.split())) for cell in row[names:]),
             Span(label, tone_of(each.difference.decision)) if each.regressed or each.slice is None else label,
         ]
         for each, *row, label in zip(findings, *cells.values(), strict=True)

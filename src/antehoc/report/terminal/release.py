@@ -11,7 +11,7 @@ from antehoc.report.terminal.outcome import STYLES
 from antehoc.report.terminal.spacing import aligned, spaced
 from antehoc.report.wording import filling_sentence, tone_of
 
-_MOST_SLICES = 40
+_MOST_SLICES = 20
 _MOST_EXPLAINED = 5
 
 

@@ -26,7 +26,8 @@ def ranked(name: str, ranks: Ranks, top: str = "best") -> Iterator[Block]:
     cells = columns(ranks, top)
     names = [Span(each.name, "strong") if each.could_be_best else each.name for each in ranks.systems]
     rows: list[list[Line]] = [
-        [rank, system, *map(minus, rest)] for system, rank, *rest in zip(names, *cells.values(), strict=True)
+        [rank, system, *(" ".join(map(minus, cell.split())) for cell in rest)]
+        for system, rank, *rest in zip(names, *cells.values(), strict=True)
     ]
     first, *others = cells
     yield Table([first, "System", *others], rows, numeric=[0, *range(2, len(cells) + 1)])
