@@ -48,6 +48,8 @@ def test_another_packages_files_are_found_in_a_folder_and_their_declarations_obe
         lines = [f"q{number} | {answer} | a" for number, answer in enumerate(answers)]
         (tmp_path / f"{name}.quiz").write_text("\n".join(["4", *lines]))
     assert json.loads(antehoc(site, tmp_path, "compare . --json"))["contrasts"][0]["value"] == 0.5
+    by_words = "compare . --metric same_words --prediction answer --reference expected --json"
+    assert json.loads(antehoc(site, tmp_path, by_words))["contrasts"][0]["value"] == 0.5
     (tmp_path / "new.quiz").write_text("\n".join(["4", *lines[:3]]))
     assert "3 of 4 answers" in python(site, tmp_path, "-m", "antehoc", "compare", ".", "--common").stderr
 

@@ -12,7 +12,7 @@ from typing import Any
 from antehoc.errors import InputError
 from antehoc.inputs.source import Source
 from antehoc.inputs.tables.documents import parse_document, parse_json_lines
-from antehoc.inputs.tables.formats import JSON_LINES, LOOSE_TEXT, format_of
+from antehoc.inputs.tables.formats import JSON_LINES, LOOSE_TEXT, format_of, is_table_file
 from antehoc.inputs.tables.limits import read_bytes
 from antehoc.registry import Registry
 
@@ -99,9 +99,11 @@ def _collector_paused() -> Iterator[None]:
 def read_source(path: Path, ids: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
     """One file, by its suffix and then by what it holds. What no reader recognises may still be a table."""
     file = ResultFile(path, ids, numbers)
+    # A suffix that is some tool's own keeps away the readers that take any.
+    takes_any = is_table_file(path) or not has_reader(path)
     for name, reader in READERS.items():
         with laid_out(path, name):
-            if (not reader.suffixes or file.suffix in reader.suffixes) and reader.recognises(file):
+            if (file.suffix in reader.suffixes if reader.suffixes else takes_any) and reader.recognises(file):
                 return reader.read(file)
     return READERS["table"].read(file)
 

@@ -23,7 +23,7 @@ def read_segments(file: ResultFile) -> Source:
 
 def _is_asked_for(file: ResultFile) -> bool:
     """Any file has lines, so this reader waits until a metric asks for `text`."""
-    return TEXT in file.ids and file.suffix not in (*TABLES, ".eval") and not _is_a_table(file.content)
+    return TEXT in file.ids and file.suffix not in TABLES and not _is_a_table(file.content)
 
 
 def _is_a_table(content: bytes) -> bool:
