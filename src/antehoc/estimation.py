@@ -11,7 +11,7 @@ import numpy as np
 
 from antehoc import stats
 from antehoc.errors import InputError, at_key
-from antehoc.expression.formula import AGGREGATES, arms, text_names
+from antehoc.expression.formula import AGGREGATES, aggregates, arms, text_names
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
 from antehoc.metrics import Metric
@@ -61,6 +61,7 @@ def estimate(
     a function of arrays that is given as `metric`, by that word or by the function's own name.
 
     Other keywords are those of a plan's `[results]`: `arm`, `unit`, `cluster`, `missing` and so on.
+    With `paired=False`, each name has units of its own, so arrays may differ in length.
 
     >>> before, after = [10, 20, 30, 40, 50], [11, 21.5, 30.5, 41, 51.2]
     >>> gain = estimate({"a": before, "b": after}, "mean(b) - mean(a)")
@@ -77,6 +78,8 @@ def estimate(
 
     with at_key(_as_argument):
         formula = with_metrics(parse(value), functions)
+        if table.get("paired") is False and isinstance(data, Mapping) and not arms(formula):
+            return _of_unpaired_arrays(data, formula, metric=metric, **inference, **table)
         if not table and (arrays := _numeric_arrays(data, formula)):
             return _from_arrays(analysis(unit=_POSITION), arrays)
         from antehoc.pairing.declarations import declared_cluster, sources_read
@@ -91,6 +94,17 @@ def estimate(
             planned = analysis(**design, cluster=cluster)
         rows = prepare(rows, planned, sources=logs).rows
         return decide(planned, {LONE_TABLE: rows}).contrasts[_NAME]
+
+
+def _of_unpaired_arrays(data: Mapping[Any, Any], formula: Node, **keywords: Any) -> Estimate:
+    """Each array becomes an arm with one column, so that `mean(b)` is `mean(b.score)`."""
+    value = formula.span.source
+    for end in sorted({name.span.end for name in names(formula)}, reverse=True):
+        value = f"{value[:end]}.score{value[end:]}"
+    tables = {name: _scores(str(name), given).select("score") for name, given in data.items()}
+    found = estimate(tables, value, **keywords)
+    texts = (call.span.text for call in aggregates(formula))
+    return replace(found, aggregates=dict(zip(texts, found.aggregates.values(), strict=False)))
 
 
 def _functions(given: Callable[..., Any] | None) -> dict[str, Metric]:
@@ -223,4 +237,7 @@ def _has_ids(column: Any) -> bool:
 def _check_lengths(columns: Mapping[str, Any]) -> None:
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f'"{name}" has {len(column):,}' for name, column in columns.items())
-        raise InputError(f"arrays are paired by position, so they need one length: {lengths}")
+        raise InputError(
+            f"arrays are paired by position, so they need one length: {lengths}. "
+            "If each has runs of its own, add paired=False"
+        )

@@ -37,6 +37,9 @@ def compare(
     trials: reading.Trials = None,
     weight: reading.Weight = None,
     unit: reading.Unit = None,
+    unpaired: Annotated[
+        bool, typer.Option("--unpaired", help="Each system has runs of its own, as five against three.")
+    ] = False,
     arm: reading.Arm = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="NAME", help="The system to compare with. Default: the first.")
@@ -48,7 +51,7 @@ def compare(
     average_over: reading.AverageOver = None,
     cluster: reading.Cluster = None,
     strata: reading.Strata = None,
-    strata_weight: reading.StrataWeight = "size",
+    strata_weight: reading.StrataWeight = None,
     by: Annotated[list[str] | None, reading.column("Also judge each slice of it. Repeatable.")] = None,
     margin: Annotated[
         list[str] | None,
@@ -110,6 +113,7 @@ def compare(
         *paths,
         **reading.keywords(context.params) | {"lower_is_better": {"*": lower_is_better} | sides},
         metric=metric[0] if metric and len(metric) == 1 else metric or None,
+        unpaired=unpaired,
         baseline=baseline,
         candidate=candidate,
         by=by or (),

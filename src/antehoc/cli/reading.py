@@ -34,7 +34,9 @@ Where = Annotated[
 AverageOver = Annotated[list[str] | None, column("Numbers the repeats of an item. Repeatable.")]
 Cluster = Annotated[str | None, column("Groups items that are resampled together.")]
 Strata = Annotated[str | None, column("Groups, such as tasks, that each have ids of their own.")]
-StrataWeight = Annotated[str, typer.Option(metavar="size|equal", help="How strata count.")]
+StrataWeight = Annotated[
+    str | None, typer.Option(metavar="size|equal", help="How strata count. Default: size; equal if unpaired.")
+]
 LowerIsBetter = Annotated[
     bool | None,
     typer.Option(

@@ -11,6 +11,7 @@ from antehoc.comparison.scoring import Scoring
 from antehoc.comparison.table import FILE
 from antehoc.errors import InputError, at_key, listed
 from antehoc.pairing.refusals import (
+    OWN_RUNS,
     TRUST,
     DifferentQuestionsError,
     MissingUnitsError,
@@ -71,7 +72,8 @@ def in_terms_of_options(place: str) -> Iterator[None]:
             "or --missing 0 to score each gap as 0"
         )
         nothing = "They share no scored unit; check that --unit names the column of ids"
-        raise InputError(f"{error.problem}. {fix if error.shared else nothing}") from None
+        fixes = [*[f"{OWN_RUNS}, add --unpaired"] * error.of_runs, fix if error.shared else nothing]
+        raise InputError(". ".join([error.problem, *fixes])) from None
     except RepeatedRowsError as error:
         raise InputError(f"{place}: {error.problem}. {_fix_for_repeats(error.columns)}") from None
     except DifferentQuestionsError as error:
@@ -84,7 +86,7 @@ def in_terms_of_options(place: str) -> Iterator[None]:
 
 
 def _option(key: str) -> str:
-    return f"--{key.replace('_', '-')}"
+    return "--unpaired" if key == "paired" else f"--{key.replace('_', '-')}"
 
 
 def _as_option(key: str, value: Any) -> str:
@@ -95,7 +97,7 @@ def _as_option(key: str, value: Any) -> str:
     """
     if (key, value) == ("missing", "drop"):
         return "--common"
-    if value is True:
+    if isinstance(value, bool):
         return _option(key)
     text = (",".join(map(str, value)) or "none") if isinstance(value, list) else str(value)
     return f"{_option(key)}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"

@@ -10,10 +10,13 @@ from antehoc.inputs.tables.names import find_column, names_an_id, plain
 from antehoc.inputs.tables.records import LAST
 from antehoc.inputs.tables.values import holds_grades, mostly_values
 from antehoc.metrics.metric import Reads
+from antehoc.pairing.refusals import OWN_RUNS
+from antehoc.pairing.unpaired import names_a_run
 
 _ARMS = re.compile(r"arm|(model|system|method)(_name|_id)?|variant|condition|treatment|sheet")
 _BASELINES = re.compile(r"base(line)?|control|old|before|reference|original")
 _REPEATS = re.compile(r"seed|fold|run|trial|rep(eat|etition|licate)?")
+_STEPS = re.compile(r"(.*_)?(step|epoch|iter(ation)?|timestep|frame|episode)s?")
 _COUNTERS = re.compile(r"epoch|step|column_1|unnamed:_0|#|no|nr|row|position")
 _ANSWERS = re.compile(
     r"(.*_)?(label|target|gold|answer|pred|prediction|predicted|output|response|completion)"
@@ -134,8 +137,28 @@ def guess_unit(
     columns = [name for name in rows.columns if name != arm]
     raise InputError(
         f"{place}: no column looks like an item's id, and rows are never paired by their order; "
-        f"add one, or name it with --unit ({listed(columns, most=12)})"
+        f"add one, or name it with --unit ({listed(columns, most=12)}). {OWN_RUNS}, add --unpaired"
     )
+
+
+def guess_run(
+    rows: pl.DataFrame, arm: str, within: Sequence[str], taken: Collection[str], file: str, place: str
+) -> str | None:
+    """The column that names each arm's own units; None if there are only rows.
+
+    It is the coarsest that could, so that the items or steps of one run never count as many runs.
+    """
+    free = [column.name for column in rows if column.name not in taken and column.count()]
+    runs = [name for name in free if name == file or names_a_run(name)]
+    if found := runs or [name for name in free if names_an_id(name)]:
+        return max(found, key=lambda name: (name != file, rows.n_unique([arm, name])))
+    for name in (name for name in free if _STEPS.fullmatch(plain(name)) and rows[name].dtype.is_numeric()):
+        if rows.select((pl.col(name).diff().over(arm, *within) > 0).all()).item():
+            raise InputError(
+                f'{place}: "{name}" rises from row to row, as along one run. Give a row for each run; '
+                f"or, if these are such rows, add --unit {name}"
+            )
+    return None
 
 
 def _hidden_rivals(

@@ -33,6 +33,7 @@ class Options:
     trials: str | None = None
     weight: str | None = None
     unit: tuple[str, ...] = ()
+    unpaired: bool = False
     arm: str | None = None
     baseline: str | None = None
     candidates: tuple[str, ...] = ()
@@ -40,7 +41,7 @@ class Options:
     average_over: tuple[str, ...] = ()
     cluster: str | None = None
     strata: str | None = None
-    strata_weight: str = "size"
+    strata_weight: str | None = None
     lower_is_better: bool | None = None
     common: bool = False
     missing: float | None = None
@@ -86,7 +87,8 @@ class Options:
         same = ("arm", "unit", "average_over", "cluster", "strata", "where", "trust_ids", "ignore_declared")
         missing = "drop" if self.common else "refuse" if self.missing is None else as_builtin(self.missing)
         return {key: getattr(self, key) for key in same} | {
-            "strata_weight": self.strata and self.strata_weight,
+            "paired": not self.unpaired,
+            "strata_weight": self.strata and (self.strata_weight or ("equal" if self.unpaired else "size")),
             "missing": missing,
             "same_units": True,
             "missing_codes": as_builtin(self.missing_codes),

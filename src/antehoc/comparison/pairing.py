@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from antehoc.comparison.guessing import guess_unit
+from antehoc.comparison.guessing import guess_run, guess_unit
 from antehoc.comparison.options import Options
 from antehoc.comparison.table import FILE, LongTable
 from antehoc.errors import InputError, listed, suggest
@@ -25,7 +25,9 @@ def design(table: LongTable, options: Options, scores: Sequence[str]) -> Options
         raise InputError(f'"{metric}" cannot be the score and also say which row is which; check --metric')
     if any(source.log for source in table.sources):
         options = _for_logs(table, options)
-    if not options.unit:
+    if not options.unit and options.unpaired:
+        options = replace(options, unit=_run(table, options, scores))
+    elif not options.unit:
         options = replace(options, unit=(_unit(table, options, scores),))
     for name in options.ids:
         _require_ids(table, name)
@@ -61,6 +63,16 @@ def _unit(table: LongTable, options: Options, scores: Sequence[str]) -> str:
         return unit
     within = [name for name in (*options.average_over, options.strata) if name]
     return guess_unit(table.rows, table.arm, within, [*options.ids, *scores, FILE], table.place)
+
+
+def _run(table: LongTable, options: Options, scores: Sequence[str]) -> tuple[str, ...]:
+    """The column that names unpaired units, or none if each row is one."""
+    own = set(map(_own_unit, table.sources))
+    if len(own) == 1 and (unit := own.pop()) and FILE not in table.rows.columns:
+        return (unit,)
+    within = [name for name in (*options.average_over, options.strata) if name]
+    run = guess_run(table.rows, table.arm, within, [*options.ids, *scores], FILE, table.place)
+    return (run,) if run else ()
 
 
 def _own_unit(source: Source) -> str | None:

@@ -35,6 +35,7 @@ def compare(  # type: ignore[misc]
     trials: str | None = None,
     weight: str | None = None,
     unit: str | Sequence[str] = (),
+    unpaired: bool = False,
     arm: str | None = None,
     baseline: Any = None,
     candidate: Any = None,
@@ -42,7 +43,7 @@ def compare(  # type: ignore[misc]
     average_over: str | Sequence[str] = (),
     cluster: str | None = None,
     strata: str | None = None,
-    strata_weight: str = "size",
+    strata_weight: str | None = None,
     by: str | Sequence[str] = (),
     margin: Margin | Mapping[str, Margin] = None,
     non_inferior: bool = False,
@@ -76,6 +77,7 @@ def compare(  # type: ignore[misc]
         trials: For pass@k, the column of each item's trials, if `prediction` holds its successes.
         weight: A column, such as each item's words, that turns their rates into the rate of the corpus.
         unit: The column that identifies an item, likewise guessed; or two that are crossed (item, seed).
+        unpaired: Each system has units of its own, such as five runs against three. They need no ids.
         arm: The column that names the systems in a long table.
         baseline: The baseline's name among `results`; or, if there are none, its results.
         candidate: Likewise, one or several. By default, every other system.
@@ -83,7 +85,7 @@ def compare(  # type: ignore[misc]
         average_over: Columns that number repeats of an item, which are averaged.
         cluster: A column that groups items which are resampled together.
         strata: A column, such as the task, within whose groups ids are local and items are resampled.
-        strata_weight: Whether strata count by their "size" or are all "equal".
+        strata_weight: Whether strata count by their "size" or, as by default if unpaired, are all "equal".
         by: Columns whose slices are judged too.
         margin: The largest difference that does not matter, or `(low, high)`; or those by metric, with "*"
             for the rest.
@@ -119,6 +121,7 @@ def compare(  # type: ignore[misc]
         trials=trials,
         weight=weight,
         unit=unit,
+        unpaired=unpaired,
         arm=arm,
         baseline=None if baseline is None else str(baseline),
         candidates=candidate,

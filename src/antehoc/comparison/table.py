@@ -18,6 +18,7 @@ from antehoc.inputs.tables.formats import without_suffix
 from antehoc.inputs.tables.names import literal_name, names_an_id, plain
 from antehoc.inputs.tables.records import POSITION
 from antehoc.metrics.calls import VERBATIM
+from antehoc.pairing.refusals import OWN_RUNS
 
 FILE = "file"  # tells apart the files of a system that has several
 
@@ -59,7 +60,8 @@ class LongTable:
 def long_table(systems: Sequence[System], options: Options, place: str) -> LongTable:
     """Stack the systems' rows, with a text column that names the arm of each."""
     sources = [_named(source, options) for system in systems for source in system.sources]
-    _check_bare_lists(sources)
+    if not options.unpaired:
+        _check_bare_lists(sources)
     sources = _with_epochs(spelled_alike(sources))
     remaining = iter(sources)
     groups = [[next(remaining) for _ in system.sources] for system in systems]
@@ -134,7 +136,8 @@ def _check_bare_lists(sources: Sequence[Source]) -> None:
     if len({source.rows.height for source in lists}) > 1:
         lengths = ", ".join(f"{source.name} has {source.rows.height:,}" for source in lists)
         raise InputError(
-            f"scores with no ids are paired by position, but {lengths}; give equally many, or {{id: score}}"
+            f"scores with no ids are paired by position, but {lengths}; give equally many, or {{id: score}}. "
+            f"{OWN_RUNS}, add --unpaired"
         )
 
 
@@ -182,6 +185,8 @@ def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTabl
         rows = stack(
             [table.rows.select(*index, pl.lit(c).alias(arm), pl.col(c).alias(metric)) for c in chosen]
         )
+    if options.unpaired:  # a system with fewer runs than another has blanks in its column
+        rows = rows.filter(pl.col(metric).is_not_null() | pl.col(metric).is_null().all().over(arm))
     return _with_text_arms(LongTable(rows, arm, [], table.place, metric))
 
 

@@ -1,7 +1,8 @@
 """Which rows belong to which unit.
 
 A *pair* is one unit with all arms side by side: an item, or an item under one seed if the two are
-crossed. A *slot* is a place for one row of each arm: a pair at one level of every averaged column.
+crossed. Unpaired arms each have pairs of their own.
+A *slot* is a place for one row of each arm: a pair at one level of every averaged column.
 Both are numbered in the sorted order of their ids.
 """
 
@@ -74,9 +75,11 @@ class UnitIndex:
 
 
 def index_units(rows: pl.DataFrame, table: Table, key: str) -> UnitIndex:
-    ids = {column: factor(check_ids(rows, column, key)) for column in table.id_columns if column != table.arm}
+    own_arm = None if table.paired else table.arm
+    columns = [column for column in table.id_columns if column != table.arm or own_arm]
+    ids = {column: factor(check_ids(rows, column, key)) for column in columns}
     item = np.zeros(rows.height, dtype=np.int64) if table.unit else np.arange(rows.height)
-    for column in filter(None, (table.strata, *table.unit[:1])):
+    for column in filter(None, (own_arm, table.strata, *table.unit[:1])):
         item = refine(item, ids[column])
     pair = refine(item, ids[table.unit[1]]) if len(table.unit) == 2 else item
 

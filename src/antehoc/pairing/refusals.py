@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from antehoc.errors import InputError, listed
 
+OWN_RUNS = "If each system has runs of its own"
+
 
 class PairingError(InputError):
     def __init__(self, key: str, problem: str, fix: str) -> None:
@@ -14,14 +16,18 @@ class PairingError(InputError):
 
 
 class MissingUnitsError(PairingError):
-    """Some arm lacks a unit or its score. `shared` units are complete in all."""
+    """Some arm lacks a unit or its score. `shared` units are complete in all.
 
-    def __init__(self, key: str, problem: str, shared: int) -> None:
+    `of_runs` says that the units may be training runs, which need not be paired.
+    """
+
+    def __init__(self, key: str, problem: str, shared: int, of_runs: bool = False) -> None:
         fix = (
             f'Set missing = "drop" to keep the {shared:,} complete units, or missing = 0 to score gaps as 0.'
         )
-        super().__init__(key, problem, fix if shared else "No unit is complete; check the ids and columns.")
-        self.shared = shared
+        fix = fix if shared else "No unit is complete; check the ids and columns."
+        super().__init__(key, problem, f"{fix} {OWN_RUNS}, set paired = false." if of_runs else fix)
+        self.shared, self.of_runs = shared, of_runs
 
 
 class RepeatedRowsError(PairingError):

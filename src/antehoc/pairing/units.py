@@ -13,6 +13,7 @@ from antehoc.pairing.ids import factor
 from antehoc.pairing.index import Mask, UnitIndex, index_units
 from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
 from antehoc.pairing.rowwise import evaluate, is_blank
+from antehoc.pairing.unpaired import check_items, check_mix, names_a_run
 from antehoc.plan.table import QUESTION_COLUMNS, QUESTION_HASH, Table
 from antehoc.stats.arrays import Codes, Floats
 
@@ -53,6 +54,13 @@ class Pairing:
         """The pairs that the analysis uses."""
         if (self.missing and table.missing == "refuse") or not self.kept.any():
             raise self._missing_units(lacking, int(complete.sum()))
+        if not table.paired:
+            check_mix(self.index, self.kept, table, key)
+            check_items(self.index, self.kept, table, key)
+
+    def own(self, arm: ArmName) -> Mask:
+        """The pairs that an arm should have a score for: all of them, if the arms are paired."""
+        return self.index.any_in_pair(self._arms[arm].due)
 
     def slot_scores(self, score: Node) -> Floats:
         """An expression on one arm's columns, for each slot. NaN where the arm has a gap or owes nothing."""
@@ -109,6 +117,8 @@ class Pairing:
         source[slots] = own
         scored = source >= 0
         due = _due_slots(self.index, scored)
+        if not self.table.paired:
+            due &= self.index.any_in_pair(scored)[self.index.pair_of_slot]
         for column in columns:
             scored[slots] &= ~is_blank(self.rows[column].gather(own))
         return _Arm(source, due, due & ~scored)
@@ -146,10 +156,11 @@ class Pairing:
         return RepeatedRowsError(self.key, problem, [column.name for column in likely])
 
     def _missing_units(self, lacking: dict[ArmName, Mask], shared: int) -> MissingUnitsError:
-        parts = []
+        parts, rowless_somewhere = [], False
         for arm, pairs in lacking.items():
             found = self._arms[arm]
             rowless = self.index.any_in_pair(found.gaps & (found.source < 0))
+            rowless_somewhere |= bool(rowless.any())
             for what, which in (("lacks rows for", rowless), ("has no score for", pairs & ~rowless)):
                 if (where := np.flatnonzero(which)).size:
                     shown = "; ".join(self.index.describe(pair, self.table) for pair in where[:_EXAMPLES])
@@ -157,7 +168,8 @@ class Pairing:
                     parts.append(
                         f"{_subject(arm)} {what} {len(where):,} of {len(pairs):,} units ({shown}{more})"
                     )
-        return MissingUnitsError(self.key, ", and ".join(parts), shared)
+        of_runs = self.table.paired and len(self.table.unit) == 1 and names_a_run(self.table.unit[0])
+        return MissingUnitsError(self.key, ", and ".join(parts), shared, of_runs and rowless_somewhere)
 
 
 def _rows_by_arm(rows: pl.DataFrame, column: str | None) -> dict[ArmName, Codes]:

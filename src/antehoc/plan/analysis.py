@@ -25,6 +25,7 @@ from antehoc.metrics.calls import (
 )
 from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.contrast import Contrast, Inference
+from antehoc.plan.design import check_pairing
 from antehoc.plan.faults import blaming
 from antehoc.plan.presets import expand
 from antehoc.plan.ranking import Ranking
@@ -238,6 +239,10 @@ class Analysis(Section):
         write_out(self.contrast, self.ranking, self.verdict)
         for name, ranking in self.ranking.items():
             table = self._choose_table(("ranking", name, "table"), ranking.table)
+            if not self.results[table].paired:
+                raise PlanError(
+                    ("ranking", name), "a ranking needs paired units; write a contrast for each pair"
+                )
             with blaming("ranking", name):
                 self.ranking[name] = ranking.on(table, self.results[table], self.planned_arms(table))
                 self.ranking[name].add_contrasts(name, self.contrast)
@@ -268,7 +273,7 @@ class Analysis(Section):
         if name not in self.results:
             raise PlanError(key, f'there is no table "{name}"; {suggest(name, self.results)}')
         table = self.results[name]
-        if not table.unit and (table.id_columns or not table.exact):
+        if table.paired and not table.unit and (table.id_columns or not table.exact):
             raise PlanError(
                 ("results", name, "unit"), "name the column that identifies a unit, such as an item"
             )
@@ -286,7 +291,9 @@ class Analysis(Section):
         for name in _in_order("contrast", named):
             with blaming("contrast", name, "value"):
                 self._formulas[name] = rewrite(trees[name], partial(self._written_out, within=name))
-                check_formula(self._formulas[name], has_arms=bool(self.results[self.table_name(name)].arm))
+                table = self.results[self.table_name(name)]
+                check_formula(self._formulas[name], has_arms=bool(table.arm))
+                check_pairing(self._formulas[name], table)
 
     def _written_out(self, node: Node, within: str) -> Node | None:
         if isinstance(node, Apply) and node.operator in AGGREGATES:

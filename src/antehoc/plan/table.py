@@ -27,6 +27,8 @@ class Table(Section):
     """The column that names the systems being compared."""
     unit: Names = ()
     """The column that identifies what is resampled. Two are crossed factors, such as item and seed."""
+    paired: bool = True
+    """If false, each arm has units of its own, such as training runs. Without `unit`, each row is one."""
     average_over: Names = ()
     """Columns averaged away inside a unit, in this order. The claim is conditional on them."""
     cluster: str | None = None
@@ -135,4 +137,18 @@ class Table(Section):
             raise PlanError(("arm",), "optional_arms needs the column that names the arms")
         if len(set(self.rename.values())) < len(self.rename):
             raise PlanError(("rename",), "two columns are given the same name")
+        if not self.paired:
+            self._check_unpaired()
         return self
+
+    def _check_unpaired(self) -> None:
+        if not self.arm:
+            raise PlanError(("arm",), "unpaired units need the column that names their arms")
+        if self.exact:
+            raise PlanError(("paired",), "an enumerated population is not sampled, so leave this out")
+        if len(self.unit) == 2:
+            raise PlanError(
+                ("unit",), "unpaired runs have one id; name the run's, and average over the items"
+            )
+        if self.average_over and not self.unit:
+            raise PlanError(("unit",), "name the column that says which rows belong to one run")

@@ -14,11 +14,13 @@ from antehoc.stats import score
 from antehoc.stats.aggregates import Corpus, Corr, Mean, Quantile, Var, Worst
 from antehoc.stats.arrays import Floats, magnitude
 from antehoc.stats.bootstrap import percentile
+from antehoc.stats.design import Blocking
 from antehoc.stats.draws import Resamples
 from antehoc.stats.jackknife import NORMAL, student_quantile
 from antehoc.stats.request import Ends, UndefinedError
 from antehoc.stats.sample import Sample
 from antehoc.stats.student import Spread, unseen_share
+from antehoc.stats.unpaired import around_shares
 
 _Terms = list[tuple[float, Mean]]
 _FEW = 5  # so few differences cannot name a winner by their signs, at 95%
@@ -28,6 +30,8 @@ _RANGES: dict[type, Ends] = {Corr: (-1.0, 1.0), Var: (0.0, np.inf)}
 def calibrated(sample: Sample, resamples: Callable[[], Resamples], level: float) -> tuple[Ends, str]:
     """The interval, measured from the sample's offset, and the name of its construction."""
     terms = sample.statistic.terms
+    if terms and sample.blocking.arm is not None:
+        return _unpaired_means(sample, level)
     if terms is None or sample.column is None:
         return _resampled(sample, resamples(), level), "stretched percentile and jackknife t"
     if step := _right_wrong_step(terms):
@@ -38,6 +42,20 @@ def calibrated(sample: Sample, resamples: Callable[[], Resamples], level: float)
         raise UndefinedError(_no_variation(sample))
     ends = _hull(spread.around(sample.estimate), (sample.estimate - reach, sample.estimate + reach))
     return ends, "jackknife t" if spread.error else "bound on unseen units"
+
+
+def _unpaired_means(sample: Sample, level: float) -> tuple[Ends, str]:
+    spread, blocking = Spread.of(sample, level), sample.blocking
+    if ends := around_shares(sample, level):
+        if blocking.blocks < blocking.rows or blocking.equal_strata:
+            reach = spread.critical * spread.error
+            ends = _hull(ends, (sample.estimate - reach, sample.estimate + reach))
+        return ends, "Newcombe's score interval"
+    if not spread.error:
+        raise UndefinedError(
+            f"each arm's {blocking.noun}s all give one value, so there is no spread to go by"
+        )
+    return spread.around(sample.estimate), "Welch's t"
 
 
 def _right_wrong_step(terms: _Terms) -> float | None:
@@ -100,7 +118,7 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
     aggregates = sample.statistic.aggregates
     quantiles = [each for each in aggregates if isinstance(each, Quantile)]
     for quantile in quantiles:
-        _require_units_beyond(quantile.q, sample, level)
+        _require_units_beyond(quantile.q, sample.blocking_of(quantile), level)
     low, high = percentile(sample, resamples, level)
     alike = high - low <= sample.noise
     unseen = _unseen_in_corpus(sample, level, alike)
@@ -147,7 +165,7 @@ def _unseen_in_corpus(sample: Sample, level: float, alike: bool) -> float:
         case Corpus(inputs=first), Corpus(inputs=second):
             differing = 0
             if not alike:
-                if [x.shape for x in first] != [x.shape for x in second]:
+                if blocking.arm is not None or [x.shape for x in first] != [x.shape for x in second]:
                     return 0.0
                 differs = (np.column_stack(first) != np.column_stack(second)).any(axis=1)
                 differing = len(np.unique(blocking.block[differs]))
@@ -159,14 +177,14 @@ def _unseen_in_corpus(sample: Sample, level: float, alike: bool) -> float:
     return 0.0
 
 
-def _require_units_beyond(q: float, sample: Sample, level: float) -> None:
+def _require_units_beyond(q: float, blocking: Blocking, level: float) -> None:
     """Resamples never leave the range of the scores, so the true quantile must very likely lie inside it."""
     inner = max(q, 1 - q)
     if inner == 1:
         raise UndefinedError("no sample can bound a minimum or a maximum from outside")
     needed = ceil(log((1 - level) / 2) / log(inner))
-    if sample.blocking.blocks < needed:
-        raise UndefinedError(f"bounding the {q:g} quantile takes at least {needed} {sample.blocking.noun}s")
+    if blocking.blocks < needed:
+        raise UndefinedError(f"bounding the {q:g} quantile takes at least {needed} {blocking.noun}s")
 
 
 def _tied_reach(quantiles: list[Quantile], sample: Sample, level: float) -> float:
@@ -174,10 +192,10 @@ def _tied_reach(quantiles: list[Quantile], sample: Sample, level: float) -> floa
 
     The answer is 0 if any is not: then the resamples agree only because the arms do.
     """
-    blocking, z = sample.blocking, NORMAL.inv_cdf((1 + level) / 2)
+    z = NORMAL.inv_cdf((1 + level) / 2)
     half_steps = []
     for quantile, value in zip(quantiles, sample.aggregate_values, strict=True):
-        x, q = quantile.x, quantile.q
+        x, q, blocking = quantile.x, quantile.q, sample.blocking_of(quantile)
         doubt = z * sqrt(q * (1 - q) / blocking.blocks)
         inside = blocking.share_of(x < value) < q - doubt and q + doubt < blocking.share_of(x <= value)
         if not inside or np.all(x == value):
@@ -192,7 +210,7 @@ def _around_worst(worst: Worst, sample: Sample, reach: float, stretch: float, le
     So the interval reaches both ways alike, as far as the smallest group requires. Where a higher
     minimum would take the statistic, it reaches far enough for all the groups at once.
     """
-    n = min(len(np.unique(sample.blocking.block[worst.by == group])) for group in worst.groups)
+    n = min(len(np.unique(sample.blocking_of(worst).block[worst.by == group])) for group in worst.groups)
     if n < 2:
         raise UndefinedError(f"a group of worst() has a single {sample.blocking.noun}")
     tail = (1 - level) / 2

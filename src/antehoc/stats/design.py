@@ -12,10 +12,11 @@ from antehoc.stats.arrays import Codes, Floats
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """How `rows` paired rows were sampled. Each array has one entry a row.
+    """How `rows` rows were sampled. Each array has one entry a row.
 
     The order of the codes fixes the draws; their values do not matter. Codes of items and clusters
     are local to their stratum, and seeds are shared by all strata. Without `item`, each row is a unit.
+    With `arm`, the arms are not paired: each row belongs to one of them, and has strata of its own.
     """
 
     rows: int
@@ -26,6 +27,7 @@ class Design:
     equal_strata: bool = False
     exact: bool = False
     weight: Floats | None = None
+    arm: Codes | None = None
 
     def __post_init__(self) -> None:
         if self.weight is None:
@@ -35,11 +37,25 @@ class Design:
         if not np.all(np.isfinite(self.weight) & (self.weight >= 0)):
             raise InputError("every weight must be a finite number, zero or above")
 
+    def at(self, rows: Codes) -> "Design":
+        """Some of the rows, arranged as they were."""
+        columns = {key: getattr(self, key) for key in ("item", "seed", "cluster", "stratum", "weight", "arm")}
+        taken = {key: column[rows] for key, column in columns.items() if column is not None}
+        return replace(self, rows=len(rows), **taken)
+
+    def rows_of(self, arms: tuple[int, ...]) -> Codes:
+        return np.arange(self.rows) if self.arm is None else np.flatnonzero(np.isin(self.arm, arms))
+
+    @cached_property
+    def _strata(self) -> Codes | None:
+        """The groups that are resampled apart."""
+        return self.arm if self.stratum is None else _number(self.stratum, within=self.arm)
+
     @cached_property
     def units(self) -> Codes:
         """Each row's unit, numbered from 0, stratum by stratum."""
         item = np.arange(self.rows) if self.item is None else _number(self.item)
-        return item if self.stratum is None else _number(item, within=self.stratum)
+        return item if self._strata is None else _number(item, within=self._strata)
 
     @cached_property
     def n(self) -> int:
@@ -51,10 +67,11 @@ class Design:
         return Blocking(
             block=block,
             seed=None if self.seed is None else _number(self.seed),
-            stratum=np.broadcast_to(0, self.rows) if self.stratum is None else _number(self.stratum),
+            stratum=np.broadcast_to(0, self.rows) if self._strata is None else _number(self._strata),
             weight=None if self.weight is None else self.weight / (self.weight.max() or 1),
             equal_strata=self.equal_strata,
             noun="unit" if self.cluster is None else "cluster",
+            arm=None if self.arm is None else _number(self.arm),
         )
 
     @cached_property
@@ -66,7 +83,7 @@ class Design:
         return replace(self, item=self.units, seed=None, cluster=None, stratum=stratum)
 
     def _clusters(self, codes: Codes) -> Codes:
-        cluster = _number(codes, within=self.stratum)
+        cluster = _number(codes, within=self._strata)
         of_unit = np.empty(self.n, np.intp)
         of_unit[self.units] = cluster
         if not np.array_equal(of_unit[self.units], cluster):
@@ -88,6 +105,7 @@ class Blocking:
     weight: Floats | None
     equal_strata: bool
     noun: str
+    arm: Codes | None = None
 
     @property
     def rows(self) -> int:
@@ -162,6 +180,10 @@ class Blocking:
     def shares(self) -> Floats:
         """Each stratum's share of the population. Resampling leaves these as they are."""
         mass = np.ones(self.strata) if self.equal_strata else self.stratum_mass
+        if self.arm is not None:  # each arm counts the same, however many units it has
+            arm = np.zeros(self.strata, np.intp)
+            arm[self.stratum] = self.arm
+            mass = mass / np.bincount(arm, mass)[arm]
         return mass / mass.sum()
 
     @cached_property

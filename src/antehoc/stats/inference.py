@@ -13,6 +13,7 @@ from antehoc.stats.draws import Resamples
 from antehoc.stats.request import Ends, Interval, Request, Resampling, UndefinedError
 from antehoc.stats.sample import Sample
 from antehoc.stats.statistic import Statistic
+from antehoc.stats.unpaired import sample_of
 
 
 @np.errstate(all="ignore")
@@ -57,7 +58,7 @@ def simultaneous_level(level: float, count: int) -> float:
 
 def _sample(statistic: Statistic, design: Design) -> Sample | str:
     try:
-        return Sample(statistic, design)
+        return sample_of(statistic, design)
     except UndefinedError as error:
         return str(error)
 
@@ -115,6 +116,9 @@ def require_variation(blocking: Blocking) -> None:
     if blocking.blocks == 1:
         raise UndefinedError(f"one {blocking.noun} cannot show how {blocking.noun}s vary")
     if lone := np.count_nonzero(blocking.stratum_blocks == 1):
+        if blocking.arm is not None:
+            where = " in some stratum" if blocking.strata > blocking.arm.max() + 1 else ""
+            raise UndefinedError(f"an arm has one {blocking.noun}{where}, which cannot show how they vary")
         raise UndefinedError(
             f"{lone} of the {blocking.strata} strata hold one {blocking.noun}, "
             "which cannot show how they vary"

@@ -6,15 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from antehoc.stats.aggregates import Corpus, Mean, Moment, Ranked, resolution, scores
+from antehoc.stats.aggregates import Aggregate, Corpus, Mean, Moment, Ranked, resolution, scores
 from antehoc.stats.arrays import EPSILON, Floats, magnitude, origin
 from antehoc.stats.corpus import Corpora
-from antehoc.stats.design import Design
+from antehoc.stats.design import Blocking, Design
 from antehoc.stats.draws import Resamples
 from antehoc.stats.moments import Moments
 from antehoc.stats.ranks import Ranks
 from antehoc.stats.request import UndefinedError
 from antehoc.stats.statistic import Statistic
+
+
+class Engines:
+    """For some aggregates, the engine of each family."""
+
+    def __init__(self, aggregates: Sequence[Aggregate], blocking: Blocking) -> None:
+        if not all(np.isfinite(x).all() for each in aggregates for x in scores(each)):
+            raise UndefinedError("a score is infinite or not a number (a division by zero within a row?)")
+        moments = [each for each in aggregates if isinstance(each, Moment)]
+        ranked = [each for each in aggregates if isinstance(each, Ranked)]
+        corpora = [each for each in aggregates if isinstance(each, Corpus)]
+        self.corpora = Corpora(corpora, blocking) if corpora else None
+        self.moments = Moments(moments, blocking) if moments else None
+        self.ranks = Ranks(ranked, blocking) if ranked else None
+        self._aggregates = aggregates
+
+    def ask(self, question: Callable[[Any], list[Floats]]) -> list[Floats]:
+        """Put a question to each engine, and its answers in the order of the aggregates."""
+        engines = (self.moments, self.ranks, self.corpora)
+        moments, ranked, corpora = (iter(question(engine) if engine else ()) for engine in engines)
+        return [
+            next(ranked if isinstance(each, Ranked) else corpora if isinstance(each, Corpus) else moments)
+            for each in self._aggregates
+        ]
 
 
 class Sample:
@@ -32,16 +56,7 @@ class Sample:
         self.constant = self.offset = 0.0
         self.column: Floats | None = None
         self._computed = statistic
-        if terms := statistic.terms:
-            self._collapse(terms)
-        if not all(np.isfinite(x).all() for each in self._computed.aggregates for x in scores(each)):
-            raise UndefinedError("a score is infinite or not a number (a division by zero within a row?)")
-        moments = [each for each in self._computed.aggregates if isinstance(each, Moment)]
-        ranked = [each for each in self._computed.aggregates if isinstance(each, Ranked)]
-        corpora = [each for each in self._computed.aggregates if isinstance(each, Corpus)]
-        self._corpora = Corpora(corpora, self.blocking) if corpora else None
-        self._moments = Moments(moments, self.blocking) if moments else None
-        self._ranks = Ranks(ranked, self.blocking) if ranked else None
+        self._start(design)
         self._whole = self._aggregates(lambda engine: engine.whole())
         self.estimate = float(self._computed.combine(self._whole)[0])
         if not np.isfinite(self.value):
@@ -58,9 +73,10 @@ class Sample:
     @property
     def summed_columns(self) -> Floats | None:
         """(columns, blocks), if the statistic depends on nothing but their sums."""
-        parts = [engine.columns for engine in (self._moments, self._corpora) if engine]
+        engines = self._engines
+        parts = [engine.columns for engine in (engines.moments, engines.corpora) if engine]
         known = [part for part in parts if part is not None]
-        if self._ranks or len(known) < len(parts) or (self._corpora and not self.blocking.plain):
+        if engines.ranks or len(known) < len(parts) or (engines.corpora and not self.blocking.plain):
             return None
         return known[0] if len(known) == 1 else np.concatenate(known)
 
@@ -80,6 +96,10 @@ class Sample:
         moves = self.moved_by([16 * EPSILON * resolution(*pair) for pair in pairs])
         return float(np.nansum(np.abs(moves)))
 
+    def blocking_of(self, aggregate: Aggregate) -> Blocking:
+        """How the rows that an aggregate holds were sampled."""
+        return self.blocking
+
     def moved_by(self, steps: Sequence[float]) -> Floats:
         """How far the statistic moves if each aggregate in turn rises by its step."""
         moved = [value + step for value, step in zip(self._whole, np.diag(steps), strict=True)]
@@ -97,7 +117,7 @@ class Sample:
 
     def without_cells(self) -> Floats | None:
         """(seeds, blocks); not for ranked aggregates."""
-        if self._ranks:
+        if self._engines.ranks:
             return None
         return self._computed.combine(self._aggregates(lambda engine: engine.without_cells()))
 
@@ -110,6 +130,11 @@ class Sample:
             sound &= np.sign(denominator(values)) == np.sign(denominator(self._whole))
         return np.where(sound, result, np.nan)
 
+    def _start(self, design: Design) -> None:
+        if terms := self.statistic.terms:
+            self._collapse(terms)
+        self._engines = Engines(self._computed.aggregates, design.blocking)
+
     def _collapse(self, terms: list[tuple[float, Mean]]) -> None:
         (weight, mean), *others = terms
         self.column = mean.x if weight == 1 else weight * mean.x
@@ -121,13 +146,7 @@ class Sample:
         self._computed = Statistic.of(Mean(self.column - shift if shift else self.column))
 
     def _aggregates(self, ask: Callable[[Any], list[Floats]]) -> list[Floats]:
-        """Put a question to each family's engine, and its answers in the order of the aggregates."""
-        engines = (self._moments, self._ranks, self._corpora)
-        moments, ranked, corpora = (iter(ask(engine) if engine else ()) for engine in engines)
-        return [
-            next(ranked if isinstance(each, Ranked) else corpora if isinstance(each, Corpus) else moments)
-            for each in self._computed.aggregates
-        ]
+        return self._engines.ask(ask)
 
     def _why_undefined(self) -> str:
         for aggregate, value in zip(self._computed.aggregates, self._whole, strict=True):

@@ -30,11 +30,15 @@ def single(share: float, n: float, z: float) -> Ends:
     A column of 0s and 1s may also be differences that happen to hold no loss. So the interval
     leaves zero only if the paired one does.
     """
+    low, high = wilson(share, n, z)
+    return low if _paired_low(share, 0, n, z) > 0 else 0.0, high
 
+
+def wilson(share: float, n: float, z: float) -> Ends:
     def low(observed: float) -> float:
         return _lowest(observed, 0.0, lambda p: p * (1 - p), n, z)
 
-    return low(share) if _paired_low(share, 0, n, z) > 0 else 0.0, 1 - low(1 - share)
+    return low(share), 1 - low(1 - share)
 
 
 def _paired_low(wins: float, losses: float, n: float, z: float) -> float:

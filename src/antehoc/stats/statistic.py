@@ -15,13 +15,14 @@ class Statistic:
     """`combine` takes one array for each aggregate and works on them element by element.
 
     `linear` gives each aggregate's coefficient if `combine` is affine, and `denominators` compute
-    whatever `combine` divides by.
+    whatever `combine` divides by. In an unpaired design, `arms` says whose rows each aggregate holds.
     """
 
     aggregates: tuple[Aggregate, ...]
     combine: Combine
     linear: tuple[float, ...] | None = None
     denominators: tuple[Combine, ...] = ()
+    arms: tuple[tuple[int, ...], ...] = ()
 
     @property
     def terms(self) -> list[tuple[float, Mean]] | None:

@@ -120,6 +120,7 @@ class _Source:
     def _groups(self, formulas: dict[str, Node], together: bool) -> list[dict[str, Node]]:
         """The contrasts that are paired at once. One must not lose or gain units by what another reads."""
         together = together or self.table.same_units or self.table.missing == "refuse"
+        together &= self.table.paired  # or else the runs of arms that a contrast does not read would count
         ranked = self.analysis.ranked()
         groups: dict[frozenset[Name], dict[str, Node]] = defaultdict(dict)
         for name, formula in formulas.items():
@@ -190,7 +191,9 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
     for count in (score for score in readers if isinstance(score, Count)):
         with at_key(f"contrast.{readers[count]}.value"):
             _require_whole(count, scores[count], pairing)
-    return Batch(formulas, pairing, slots, Sample(_design(pairing, shared), scores, groups, weights))
+    design = _design(pairing, shared)
+    apart = () if design.arm is None else tuple(pairing.index.pair_ids[str(table.arm)].levels)
+    return Batch(formulas, pairing, slots, Sample(design, scores, groups, weights, apart))
 
 
 def _require_whole(count: Count, values: Floats, pairing: Pairing) -> None:
@@ -201,7 +204,7 @@ def _require_whole(count: Count, values: Floats, pairing: Pairing) -> None:
             Setting("To leave them out", "missing", "drop"),
             first="Give each unit an answer, even an empty or a wrong one",
         )
-    if values.ndim == 2 and np.isnan(values[pairing.kept]).any():
+    if values.ndim == 2 and np.isnan(values[pairing.kept & pairing.own(count.owner)]).any():
         raise count.span.fault(
             f"this is computed for each {listed(table.average_over)}, so all units need each"
         )
@@ -231,6 +234,7 @@ def _design(pairing: Pairing, weight: Floats | None) -> stats.Design:
         equal_strata=table.strata_weight == "equal",
         exact=table.exact,
         weight=weight,
+        arm=codes[table.arm] if table.arm in codes and codes[table.arm].any() else None,
     )
 
 

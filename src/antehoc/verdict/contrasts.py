@@ -62,7 +62,7 @@ def estimate_all(
 def has_gains(formula: Node, sample: Sample) -> bool:
     """Whether the contrast is an average of each unit's own difference."""
     form = linear(formula)
-    return form is not None and form.of_means and not sample.weights
+    return form is not None and form.of_means and not sample.weights and not sample.arms
 
 
 def _method(analysis: Analysis, contrast: str) -> stats.Method:
@@ -86,11 +86,9 @@ def _exponentiated(interval: stats.Interval) -> stats.Interval:
 
 def _why_no_value(formula: Node, sample: Sample) -> str | None:
     parts = aggregates(formula)
-    for operand in (operand for part in parts for operand in operands(part)):
-        if broken := np.count_nonzero(~np.isfinite(calculate(operand, sample.scores))):
-            return (
-                f"{operand.span.text} is not a finite number for {broken:,} of {sample.design.rows:,} units"
-            )
+    for operand, own in ((operand, sample.read_by(part)) for part in parts for operand in operands(part)):
+        if broken := np.count_nonzero(~np.isfinite(calculate(operand, own.scores))):
+            return f"{operand.span.text} is not a finite number for {broken:,} of {own.design.rows:,} units"
     values = {part: value for part in parts if (value := sample.aggregate_value(part)) is not None}
     if len(values) < len(parts):
         return "an aggregate has no value on these units" if sample.weights else None

@@ -35,6 +35,7 @@ def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: st
         dropped=int((~pairing.kept).sum()),
         effects=_effects(formula, batch),
         draws_hash=stats.draws_hash(sample.design, resampling),
+        sizes={arm: len(sample.design.rows_of((code,))) for code, arm in enumerate(sample.arms)},
     )
 
 
@@ -55,5 +56,6 @@ def _within(formula: Node, batch: Batch, slots: Mask) -> Sample | None:
     scores = {
         score: batch.pairing.scores(score, batch.slots[score], only=slots) for score in scores_in(formula)
     }
-    usable = np.logical_and.reduce([batch.pairing.kept, *map(is_scored, scores.values())])
+    scored = (is_scored(x) | ~batch.pairing.own(names(score)[0].owner) for score, x in scores.items())
+    usable = np.logical_and.reduce([batch.pairing.kept, *scored])
     return replace(batch.whole, scores=scores).at(np.flatnonzero(usable)) if usable.any() else None

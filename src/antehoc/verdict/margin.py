@@ -65,7 +65,7 @@ def _range_on_shares(formula: Node, sample: Sample) -> tuple[float, float] | Non
     scores, parts = scores_in(formula), aggregates(formula)
     if len(scores) > _MOST_SCORES or any(p.operator not in _LOCATIONS for p in parts):
         return None
-    if not all(((sample.scores[score] >= 0) & (sample.scores[score] <= 1)).all() for score in scores):
+    if any(((sample.scores[score] < 0) | (sample.scores[score] > 1)).any() for score in scores):
         return None
     corners = dict(zip(scores, np.array(list(product((0.0, 1.0), repeat=len(scores)))).T, strict=True))
     values = calculate(formula, {part: calculate(part.arguments[0], corners) for part in parts})

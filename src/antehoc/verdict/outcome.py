@@ -36,6 +36,8 @@ class Estimate(Shown):
     effects: dict[str, dict[str, float | None]] = field(default_factory=dict)
     """The value within each seed, or other level of an averaged or crossed column: column → level → value."""
     draws_hash: str | None = None
+    sizes: dict[str, int] = field(default_factory=dict)
+    """If the arms are not paired, the units of each. `n` is their sum."""
 
     def __repr__(self) -> str:
         shown = ("value", "low", "high", "n", *(["cause"] if self.cause else []))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from antehoc import stats
 from antehoc.expression.arithmetic import calculate, poles
-from antehoc.expression.formula import AGGREGATES, aggregates, linear, operands
+from antehoc.expression.formula import AGGREGATES, aggregates, arms, linear, operands
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
 from antehoc.metrics.calls import MetricCall
 from antehoc.stats.arrays import Codes, Floats
@@ -27,25 +27,27 @@ class Sample:
     """The groups of each `worst`."""
     weights: dict[str | None, Floats] = field(default_factory=dict)
     """By arm, if the arms of an exact table weigh their rows differently."""
+    arms: tuple[str, ...] = ()
+    """If they are not paired, the name behind each of the design's codes. Other arms' scores are NaN."""
 
     def at(self, rows: Codes, design: stats.Design | None = None) -> "Sample":
         """Some of the rows, as they were arranged or in a new design."""
-        if design is None:
-            columns = {
-                key: getattr(self.design, key) for key in ("item", "seed", "cluster", "stratum", "weight")
-            }
-            taken = {key: column[rows] for key, column in columns.items() if column is not None}
-            design = replace(self.design, rows=len(rows), **taken)
         return Sample(
-            design,
+            design or self.design.at(rows),
             {score: values[rows] for score, values in self.scores.items()},
             {by: codes[rows] for by, codes in self.groups.items()},
             {arm: weights[rows] for arm, weights in self.weights.items()},
+            self.arms,
         )
 
     def statistic(self, formula: Node) -> stats.Statistic:
         parts, outline = _outline(formula)
-        return outline(tuple(map(self._aggregate, parts)))
+        aggregated = tuple(self.read_by(part)._aggregate(part) for part in parts)
+        return outline(aggregated, arms=tuple(map(self._codes, parts)) if self.arms else ())
+
+    def read_by(self, aggregate: Apply) -> "Sample":
+        """The rows of an aggregate's arms: all rows, if they are paired."""
+        return self.at(self.design.rows_of(self._codes(aggregate))) if self.arms else self
 
     def aggregate_value(self, aggregate: Apply) -> float | None:
         design = self.design
@@ -61,6 +63,9 @@ class Sample:
         values = {part: self.aggregate_value(part) for part in aggregates(formula)}
         value = float(calculate(formula, {part: np.nan if v is None else v for part, v in values.items()}))
         return value if np.isfinite(value) else None
+
+    def _codes(self, aggregate: Apply) -> tuple[int, ...]:
+        return tuple(map(self.arms.index, arms(aggregate)))
 
     def _aggregate(self, call: Apply) -> stats.Aggregate:
         if isinstance(call, MetricCall) and (metric := call.metric).combine:

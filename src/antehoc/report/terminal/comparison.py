@@ -34,20 +34,24 @@ def render_comparison(comparison: Comparison) -> RenderableType:
 
 
 def _heading(comparison: Comparison) -> Text:
-    units = counted(comparison.n, "paired unit")
+    units = counted(comparison.n, "paired unit") if comparison.design.paired else "unpaired units"
     better = f"; {comparison.rules.better} is better" if comparison.rules.better else ""
     return Text.assemble((comparison.title, "bold"), f" on {units}{better}")
 
 
 def _means(comparison: Comparison) -> Table:
     first = comparison.contrasts[0]
+    sizes = {arm: size for each in comparison for arm, size in each.estimate.sizes.items()}
+    missing = {arm: count for each in comparison for arm, count in each.estimate.missing.items()}
     table = Table.grid(padding=(0, 2))
     table.add_column(overflow="fold")
     table.add_column(justify="right", no_wrap=True)
     table.add_column(style="dim")
     for name, mean in system_means(comparison).items():
         remarks = ["baseline"] * (name == first.baseline)
-        if lacking := first.estimate.missing.get(name):
+        if name in sizes:
+            remarks.append(counted(sizes[name], "unit"))
+        if lacking := missing.get(name):
             remarks.append(f"lacks {lacking:,}")
         table.add_row(Text(name), mean, ", ".join(remarks))
     return table
@@ -81,6 +85,8 @@ def _difference(difference: Difference, comparison: Comparison) -> Iterator[Rend
 
 def design_sentence(design: Design) -> str:
     pairing = f"Paired by {' crossed with '.join(design.unit)}"
+    if not design.paired:
+        pairing = f"Unpaired, with a unit for each {next(iter(design.unit), 'row')}"
     if design.strata:
         weights = "equally" if design.strata_weight == "equal" else "by size"
         pairing += f" within each {design.strata} (weighted {weights})"
@@ -95,7 +101,8 @@ def pairing_sentences(comparison: Comparison, *, level: bool = True) -> Iterator
     design, estimate = comparison.design, comparison.contrasts[0].estimate
     yield design_sentence(design)
     if estimate.dropped:
-        yield f"Dropped {counted(estimate.dropped, 'unit')} that some system lacks."
+        why = "some system lacks" if design.paired else "had no score"
+        yield f"Dropped {counted(estimate.dropped, 'unit')} that {why}."
     elif estimate.missing:
         yield f"Missing scores count as {design.missing:g}."
     if level and (count := len(comparison.contrasts)) > 1:

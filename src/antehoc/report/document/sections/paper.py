@@ -50,7 +50,9 @@ def _designs(analysed: Analysed) -> Iterator[str]:
         subject = joined(members) if len(members) < len(claims) else "these" if len(claims) > 1 else "it"
         yield f"We computed {subject} {sample}"
     if any(len(estimate.means) > 1 for estimate in claims.values()):
-        yield "Arms were paired by unit."
+        paired = {not estimate.sizes for estimate in claims.values() if len(estimate.means) > 1}
+        if paired == {True}:
+            yield "Arms were paired by unit."
     yield from _intervals(analysis, {name: each for name, each in claims.items() if ends(each)})
 
 
@@ -87,6 +89,9 @@ def _sample(table: Table, estimate: Estimate) -> str:
 def _units(table: Table, estimate: Estimate) -> str:
     if table.exact:
         return "exactly, over an enumerated population"
+    if not table.paired:
+        sizes = joined([f"{size:,} of {arm}" for arm, size in estimate.sizes.items()]) or f"{estimate.n:,}"
+        return f"on unpaired units ({next(iter(table.unit), 'rows')}): {sizes}"
     units = f"on {counted(estimate.n, 'unit')} ({table.unit[0]})"
     for column in table.unit[1:]:
         count = f"{len(estimate.effects[column])} values of " if column in estimate.effects else ""
