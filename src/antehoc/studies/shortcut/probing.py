@@ -117,10 +117,14 @@ def _centred(batches: Iterable[Floats], indicators: Floats) -> tuple[Floats, Flo
             continue  # counted, for the message
         held.append(np.column_stack([np.ones(len(features)), features - origin, labels]))
         if sum(map(len, held)) > 2 * held[0].shape[1]:
-            held = [np.linalg.qr(np.vstack(held), mode="r")]
+            held = [_triangle(held)]
     _require_count(count, len(indicators), "the training property")
-    factor = np.linalg.qr(np.vstack(held), mode="r")
+    factor = _triangle(held)
     return origin + factor[0, 1 : 1 + len(origin)] / factor[0, 0], factor[1:, 1:]
+
+
+def _triangle(blocks: list[Floats]) -> Floats:
+    return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
 def _fit(batches: Iterable[Floats], indicators: Floats, ridge: float) -> _LinearProbe:
@@ -136,7 +140,7 @@ def _fit(batches: Iterable[Floats], indicators: Floats, ridge: float) -> _Linear
     explained, axes = np.linalg.eigh(covariance.T @ weights)
     found = explained > _NEGLIGIBLE * len(indicators)
     inverse = (axes[:, found] / explained[found]) @ axes[:, found].T
-    return _LinearProbe(centre, weights, priors, inverse @ covariance.T)
+    return _LinearProbe(centre, weights.astype(np.float64, copy=False), priors, inverse @ covariance.T)
 
 
 def _require_count(examples: int, values: int, name: str) -> None:
