@@ -122,7 +122,7 @@ def ways(board):
     """Other settings, in search of half the items on close pairs."""
     settings = [
         {"futility": 0},
-        {"futility": 0.06},
+        {"futility": 0.03},
         {"futility": 0.1},
         {"futility": 0.15},
         {"looks": 8},

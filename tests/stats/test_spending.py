@@ -11,7 +11,7 @@ def test_one_look_keeps_the_whole_level():
 
 def test_three_looks_spend_what_scipy_integrates():
     shares = np.array([0.1, 0.55, 1.0])
-    z = np.array(critical_values(tuple(shares), 0.05))
+    z = np.array(critical_values(shares, 0.05 * shares**2))
     correlation = np.sqrt(np.minimum.outer(shares, shares) / np.maximum.outer(shares, shares))
     for looks in (2, 3):
         joint = stats.multivariate_normal(cov=correlation[:looks, :looks], seed=0)

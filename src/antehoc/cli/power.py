@@ -37,6 +37,10 @@ def power(
     interval: Annotated[str | None, typer.Option(help="calibrated (default), bca or percentile.")] = None,
     level: Annotated[float | None, typer.Option(help="The confidence level. Default: 0.95.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the simulation. Default: 0.")] = None,
+    sequential: Annotated[
+        bool,
+        typer.Option("--sequential", help="Stop as soon as the answer is clear; give the expected cost."),
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Find how many units a comparison needs for 80% and 90% power.
@@ -49,6 +53,7 @@ def power(
     assumed = _given(effect=effect, sd=sd, accuracies=accuracies, disagreement=disagreement)
     design = _given(margin=margin, interval=interval, level=level, seed=seed)
     design |= _given(non_inferior=non_inferior or None, lower_is_better=lower_is_better or None)
+    design |= _given(sequential=sequential or None)
     if folder is None and (assumed or not Path("plan.toml").exists()):
         if not assumed:
             raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from math import prod, sqrt
 from numbers import Integral
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from antehoc import stats
@@ -12,6 +13,7 @@ from antehoc.notebook import Shown
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.rehearsal import MAX_UNITS
+from antehoc.plan.sequential import Stopping
 from antehoc.progress import track
 from antehoc.rehearsal.scenarios import caveats
 from antehoc.rehearsal.simulation import Simulator
@@ -32,6 +34,8 @@ class Need:
     power: float
     units: int | None
     """None if no size that can be simulated is enough."""
+    cost: float | None = None
+    """If the study stops early: the share of those units that it takes, on average."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +72,13 @@ def power(
     interval: stats.Method = "calibrated",
     level: float = 0.95,
     seed: int = 0,
+    sequential: bool = False,
 ) -> Power:
     """The units that a paired comparison needs for 80% and 90% power, and the power of `units`.
 
     Give the expected `effect` and the `sd` of one unit's difference; or, for right/wrong scores, the
-    `accuracies` of baseline and candidate and the share of units on which they disagree.
+    `accuracies` of baseline and candidate and the share of units on which they disagree. With
+    `sequential`, the units are the most that `Sequential` may take, scoring both systems as it goes.
     """
     assumed = {"effect": effect, "sd": sd, "accuracies": accuracies, "disagreement": disagreement}
     if all(value is None for value in assumed.values()):
@@ -93,7 +99,11 @@ def power(
         "rehearsal": assumed | {"units": 2 if units is None else units},
     }
     with at_key(_as_argument):
-        return plan_power(validated(Analysis, document), as_planned=units is not None)
+        return plan_power(
+            validated(Analysis, document),
+            as_planned=units is not None,
+            stopping=Stopping() if sequential else None,
+        )
 
 
 def _as_argument(key: str) -> str:
@@ -106,13 +116,14 @@ def plan_power(
     pilot: "pl.DataFrame | None" = None,
     verdict: str | None = None,
     as_planned: bool = True,
+    stopping: Stopping | None = None,
 ) -> Power:
     """The units that one of a plan's verdicts needs, by default its first, under its `[rehearsal]`."""
     if analysis.rehearsal is None:
         raise InputError(
             "the plan gives nothing to draw from; add a pilot, or an effect and its sd", key="rehearsal"
         )
-    simulator = Simulator(analysis, analysis.rehearsal, pilot)
+    simulator = Simulator(analysis, analysis.rehearsal, pilot, stopping)
     name = verdict or next(iter([*simulator.verdicts, *analysis.verdict]))
     if name not in analysis.verdict:
         raise InputError(f'there is no verdict "{name}"; {suggest(name, analysis.verdict)}', key="verdict")
@@ -127,8 +138,8 @@ def plan_power(
         effect=world.expected[contrast],
         source=world.source,
         seeds=world.units[1] if len(world.units) == 2 else None,
-        needs=[Need(wanted, search.units_for(wanted)) for wanted in track(POWERS, "Simulating")],
-        planned=Need(search.rate(world.units[0]), world.units[0]) if as_planned else None,
+        needs=[search.need(wanted, search.units_for(wanted)) for wanted in track(POWERS, "Simulating")],
+        planned=search.need(search.rate(world.units[0]), world.units[0]) if as_planned else None,
         notes=list(caveats(simulator)),
     )
 
@@ -143,7 +154,7 @@ def reassumed(analysis: Analysis, assumed: Mapping[str, Any], units: int | None)
             old = {key: value for key, value in old.items() if key not in source}
     planned = old.get("units") or (2,)
     new = {**old, **assumed, "units": (units or planned[0], *planned[1:])}
-    return validated(Analysis, analysis.model_dump(include=set(Analysis.model_fields)) | {"rehearsal": new})
+    return validated(type(analysis), analysis.model_dump() | {"rehearsal": new})
 
 
 class _Search:
@@ -155,6 +166,10 @@ class _Search:
         self.largest = MAX_UNITS // prod(self.seeds)
         self.labels = self._right_labels()
         self.hits: dict[int, list[bool]] = {}
+        self.costs: dict[int, list[float]] = {}
+
+    def need(self, power: float, units: int | None) -> Need:
+        return Need(power, units, fmean(self.costs[units]) if units and self.simulator.stopper else None)
 
     def units_for(self, wanted: float) -> int | None:
         short, enough = 1, 4
@@ -172,10 +187,11 @@ class _Search:
 
     def rate(self, items: int, against: float | None = None) -> float:
         hits, units = self.hits.setdefault(items, []), (items, *self.seeds)
-        most = 1000 if prod(units) <= _LARGE_STUDY else 300
+        most = 1000 if prod(units) <= _LARGE_STUDY and not self.simulator.stopper else 300
         while len(hits) < most and not (against and _clearly_not(hits, against)):
-            studies = self.simulator.studies(self.draw, units, range(len(hits), len(hits) + _BATCH))
-            hits.extend(study.verdicts[self.verdict].label in self.labels for study in studies)
+            for study, cost in self.simulator.costed(self.draw, units, range(len(hits), len(hits) + _BATCH)):
+                hits.append(study.verdicts[self.verdict].label in self.labels)
+                self.costs.setdefault(items, []).append(cost)
         return sum(hits) / len(hits)
 
     def _right_labels(self) -> list[str]:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from math import sqrt
-from statistics import median
+from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
 from antehoc.plan.analysis import Analysis
+from antehoc.plan.plan import Plan
 from antehoc.plan.verdict import Verdict
 from antehoc.progress import track
 from antehoc.rehearsal.simulation import Simulator
@@ -32,6 +33,8 @@ class Scenario:
     """The true value of each simulated contrast that the scenario sets."""
     rates: dict[str, dict[str, float]]
     """Verdict → label → share of the simulated studies."""
+    cost: float | None = None
+    """With a sequential stage: the share of the planned units that a study takes, on average."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,13 @@ def rehearse(analysis: Analysis, pilot: "pl.DataFrame | None" = None) -> Rehears
 
     scenarios, studies = [], {}
     for name, truths in planned.items():
-        drawn = simulator.studies(world.at(truths), world.units, range(count))
-        studies[name] = list(track(drawn, f"Rehearsing: {name}", total=count))
-        scenarios.append(Scenario(name, truths or world.expected, _rates(simulator, studies[name])))
+        drawn = simulator.costed(world.at(truths), world.units, range(count))
+        studies[name], costs = map(list, zip(*track(drawn, f"Rehearsing: {name}", total=count), strict=True))
+        cost = fmean(costs) if simulator.stopper else None
+        scenarios.append(Scenario(name, truths or world.expected, _rates(simulator, studies[name]), cost))
 
     warnings = [
+        *_other_size(simulator),
         *_false_winners(simulator, studies.get("no difference", [])),
         *_unreachable(simulator, scenarios, studies[as_expected]),
         *_undecided(scenarios[-1], studies[as_expected]),
@@ -95,6 +100,14 @@ def caveats(simulator: Simulator) -> Iterator[str]:
         yield f'Without a pilot, units are simulated as independent, whatever their "{grouping}".'
     if size is not None and size < _SMALL_PILOT:
         yield f"A pilot of {size} units gives only a rough idea of the effect and its spread."
+
+
+def _other_size(simulator: Simulator) -> Iterator[str]:
+    analysis, stopper = simulator.analysis, simulator.stopper
+    if isinstance(analysis, Plan) and (span := analysis.span) and stopper and stopper.over is not None:
+        rehearsed, planned = simulator.world.units[stopper.over], len(span.values)
+        if rehearsed != planned and not simulator.table.strata:
+            yield f'The stage has {planned:,} values of "{span.axis}", not {rehearsed:,}; set `units`.'
 
 
 def _margins(simulator: Simulator) -> dict[str, float]:

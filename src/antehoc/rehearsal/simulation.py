@@ -12,7 +12,9 @@ from antehoc.expression.tree import Node, names
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.conditions import ROBUSTNESS, SEALS_INTACT
 from antehoc.plan.rehearsal import MAX_UNITS, Rehearsal
+from antehoc.plan.sequential import Stopping
 from antehoc.rehearsal.assumed import AssumedWorld, Draw, Units
+from antehoc.rehearsal.stopping import Stopper
 from antehoc.verdict.contrasts import estimate_all, resampling_of
 from antehoc.verdict.margin import check_margins
 from antehoc.verdict.outcome import Estimate, Outcome
@@ -39,7 +41,15 @@ class World(Protocol):
 
 
 class Simulator:
-    def __init__(self, analysis: Analysis, rehearsal: Rehearsal, pilot: "pl.DataFrame | None") -> None:
+    """`stopping` makes the studies sequential over items. A plan's own sequential stage needs none."""
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        rehearsal: Rehearsal,
+        pilot: "pl.DataFrame | None",
+        stopping: Stopping | None = None,
+    ) -> None:
         self.analysis, self.facts = analysis, {SEALS_INTACT: True, **rehearsal.facts}
         if (contrast := analysis.rehearsed()) is None:
             raise InputError("there is no verdict on a contrast to rehearse", key="rehearsal")
@@ -67,15 +77,24 @@ class Simulator:
         }
         asked = resampling_of(analysis)
         self._resampling = replace(asked, resamples=min(asked.resamples, RESAMPLES))
+        self.stopper = Stopper.of(analysis, self.contrast, self.verdicts, stopping)
 
     def studies(self, draw: Draw, units: Units, numbers: range) -> Iterator[Outcome]:
         """One outcome for each number. The same number always gives the same study."""
+        return (outcome for outcome, _ in self.costed(draw, units, numbers))
+
+    def costed(self, draw: Draw, units: Units, numbers: range) -> Iterator[tuple[Outcome, float]]:
+        """The same, each with the share of its units that it took."""
+        batches = self.world.batches
         for number in numbers:
             samples = draw(units, (self.analysis.inference.seed << 32) + number)
+            if self.stopper:
+                yield self.stopper.study(batches, samples, self.facts, self._robust, self._resampling)
+                continue
             contrasts: dict[str, Estimate] = {}
-            for formulas, sample in zip(self.world.batches, samples, strict=True):
+            for formulas, sample in zip(batches, samples, strict=True):
                 contrasts |= estimate_all(self.analysis, formulas, sample, self._resampling, self._robust)
-            yield Outcome(contrasts, judge(self.analysis, contrasts, self.facts))
+            yield Outcome(contrasts, judge(self.analysis, contrasts, self.facts)), 1.0
 
     def nulls(self) -> dict[str, float]:
         """No effect, for each simulated contrast on which a claim rests."""

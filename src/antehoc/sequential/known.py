@@ -54,14 +54,17 @@ def mean_history(history: Any, lineup: Lineup, options: Options) -> Floats | Non
     return np.mean(columns, axis=0) if columns else None
 
 
-def own_items(given: Any, lineup: Lineup) -> list[Hashable]:
+def own_items(items: Any, baseline: Any, lineup: Lineup) -> list[Hashable]:
     """Each unit's id as the caller wrote it; with its stratum first, if ids repeat between strata."""
     table, texts = lineup.loaded.design, as_text(lineup.ids)
-    if hasattr(given, "columns") and table.unit[0] in given.columns:
+    given = baseline if items is None else items
+    if items is not None and not is_table(items):
+        given = as_builtin(items)
+    elif hasattr(given, "columns") and table.unit[0] in given.columns:
         given = as_builtin(given[table.unit[0]].unique())
     elif hasattr(given, "iloc"):
         given = as_builtin(given.index.unique())
-    elif is_table(given):
+    elif not isinstance(given, Mapping):
         given = ()
     own = {_text(item): item for item in given}
     ids = [own.get(text, read) for text, read in zip(texts.to_list(), lineup.ids.to_list(), strict=True)]

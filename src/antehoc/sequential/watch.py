@@ -73,7 +73,7 @@ class Sequential(Shown):
             futility=futility,
             **options,
         )
-        self._scores_both = baseline is None
+        self._scores_both, items = baseline is None, list(items) if isinstance(items, Iterator) else items
         if baseline is None and items is None:
             raise InputError("give the baseline's scores, as baseline=…, or the ids of the items to score")
         if baseline is None:
@@ -83,7 +83,7 @@ class Sequential(Shown):
         else:
             lineup = baseline_lineup(baseline, setup.reading, None if items is None else by_text(items))
         self._lineup, self._analysis = lineup, setup.analysis(lineup)
-        self._items = own_items(baseline if items is None else items, lineup)
+        self._items = own_items(items, baseline, lineup)
         self._rows = {item: row for row, item in enumerate(self._items)}
         self._pair = setup.pair(
             lineup,

@@ -1,11 +1,15 @@
 """The level of each look, such that the intervals of all looks hold together.
 
-By the share t of the units, an error rate α may have spent α·t² (Lan and DeMets 1983; Kim and DeMets
-1987). The running sum of standardised scores is a Brownian motion in t. Its density on the paths that no
-look has yet rejected is carried from look to look by Simpson's rule (Armitage, McPherson and Rowe 1969).
-Records are audited against this: a change to it needs a new name.
+By the share t of the units, an error rate α may have spent α·t/2, and the last look spends the rest
+(Lan and DeMets 1983). So clear differences stop within the first few looks, while the last look, on which
+close ones depend, is nearly the ordinary one.
+
+The running sum of standardised scores is a Brownian motion in t. Its density on the paths that no look has
+yet rejected is carried from look to look by Simpson's rule (Armitage, McPherson and Rowe 1969). Records are
+audited against this: a change to it needs a new name.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil, erfc, floor, log10, pi, sqrt
 
@@ -13,6 +17,7 @@ import numpy as np
 
 from antehoc.stats.arrays import Floats
 
+_SPENT_ON_THE_WAY = 0.5
 _POINTS_PER_SD = 6
 _MOST_PANELS = 1000
 _LEAST_TAIL = 1e-11  # a level nearer to 1 has too few digits left
@@ -25,22 +30,23 @@ def look_levels(shares: tuple[float, ...], level: float) -> tuple[float, ...]:
     >>> look_levels((0.5, 1.0), 0.95)
     (0.9875, 0.95644)
     """
-    tails = (max(erfc(z / sqrt(2)), _LEAST_TAIL) for z in critical_values(shares, 1 - level))
+    spent = [(1 - level) * _SPENT_ON_THE_WAY * share for share in shares[:-1]] + [1 - level]
+    tails = (max(erfc(z / sqrt(2)), _LEAST_TAIL) for z in critical_values(shares, spent))
     return tuple(round(1 - tail, 3 - floor(log10(tail))) for tail in tails)
 
 
-def critical_values(shares: tuple[float, ...], alpha: float, power: float = 2) -> list[float]:
-    """The two-sided z of each look, which spend `alpha` · share ^ `power`. The shares rise to 1.
+def critical_values(shares: Sequence[float], spent: Sequence[float]) -> list[float]:
+    """The two-sided z of each look, by which so much of the error rate is `spent`. The shares rise to 1.
 
-    >>> [round(z, 2) for z in critical_values((0.2, 0.4, 0.6, 0.8, 1.0), 0.05)]
+    >>> shares = [0.2, 0.4, 0.6, 0.8, 1.0]
+    >>> [round(z, 2) for z in critical_values(shares, [0.05 * share**2 for share in shares])]
     [3.09, 2.71, 2.47, 2.28, 2.11]
     """
-    times = np.array([0.0, *shares])
-    steps, spent = np.sqrt(np.diff(times)), alpha * np.diff(times**power)
+    steps, spends = np.sqrt(np.diff([0.0, *shares])), np.diff([0.0, *spent])
     sums, mass = np.zeros(1), np.ones(1)
     found = []
     for look, share in enumerate(shares):
-        bound = _bound(sums, mass, steps[look], spent[look])
+        bound = _bound(sums, mass, steps[look], spends[look])
         found.append(bound / sqrt(share))
         grid, weights = _simpson(bound, steps[look : look + 2].min())
         density = np.exp(-0.5 * ((grid[:, None] - sums) / steps[look]) ** 2) @ mass

@@ -47,12 +47,13 @@ class Monitor:
         growing = analysis.results if tables is None else tables
         self.contrasts = [name for name in analysis.contrast if analysis.table_name(name) in growing]
         self.verdicts = list(analysis.verdict if verdicts is None else verdicts)
+        self._levels = {name: schedule.levels(self._overall[name]) for name in self.contrasts}
         self._analyses: dict[int, Analysis] = {}
 
     def analysis_at(self, number: int) -> Analysis:
         """The analysis, with the level of this look for each contrast that grows."""
         if number not in self._analyses:
-            levels = self._overall | {name: self._levels(name)[number - 1] for name in self.contrasts}
+            levels = self._overall | {name: self._levels[name][number - 1] for name in self.contrasts}
             contrasts = {
                 name: contrast.model_copy(update={"level": levels[name]})
                 for name, contrast in self.analysis.contrast.items()
@@ -105,15 +106,12 @@ class Monitor:
             if (state := settling.of(name, self.schedule.futility)) is None:
                 return Look(number, outcome, None)
             states.append(state)
-        return Look(number, outcome, "futile" if "futile" in states else "decided")
-
-    def _levels(self, contrast: str) -> tuple[float, ...]:
-        return self.schedule.levels(self._overall[contrast])
+        return Look(number, outcome, "futile" if "futile" in states else "decided" if states else None)
 
     def _forecast(self, name: str, estimate: Estimate | None, number: int, worth: float) -> Forecast | None:
         if estimate is None or estimate.cause is not None:
             return None
-        counts, blocks, levels = self.schedule.counts, self.schedule.blocks, self._levels(name)
+        counts, blocks, levels = self.schedule.counts, self.schedule.blocks, self._levels[name]
         share = min(worth * counts[number - 1] / counts[-1], 1.0)
         sizes = min(counts[number - 1], blocks), blocks
         return Forecast.of(estimate, share, sizes, (levels[number - 1], levels[-1]))

@@ -19,7 +19,7 @@ from antehoc.verdict.rules import UNDECIDED, Facts, Known, decision_of
 Settled = Literal["decided", "futile"]
 
 _MOST_CONTRASTS = 4  # the cases to try multiply with each contrast; a verdict on more waits for the end
-_FORECASTS = 200
+_FORECASTS = 100
 # Equally likely normal deviates. The furthest come first, as they soonest show that there is still hope.
 _DEVIATES = sorted((NORMAL.inv_cdf((at + 0.5) / _FORECASTS) for at in range(_FORECASTS)), key=abs)[::-1]
 
@@ -106,7 +106,7 @@ class Settling:
                 moves = zip(forecasts.items(), (1, *signs), strict=False)
                 last = {name: forecast.at(sign * deviate) for (name, forecast), sign in moves}
                 claims += _is_claim(decision_of(verdict, self._known(last)))
-                if claims >= futility * _FORECASTS:
+                if claims / _FORECASTS >= futility:
                     return False
         return True
 

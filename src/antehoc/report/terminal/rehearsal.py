@@ -10,8 +10,10 @@ from antehoc.plan.rehearsal import MAX_UNITS
 from antehoc.report.terminal.spacing import indented
 
 if TYPE_CHECKING:
-    from antehoc.rehearsal.power import Power
+    from antehoc.rehearsal.power import Need, Power
     from antehoc.rehearsal.scenarios import Rehearsed
+
+EXPECTED_COST = "units used, on average"
 
 
 def render_rehearsal(rehearsed: "Rehearsed") -> RenderableType:
@@ -53,18 +55,33 @@ def _rates(rehearsed: "Rehearsed") -> Table:
         table.add_row(Text(verdict, "bold"))
         for label in labels:
             table.add_row(Text(f"  {label}"), *(f"{each.rates[verdict][label]:.1%}" for each in scenarios))
+    if any(costs := expected_costs(rehearsed)):
+        table.add_row(Text(EXPECTED_COST, "bold"), *costs)
     return table
+
+
+def expected_costs(rehearsed: "Rehearsed") -> list[str]:
+    """Blank unless the plan stops early."""
+    return ["" if each.cost is None else f"{each.cost:.0%}" for each in rehearsed.scenarios]
 
 
 def render_power(found: "Power") -> RenderableType:
     goal = Text(" or ".join(found.labels), "bold")
     lines = [
         Text.assemble("To reach ", goal, f" when the true effect is {found.effect:.4g}:"),
-        *(Text(f"  {need.power:.0%} power takes {size(need.units, found.seeds)}") for need in found.needs),
+        *(
+            Text(f"  {need.power:.0%} power takes {size(need.units, found.seeds)}{_cost(need)}")
+            for need in found.needs
+        ),
     ]
-    if found.planned:
-        lines.append(Text(f"  {size(found.planned.units, found.seeds)} give {found.planned.power:.0%} power"))
+    if planned := found.planned:
+        units = size(planned.units, found.seeds)
+        lines.append(Text(f"  {units} give {planned.power:.0%} power{_cost(planned)}"))
     return Group(*lines, *(Text(note, "dim") for note in power_notes(found)))
+
+
+def _cost(need: "Need") -> str:
+    return "" if need.cost is None else f"; stopping early uses {need.cost:.0%} of them on average"
 
 
 def power_notes(found: "Power") -> list[str]:

@@ -171,6 +171,8 @@ def _earlier(status: Status) -> Iterator[RenderableType]:
 
 
 def _notes(status: Status) -> Iterator[Text]:
+    if status.course:
+        yield Text(status.course.summary())
     if status.results_existed:
         yield Text("The result files existed before the plan was frozen.", "yellow")
     yield from map(Text, departures(status))

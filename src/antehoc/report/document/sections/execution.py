@@ -23,7 +23,7 @@ from antehoc.report.document.blocks import (
     Terms,
 )
 from antehoc.report.numerals import minus
-from antehoc.report.terminal.rehearsal import error_sentence, simulated, truths
+from antehoc.report.terminal.rehearsal import EXPECTED_COST, error_sentence, expected_costs, simulated, truths
 from antehoc.report.terminal.status import cells_done, resources
 from antehoc.report.wording import memory
 
@@ -61,6 +61,8 @@ def _rates(rehearsed: Rehearsed, verdicts: Sequence[str]) -> Table:
             rows.append([Span(verdict, "strong"), *[""] * len(scenarios)])
         for label in scenarios[0].rates[verdict]:
             rows.append([label, *(f"{each.rates[verdict][label]:.1%}" for each in scenarios)])
+    if any(costs := expected_costs(rehearsed)):
+        rows.append([Span(EXPECTED_COST, "strong"), *costs])
     headers = ["", *(scenario.name.capitalize() for scenario in scenarios)]
     return Table(headers, rows, numeric=range(1, len(headers)))
 

@@ -22,7 +22,7 @@ def timeline(history: History) -> Iterator[Block]:
     day = ""
     for group in _gathered(history.events):
         # A stage is complete when its last cell is; a seal is open from its first opening.
-        time = group[-1 if isinstance(group[0], events.Finished) else 0].time
+        time = group[-1 if isinstance(group[0], events.Finished | events.Looked) else 0].time
         when: Line = [time[11:19], aside(time[:10] if time[:10] != day else "")]
         rows.append([when, _told(group)])
         day = time[:10]
@@ -48,6 +48,8 @@ def _gathered(ledger: Sequence[events.Event]) -> list[list[events.Event]]:
                 key = era, stage_of(event.cell), event.result
             case events.Opened():
                 key = era, event.stage, "opened", event.seal
+            case events.Looked():
+                key = era, "looks"
             case events.Collected() if isinstance(previous, events.Collected):
                 key = next(reversed(groups))
         previous = event
@@ -68,6 +70,9 @@ def _told(group: Sequence[events.Event]) -> Line:
         case events.Shrunk():
             forecast = f"{duration(event.forecast)} were forecast and {duration(event.left)} left"
             return [f"Shrunk to fit the budget, step {event.step}", aside(forecast)]
+        case events.Looked():
+            ending = [each.stopped for each in group if isinstance(each, events.Looked)][-1]
+            return [f"{counted(len(group), 'look')} at the results so far", aside(ending)]
         case events.Collected():
             tables = [each for each in group if isinstance(each, events.Collected)]
             rows = counted(sum(each.rows for each in tables), "row")
