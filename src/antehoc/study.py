@@ -19,7 +19,7 @@ from antehoc.record.paths import APPROVAL, PLAN, StudyPaths, write_durably
 from antehoc.record.status import Status, status_of
 from antehoc.record.store import Record
 from antehoc.record.survey import Survey, survey
-from antehoc.run import replication, runner
+from antehoc.run import replication
 from antehoc.run.recovery import is_running, writing
 
 if TYPE_CHECKING:
@@ -123,6 +123,8 @@ class Study:
         timestamp: str | None = None,
     ) -> Status:
         """Freeze a new version, keeping the old one and every cell that the change leaves standing."""
+        from antehoc.run import runner
+
         self.record()
         with writing(self.paths) as record:
             found, assent = survey(self.paths), freezing.Assent(by, note, digest, timestamp)
@@ -208,6 +210,7 @@ class Study:
 
 def _run(paths: StudyPaths, jobs: int | None, executor: str, timestamp: str | None, quiet: bool) -> Status:
     from antehoc.record import timestamps
+    from antehoc.run import runner
 
     if timestamp:
         timestamps.check_authority(timestamp)
