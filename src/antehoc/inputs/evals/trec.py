@@ -32,7 +32,7 @@ def read_trec(file: ResultFile) -> Source:
     assert layout
     column, width, document, number = layout
     queries: dict[str, dict[str, float]] = defaultdict(dict)
-    for line, text in enumerate(decode(file.path, file.content).split("\n"), 1):
+    for line, text in enumerate(decode(file.path, file.content).splitlines(), 1):
         fields = text.split()
         if not fields or fields[0] == "query-id":
             continue
@@ -61,7 +61,7 @@ def _layout(file: ResultFile) -> tuple[str, int, int, int] | None:
     """These files have no suffix of their own, so none is opened unless a metric asks for their columns."""
     if not {RANKING, RELEVANT} & set(file.ids) or file.suffix in (JSON, *JSON_LINES):
         return None
-    first = file.content[:4096].lstrip().partition(b"\n")[0].decode(errors="replace").strip()
+    first = re.split(r"[\r\n]", file.content[:4096].decode(errors="replace").strip())[0].strip()
     return next((layout for form, layout in _LAYOUTS.items() if re.fullmatch(form, first)), None)
 
 
