@@ -127,3 +127,9 @@ def test_a_malformed_call(value, words):
     rows = table(x=[0.1, 0.2, 0.3, 0.4], y=LABELS)
     with pytest.raises(InputError, match=words):
         antehoc.estimate({"a": rows, "b": rows}, value, unit="id")
+
+
+def test_a_positive_class_that_the_predictions_spell_otherwise():
+    true = ["spam", "ham"] * 2
+    with pytest.raises(InputError, match='no prediction of "candidate" is a class'):
+        antehoc.compare(true, LABELS, metric="f1", reference=true, positive="spam")

@@ -214,4 +214,13 @@ def _with_positive(scoring: Scoring, table: LongTable, positive: str) -> Scoring
     if not (as_labels(classes) == as_labels(pl.Series([positive]))).any():
         hint = suggest(positive, classes.cast(pl.String).head(1000))
         raise InputError(f'no reference is "{positive}"; {hint}', key="--positive")
+    if (
+        scoring.metric.reads == "classes"
+    ):  # a system that spells its classes otherwise would never be positive
+        predicted = as_labels(table.rows[scoring.columns[0]])
+        known = table.rows[table.arm].filter(predicted.is_in(as_labels(classes).implode()))
+        if lost := sorted(set(table.arms()) - set(known)):
+            raise InputError(
+                f"no prediction of {listed(lost)} is a class ({listed(classes)}); spell them alike"
+            )
     return replace(scoring, positive=positive)

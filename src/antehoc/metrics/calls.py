@@ -68,7 +68,9 @@ def with_metrics(formula: Node, functions: Mapping[str, Metric]) -> Node:
             raise word.fault(error.cause) from None
         if metric is None:
             known = [*sorted(BUILT_IN), *METRICS, *functions]
-            raise word.fault(f'there is no function "{name}"', suggest(name, known))
+            hint = suggest(name, known)
+            hint = hint if hint.startswith("did") else "if it is another package's metric, install that"
+            raise word.fault(f'there is no function "{name}"', hint)
         form, fewest, most = _ARGUMENTS[metric.reads]
         if not fewest <= len(node.arguments) <= most:
             raise node.span.fault(f"{name} has the wrong number of arguments", f"write {name}({form})")

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from antehoc.errors import InputError, listed
+from antehoc.metrics.words import TRUTHS
 from antehoc.stats.arrays import Floats
 
 if TYPE_CHECKING:
     from polars import Series
 
-# A column of nothing but these words is read as truths, and must still match one that has others too.
-_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _RARE = 0.2
 
 
@@ -20,7 +19,7 @@ def as_labels(column: "Series") -> "Series":
     if column.dtype.is_nested():
         raise InputError(f'"{column.name}" holds lists; give one class or number in each row')
     text = column.cast(str).str.replace(r"^(-?[0-9]+)\.0+$", "$1")
-    truth = text.str.to_lowercase().replace_strict(_TRUTHS, default=None)
+    truth = text.str.to_lowercase().replace_strict(TRUTHS, default=None)
     return truth.zip_with(truth.is_not_null(), text)
 
 

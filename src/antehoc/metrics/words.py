@@ -1,6 +1,9 @@
-"""What the words in a score's name say of it: which way it is better, its sign and its scale."""
+"""What words say of a score: which way it is better, its sign and its scale, and whether it is true."""
 
 import re
+
+# A column of nothing but these words is read as truths.
+TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 _SHARE_WORDS = {
     *("acc", "accuracy", "top1", "top5", "precision", "recall", "f1", "auc", "auroc", "auprc", "mcc", "r2"),

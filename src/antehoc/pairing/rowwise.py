@@ -12,7 +12,7 @@ from antehoc.expression.arithmetic import operate
 from antehoc.expression.formula import check_text
 from antehoc.expression.tree import Apply, Constant, Name, Node, rewrite
 from antehoc.inputs.ids import as_text
-from antehoc.inputs.tables.values import TRUTHS
+from antehoc.metrics.words import TRUTHS
 from antehoc.plan.section import Scalar
 from antehoc.stats.arrays import Floats
 

@@ -122,7 +122,7 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
     low, high = percentile(sample, resamples, level)
     alike = high - low <= sample.noise
     unseen = _unseen_in_corpus(sample, level, alike)
-    rare = NORMAL.inv_cdf((1 + level) / 2) * _rare_class_error(sample)
+    rare = NORMAL.inv_cdf((1 + level) / 2) * sample.rare_class_error
     if alike:
         reach = (
             _tied_reach(quantiles, sample, level)
@@ -141,21 +141,6 @@ def _resampled(sample: Sample, resamples: Resamples, level: float) -> Ends:
         below, above = (hypot(max(unseen, abs(end - sample.estimate)), rare) for end in ends)
         ends = sample.estimate - below, sample.estimate + above
     return _within_range(ends, sample)
-
-
-def _rare_class_error(sample: Sample) -> float:
-    """The error that one more unit of a rare class would add, if it went as far as it can.
-
-    A few units often all go one way, and so hide how they vary. Agresti and Min (2005) add such a unit to
-    paired shares.
-    """
-    steps = [
-        each.leverage(*(x.reshape(len(x), -1)[:, 0] for x in each.inputs)) * sample.blocking.seeds
-        if isinstance(each, Corpus) and each.leverage
-        else 0.0
-        for each in sample.statistic.aggregates
-    ]
-    return float(np.nan_to_num(np.abs(sample.moved_by(steps)).max())) if any(steps) else 0.0
 
 
 def _unseen_in_corpus(sample: Sample, level: float, alike: bool) -> float:

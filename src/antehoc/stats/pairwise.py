@@ -83,6 +83,8 @@ class _Systems:
     blocking: Blocking
     values: Floats
     noise: Floats
+    rare: Floats
+    """The error that a rare class adds."""
     blocks: Floats  # (systems, blocks)
     seeds: Floats | None  # (systems, seeds)
     means: list[Floats] | None
@@ -91,12 +93,12 @@ class _Systems:
     @classmethod
     def of(cls, statistics: Sequence[Statistic], design: Design) -> Self:
         blocking, count = design.blocking, len(statistics)
-        values, noise = np.empty(count), np.empty(count)
+        values, noise, rare = np.empty((3, count))
         factors = [np.empty((count, blocking.blocks)), np.empty((count, blocking.seeds))]
         columns = []
         for at, statistic in enumerate(statistics):
             sample = Sample(statistic, design)
-            values[at], noise[at] = sample.value, _noise(sample)
+            values[at], noise[at], rare[at] = sample.value, _noise(sample), sample.rare_class_error
             columns.append(sample.column)
             for factor, (influence, _) in zip(factors, influences_of(sample), strict=False):
                 factor[at] = influence
@@ -104,7 +106,7 @@ class _Systems:
         seeds = None if blocking.seed is None else factors[1] / scale
         factors[0] /= scale
         means = [column for column in columns if column is not None]
-        return cls(blocking, values / scale, noise / scale, factors[0], seeds, means or None)
+        return cls(blocking, values / scale, noise / scale, rare / scale, factors[0], seeds, means or None)
 
 
 def _noise(sample: Sample) -> float:
@@ -152,7 +154,8 @@ def _student_tails(systems: _Systems, above: Codes, below: Codes, gap: Floats) -
 
     total = sum(part for part, _, _ in factors)
     skewness = _cubes(influences for _, _, influences in factors)[above, below] / squares**1.5
-    t = _less_skew(gap / np.sqrt(total), np.clip(-skewness, 0, 1) / 6)
+    rare = np.maximum(systems.rare[above], systems.rare[below])
+    t = _less_skew(gap / np.sqrt(total + rare * rare), np.clip(-skewness, 0, 1) / 6)
     # Each factor keeps its own degrees of freedom, as in `Spread.of`.
     tails = sum(part / total * stdtr(df, -t) for part, df, _ in factors)
     return np.where(total > 0, tails, 0.0)

@@ -100,6 +100,21 @@ class Sample:
         """How the rows that an aggregate holds were sampled."""
         return self.blocking
 
+    @property
+    def rare_class_error(self) -> float:
+        """The error that one more unit of a rare class would add, if it went the other way.
+
+        A few units often all go one way, and so hide how they vary. Agresti and Min (2005) add such a
+        unit to paired shares.
+        """
+        steps = [
+            each.leverage(*(x.reshape(len(x), -1)[:, 0] for x in each.inputs)) * self.blocking.seeds
+            if isinstance(each, Corpus) and each.leverage
+            else 0.0
+            for each in self._computed.aggregates
+        ]
+        return float(np.nan_to_num(np.abs(self.moved_by(steps)).max())) if any(steps) else 0.0
+
     def moved_by(self, steps: Sequence[float]) -> Floats:
         """How far the statistic moves if each aggregate in turn rises by its step."""
         moved = [value + step for value, step in zip(self._whole, np.diag(steps), strict=True)]

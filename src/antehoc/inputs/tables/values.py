@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from antehoc.inputs.tables.names import literal_name, names_an_id, plain
+from antehoc.metrics.words import TRUTHS
 
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
-TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _GRADES = ["right", "wrong", "correct", "incorrect", "pass", "passed", "fail", "failed", "success", "failure"]
 _ASCII = dict(
     zip("−－．％０１２３４５６７８９", "--.%0123456789", strict=True)
