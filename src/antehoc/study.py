@@ -1,7 +1,7 @@
 """A study folder, and everything that can be done to it."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from antehoc.audit import Audit
     from antehoc.rehearsal.scenarios import Rehearsed
+    from antehoc.run.trial import Trial
 
 Place = str | PathLike[str]
 
@@ -78,16 +79,30 @@ class Study:
     def check(self) -> Check:
         """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""
         is_running(self.paths)  # clears away any seal that a killed run left open
-        found = survey(self.paths)
-        plan, files = found.snapshot.plan, found.snapshot.files
         history = Record.open(self.paths).history
+        found = survey(self.paths, history)
+        plan, files = found.snapshot.plan, found.snapshot.files
         notes, digest = tuple(advice(self.paths, found, history)), freezing.digest_of(history, found.snapshot)
         hashed = tuple(name for name in files if name not in found.copies)
         return Check(plan, digest, tuple(found.copies), hashed, notes, self._rehearse(plan))
 
+    def try_out(
+        self,
+        settings: Mapping[str, Any] = {},
+        *,
+        jobs: int | None = None,
+        executor: str = "local",
+        quiet: bool = False,
+    ) -> "Trial":
+        """`antehoc try`: run a few cells of the draft with these parameters, and check that the rows pair."""
+        from antehoc.run.trial import try_out
+
+        return try_out(self.paths, settings, jobs, executor, _speaker(quiet))
+
     def approve(self, key: Place, *, digest: str | None = None, keep: Collection[str] = ()) -> str:
         """Sign the next version of the plan with an SSH key, and give its digest."""
-        snapshot, history = survey(self.paths).snapshot, Record.open(self.paths).history
+        history = Record.open(self.paths).history
+        snapshot = survey(self.paths, history).snapshot
         actual = freezing.digest_of(history, snapshot)
         freezing.require_digest(digest, actual)
         message = freezing.to_sign(history, snapshot.digest, _names(keep))
@@ -127,7 +142,7 @@ class Study:
 
         self.record()
         with writing(self.paths) as record:
-            found, assent = survey(self.paths), freezing.Assent(by, note, digest, timestamp)
+            found, assent = survey(self.paths, record.history), freezing.Assent(by, note, digest, timestamp)
             drafted = freezing.draft_amendment(record, found, assent, reason, _names(keep))
             rehearsal = self._rehearsal_document(found)
             runner.supersede(record)
@@ -215,11 +230,15 @@ def _run(paths: StudyPaths, jobs: int | None, executor: str, timestamp: str | No
     if timestamp:
         timestamps.check_authority(timestamp)
     with writing(paths) as record:
-        runner.run(record, jobs, executor, say=(lambda _: None) if quiet else partial(print, file=sys.stderr))
+        runner.run(record, jobs, executor, _speaker(quiet))
         if timestamp:
             name = f"timestamps/{len(record.hashes)}.tsr"
             record.append(events.Timestamped(), {name: timestamps.request_token(timestamp, record.head)})
         return with_doubts(record, status_of(record))
+
+
+def _speaker(quiet: bool) -> Callable[[str], None]:
+    return (lambda _: None) if quiet else partial(print, file=sys.stderr)
 
 
 def _names(given: Collection[str]) -> set[str]:

@@ -5,6 +5,7 @@ import gc
 import io
 import sys
 from importlib import import_module
+from keyword import iskeyword
 
 import typer
 
@@ -19,6 +20,7 @@ COMMANDS = {
     "calibrate": "gate",
     "init": "planning",
     "check": "planning",
+    "try": "trying",
     "power": "power",
     "schema": "planning",
     "seal": "freezing",
@@ -56,7 +58,8 @@ def main(arguments: list[str] | None = None) -> None:
         pretty_exceptions_enable=False,
     )
     for name in [word for word in arguments[:1] if word in COMMANDS] or COMMANDS:
-        app.command(name)(getattr(import_module(f"antehoc.cli.{COMMANDS[name]}"), name))
+        module = import_module(f"antehoc.cli.{COMMANDS[name]}")
+        app.command(name)(getattr(module, f"{name}_" if iskeyword(name) else name))
     try:
         app(arguments, prog_name="antehoc")
     except AntehocError as error:

@@ -9,7 +9,7 @@ from typing import Any
 from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import stage_of
-from antehoc.record import amending, signatures
+from antehoc.record import amending, signatures, trials
 from antehoc.record.events import FORMAT, Frozen
 from antehoc.record.hashing import hash_bytes, matches, readable
 from antehoc.record.history import History, Version
@@ -146,7 +146,8 @@ def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
     files |= {} if record.history.versions else _FOR_GIT
     seen = most([event.seen, record.history.seen()])
     _keep_line_endings(record.paths.home)
-    record.append(event.model_copy(update={"seen": seen}), files)
+    record.append(event.model_copy(update={"seen": seen, "tried": trials.pending(record.paths)}), files)
+    trials.forget(record.paths)
 
 
 def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection[str]) -> None:

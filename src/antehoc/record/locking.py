@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -29,13 +30,22 @@ def lock(paths: StudyPaths, patience: float = 1.0) -> Iterator[None]:
 
 def claim(paths: StudyPaths) -> None:
     """Take `record/` and `work/` for antehoc, unless they hold something else."""
-    if not (paths.record / LEDGER).exists():
-        for folder, is_ours in ((paths.record, False), (paths.work, paths.private.exists())):
-            if not is_ours and folder.is_dir() and any(folder.iterdir()):
-                raise InputError(
-                    f"{folder}: holds files but there is no ledger; move it away to start a record"
-                )
-        paths.record.mkdir(parents=True, exist_ok=True)
+    is_new = not (paths.record / LEDGER).exists()
+    if is_new:
+        _require_empty(paths.record)
+    claim_work(paths)
+    if is_new:
+        paths.record.mkdir(exist_ok=True)
         (paths.record / LEDGER).touch()
+
+
+def claim_work(paths: StudyPaths) -> None:
+    if not (paths.private.exists() or (paths.record / LEDGER).exists()):
+        _require_empty(paths.work)
     paths.private.mkdir(parents=True, exist_ok=True)
     (paths.work / ".gitignore").write_text("*\n")
+
+
+def _require_empty(folder: Path) -> None:
+    if folder.is_dir() and any(folder.iterdir()):
+        raise InputError(f"{folder}: holds files but there is no ledger; move it away to start a record")

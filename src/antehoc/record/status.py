@@ -92,6 +92,8 @@ class Status(Shown):
     """How often each seal was opened."""
     results_existed: tuple[str, ...] = ()
     """Result files that were there when the plan was first frozen."""
+    tried: tuple[str, ...] = ()
+    """A line for each `antehoc try` that came before a version."""
     replicates: str = ""
     """For a replica, the head of the original's ledger."""
     post_hoc: bool = False
@@ -143,6 +145,7 @@ class Status(Shown):
                 name: getattr(self, name)
                 for name in ("facts", "shrunk", "spent", "openings", "seals_intact", "results_existed")
             },
+            "tried": self.tried,
             "stages": [asdict(stage) for stage in self.stages],
             "amendments": [asdict(amendment) for amendment in self.amendments],
             "earlier": earlier,
@@ -181,6 +184,7 @@ def status_of(record: Record, running: bool = False, outcomes: Mapping[int, dict
         spent=history.spent,
         openings=dict.fromkeys(plan.seal_names, 0) | opened,
         results_existed=history.versions[0].frozen.results_existed,
+        tried=tuple(line for each in history.versions for line in each.frozen.tried),
         replicates=history.versions[0].frozen.replicates,
         post_hoc=history.post_hoc,
         lost=most(event.seen for event in history.events if isinstance(event, events.Lost)),

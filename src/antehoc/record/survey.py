@@ -12,6 +12,7 @@ from antehoc.plan.reading import read_plan
 from antehoc.progress import track
 from antehoc.record import kinds, publishing, seals, sources
 from antehoc.record.hashing import Hasher, hash_bytes
+from antehoc.record.history import History
 from antehoc.record.ignoring import environment_of, git_ignored, matcher, own_output, walk
 from antehoc.record.paths import APPROVAL, PLAN, StudyPaths
 from antehoc.record.project import Project
@@ -43,7 +44,7 @@ class Survey:
     """Code and settings that are only hashed, since they hold credentials."""
 
 
-def survey(study_paths: StudyPaths, plan: Plan | None = None) -> Survey:
+def survey(study_paths: StudyPaths, history: History | None = None, plan: Plan | None = None) -> Survey:
     """Read the plan and hash its files, refusing whatever must not be frozen."""
     folder = study_paths.folder
     plan = plan or read_plan(study_paths.plan)
@@ -58,6 +59,9 @@ def survey(study_paths: StudyPaths, plan: Plan | None = None) -> Survey:
     reached = [*packages, *(name for names in named.values() for name in names)]
     listed = [*_declared(plan, folder), *results, PLAN]
     names = {*own, *listed, *(name for name in reached if not finder.is_left_out(name, name in outright))}
+    if history and history.versions and history.versions[0].frozen.format == 1:
+        since = {*packages, *filter(is_secret_file, names), *(set(own) - finder.inside)} - set(listed)
+        names = _as_before(history.version.snapshot, plan, project, names, since, packages)
     paths = {name: packages.get(name) or project.path(name) for name in names}
 
     # Results can hold prompts and answers, and a seal is for its owner to publish.
@@ -120,6 +124,11 @@ class _Finder:
         output = self._output
         return [name for name in names if not output or _identity(self._project.path(name)) not in output]
 
+    @property
+    def inside(self) -> set[str]:
+        """The files of the study's own folder that git does not ignore."""
+        return set(filter(is_inside, self._walked))
+
     def known_to_git(self, names: set[str]) -> set[str]:
         """The names that the project would publish too: in the study or its repository, and not ignored."""
         project = self._project
@@ -156,6 +165,26 @@ class _Finder:
     def _short(self, name: str) -> str:
         """`../../studies/notes.md` is `../notes.md`, for a study in `studies/one`."""
         return self._project.name(self._project.path(name)) if name.startswith("../../") else name
+
+
+def _as_before(
+    earlier: Snapshot,
+    plan: Plan,
+    project: Project,
+    names: set[str],
+    since: set[str],
+    packages: dict[str, str],
+) -> set[str]:
+    """Format 1 froze logs, and not the files in `since`. That alone must not make finished cells stale."""
+    if plan.root != earlier.plan.root or names - since - earlier.files.keys():
+        return names
+    hasher = Hasher()
+    for name, digest in earlier.files.items():
+        path = packages.get(name) or project.path(name)
+        is_dropped = name not in names and not kinds.is_left_by_a_run(name)
+        if name != PLAN and (is_dropped or not Path(path).is_file() or hasher.file(path) != digest):
+            return names
+    return set(earlier.files)
 
 
 def _identity(path: str) -> tuple[int, int]:

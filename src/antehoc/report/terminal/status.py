@@ -175,4 +175,8 @@ def _notes(status: Status) -> Iterator[Text]:
         yield Text(status.course.summary())
     if status.results_existed:
         yield Text("The result files existed before the plan was frozen.", "yellow")
+    if status.tried:
+        yield Text(f"Drafts had {counted(len(status.tried), 'trial run')}, which showed no score.", "dim")
+    if status.plan and status.plan.unpinned:
+        yield Text(f"Cells could use {listed(status.plan.unpinned)}, for which nothing vouches.", "yellow")
     yield from map(Text, departures(status))

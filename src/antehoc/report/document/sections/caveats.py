@@ -169,6 +169,10 @@ def provenance(audit: Audit, history: History) -> Iterator[str]:
         f"The analysis plan was frozen with antehoc {first.antehoc} on {first.time[:10]} "
         f"(SHA-256 digest {first.digest[:12]}), {timing}."
     )
+    if audit.tried:
+        yield f"Drafts were given {counted(len(audit.tried), 'trial run')}, which showed no score."
+    if history.plan.unpinned:
+        yield f"The stages could also read {listed(history.plan.unpinned)}, which was not frozen."
     yield from [sentence(history.plan.disclosure)] if history.plan.disclosure else []
     for each in audit.amendments:
         yield (

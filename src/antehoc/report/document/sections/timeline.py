@@ -92,6 +92,9 @@ def _told(group: Sequence[events.Event]) -> Line:
 
 def _freezing(event: events.Frozen) -> Line:
     signed: list[str | Span] = [f" by {event.by}, digest ", code(event.digest[:12]), aside(event.note)]
+    if event.commit:
+        signed.append(aside(f"Git commit {event.commit[:12]}{', with uncommitted changes' * event.dirty}"))
+    signed += [aside(f"Tried beforehand, with no score shown: {line}") for line in event.tried]
     if event.version == 1:
         origin = f"A replication of the study whose ledger ends with {event.replicates[:12]}."
         return [Span("Frozen", "strong"), *signed, aside(event.replicates and origin)]
