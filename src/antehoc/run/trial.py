@@ -10,7 +10,6 @@ from typing import Any
 
 from antehoc.errors import AntehocError, InputError, RefusedError, counted, listed, suggest
 from antehoc.expression.parser import quote
-from antehoc.plan.command import spell
 from antehoc.plan.faults import validated
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
@@ -64,7 +63,7 @@ def try_out(
         plan = _least(draft, settings, _stand_ins(draft, settings, scratch))
         snapshot = survey(paths, plan=plan).snapshot
         cells = sum(len(plan.cells[stage.name]) for stage in plan.stages if stage.when != _NEVER)
-        given = [f"{name}={spell(value)}" for name, value in settings.items()]
+        given = [f"{name}={value}" for name, value in settings.items()]
         trials.note(paths, scrub(", ".join([counted(cells, "cell"), *given]), paths.folder))
         with writing(scratch) as record:
             event = freezing.new_version(1, digest=snapshot.digest, by="try")

@@ -188,19 +188,14 @@ class Snapshot:
     @cached_property
     def _editable(self) -> Baseline:
         """The live sources that a Python without the hook would import, as after `python -I`."""
-        sources = [
-            path for path in self._tree.names if path.endswith(".py") and path in self._tree.copies.files
-        ]
+        tree = self._tree
+        sources = [path for path in tree.copies.files if path.endswith(".py")]
         packages = {path.removesuffix("/__init__.py") for path in sources if path.endswith("/__init__.py")}
-        if not packages:
-            return Baseline()
-        roots = tuple(
-            f"{root}/" for each in pythons_of(self._project) for root in describe(each).editable.values()
-        )
+        installs = (describe(python).editable for python in (pythons_of(self._project) if packages else ()))
+        roots = tuple(f"{root}/" for each in installs for root in each.values())
         packages = {folder for folder in packages if f"{folder}/".startswith(roots)}
-        return Baseline(
-            {path: self._tree.stamps[path] for path in sources if os.path.dirname(path) in packages}
-        )
+        reached = [*tree.exposed, *(path for path in sources if os.path.dirname(path) in packages)]
+        return Baseline({path: tree.stamps[path] for path in reached})
 
     def _compare(self, baseline: Baseline) -> None:
         if fault := self._fault_in(baseline):

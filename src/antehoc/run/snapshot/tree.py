@@ -48,6 +48,8 @@ class Tree:
     """What the snapshot links to and does not copy, with the link's target."""
     in_place: Baseline = field(default_factory=Baseline)
     """The live files that cells reach without the snapshot's protection."""
+    exposed: list[str] = field(default_factory=list)
+    """Live modules that an absolute path leads to. The hook keeps Python from them, where it runs."""
     lent: list[str] = field(default_factory=list)
     """What cells may use though it is not frozen: environments, and what is `unpinned`."""
     omitted: list[str] = field(default_factory=list)
@@ -184,7 +186,11 @@ class Builder:
             return
         below = tuple(f"{path}/" for path in reached)
         for path, name in tree.names.items():
-            if f"{path}/".startswith(below) and not kinds.is_front_page(name):
+            if not f"{path}/".startswith(below) or kinds.is_front_page(name):
+                continue
+            if path.endswith(".py"):
+                tree.exposed.append(path)
+            else:
                 tree.in_place.files[path] = tree.stamps[path]
         # The project's own folder gains files all the time; a folder of data must not.
         above = f"{self._project.start}/", f"{self._project.study}/"

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FOLDER, REPORT = "ANTEHOC_SNAPSHOT", "ANTEHOC_READS"
 BOUNDS = "bounds"
+_MOST_REMEMBERED = 20_000
 
 # Installed software, and code that libraries generate or download for themselves.
 _NOT_THE_USERS = ("/site-packages/", "/dist-packages/", "/__pycache__/", ".egg-info/", "/.git/")
@@ -109,6 +110,8 @@ class Guard:
             path = f"{above}/{name.partition('.')[0]}.py"
         if (judge.__name__, path) in self.seen or "\0" in path:
             return
+        if len(self.seen) > _MOST_REMEMBERED:
+            self.seen.clear()
         self.seen.add((judge.__name__, path))
         root, live = self.split(path)
         if not self.is_free(live):
