@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from antehoc.errors import InputError, RefusedError
 from antehoc.record.hashing import Hasher
+from antehoc.record.snapshot import is_inside
 
 if TYPE_CHECKING:
     from pyrage.x25519 import Identity
@@ -100,7 +101,7 @@ def decrypt(sealed: Path, folder: Path) -> Path:
                 pyrage.decrypt_io(file, packed, _identities())
                 packed.seek(0)
                 with tarfile.open(fileobj=packed, mode="r:") as archive:
-                    archive.extractall(folder, filter="data")
+                    _extract(archive, folder)
         else:
             pyrage.decrypt_file(str(sealed), str(clear), _identities())
     except (pyrage.DecryptError, tarfile.TarError) as error:
@@ -109,6 +110,16 @@ def decrypt(sealed: Path, folder: Path) -> Path:
             f"or set {KEYS} to the folder that holds it"
         ) from None
     return clear
+
+
+def _extract(archive: tarfile.TarFile, folder: Path) -> None:
+    if hasattr(tarfile, "data_filter"):
+        archive.extractall(folder, filter="data")
+        return
+    for member in archive:  # Python before 3.11.4, as in Debian 12; `encrypt` writes only files and folders
+        if not (member.isfile() or member.isdir()) or not is_inside(member.name):
+            raise tarfile.TarError(f"{member.name} is not a plain file inside it")
+        archive.extract(member, folder, set_attrs=member.isfile())
 
 
 def _remove_once_proven(source: Path, target: Path, hashes: dict[Path, str]) -> None:
