@@ -1,13 +1,69 @@
 """A wheel, installed away from the checkout with no extras, does the everyday jobs."""
 
 import json
+import os
 import subprocess
 import sys
+import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
+
+
+def test_reviewers_commands_work_without_what_windows_lacks(study):
+    made = study()
+    made.freeze()
+    made.run()
+    script = """if True:
+        import os, signal, sys
+        import filelock, psutil, polars, subprocess, shutil  # each picks its own system's parts
+        sys.modules["resource"] = None
+        del os.wait4, os.killpg, os.getuid, os.O_NONBLOCK, signal.SIGKILL
+        from antehoc.cli.main import main
+        for command in ("audit", "report", "status", "check"):
+            try:
+                main([command])
+            except SystemExit as ended:
+                assert not ended.code, command
+    """
+    subprocess.run([sys.executable, "-c", script], cwd=made.folder, check=True)
+
+
+@pytest.mark.slow
+def test_lowest_declared_versions_work(tmp_path, monkeypatch):
+    """On the system's Python where that is 3.11, since it is likely to be the oldest at hand."""
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    oldest = "/usr/bin/python3.11" if Path("/usr/bin/python3.11").exists() else sys.executable
+    python, install = tmp_path / "env/bin/python", ["uv", "pip", "install", "--python", tmp_path / "env"]
+    extras = [f"--extra={name}" for name in ("digits", "retrieval", "slurm", "text", "timestamp")]
+    subprocess.run(["uv", "venv", "--python", oldest, tmp_path / "env"], check=True)
+    subprocess.run(
+        [*install, "--resolution=lowest-direct", "-r", ROOT / "pyproject.toml", *extras], check=True
+    )
+    subprocess.run([*install, "pytest", "hypothesis", "jsonschema", "--editable", ROOT], check=True)
+    subprocess.run([python, "-m", "antehoc", "schema"], check=True, capture_output=True)
+    tests = ["tests/record/test_seals.py", "tests/record/test_freezing.py", "tests/record/test_ignoring.py"]
+    tests += ["tests/plan", "tests/audit/test_released_records.py", "tests/cli/test_gate.py"]
+    subprocess.run([python, "-m", "pytest", "-q", "-x", *tests], cwd=ROOT, check=True)
+
+
+@pytest.mark.slow
+def test_lowest_declared_transformers_generates(tmp_path):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    (lowest,) = {
+        each.replace(">=", "==") for each in chain(*extras.values()) if each.startswith("transformers")
+    }
+    subprocess.run(
+        ["uv", "pip", "install", "--python", sys.executable, "--target", tmp_path, lowest], check=True
+    )
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(tmp_path)])}
+    tests = ["tests/studies/language/test_generation.py", "tests/studies/language/test_decoding.py"]
+    subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-m", "not slow", *tests], cwd=ROOT, env=env, check=True
+    )
 
 
 @pytest.mark.slow

@@ -86,3 +86,27 @@ def test_seal_stays_shut_and_a_file_can_stand_for_it(study, tmp_path):
     assert (tmp_path / "got").read_text() == "dev"
     with pytest.raises(InputError, match='did you mean "test"'):
         made.try_out({"tset": 1})
+
+
+@pytest.mark.parametrize(
+    ("sequential", "cells", "rows"), [('over = "seed"', 4, 4), ('items = "ids.txt"', 2, 60)]
+)
+def test_sequential_stage_is_tried_without_its_looks(study, edit, sequential, cells, rows):
+    code = """
+    def score(context):
+        ids = context.items.read_text().split() if context.items else [context.cell["seed"]]
+        return [{"item": each, "score": hash(f"{each}{context.cell}") % 97} for each in ids]
+    """
+    seeds = ", seed = [1, 2, 3, 4, 5, 6]" * ("seed" in sequential)
+    stage = f"""
+    [[stage]]
+    name = "score"
+    call = "stages:score"
+    matrix = {{ arm = ["a", "b"]{seeds} }}
+    sequential = {{ {sequential} }}
+    """
+    made = study(scoring=stage, files={"stages.py": code, "ids.txt": "\n".join(map(str, range(500)))})
+    if seeds:
+        edit(made.paths.plan, 'unit = "item"', 'unit = "seed"')
+    trial = made.try_out()
+    assert (trial.cells, trial.rows) == ({"score": cells}, {"results": rows})

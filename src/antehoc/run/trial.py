@@ -25,6 +25,7 @@ from antehoc.run.guardian import guarded
 from antehoc.run.recovery import writing
 
 _NEVER = "0 > 1"
+_FEWEST_ITEMS = 4
 # Any number that is not part of a name or a path, and does not say where or what an error is.
 _NUMBER = re.compile(r"(?<![\w/.#-])(?<!line )(?<!Errno )(?<!exit code )-?\.?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
 _CELL = re.compile(r"(\S+/\w+=\S+)")
@@ -60,14 +61,13 @@ def try_out(
     claim_work(paths)
     with lock(paths), guarded(uuid.uuid4().hex, scratch.home):
         shutil.rmtree(scratch.home, ignore_errors=True)
-        plan = _least(draft, settings, _stand_ins(draft, settings, scratch))
-        snapshot = survey(paths, plan=plan).snapshot
+        plan = _least(draft, settings, _stand_ins(draft, settings, scratch), _one_look(draft, scratch))
+        found = survey(paths, plan=plan)
         cells = sum(len(plan.cells[stage.name]) for stage in plan.stages if stage.when != _NEVER)
         given = [f"{name}={value}" for name, value in settings.items()]
         trials.note(paths, scrub(", ".join([counted(cells, "cell"), *given]), paths.folder))
         with writing(scratch) as record:
-            event = freezing.new_version(1, digest=snapshot.digest, by="try")
-            freezing.commit(record, freezing.Draft(event, snapshot.stored))
+            freezing.commit(record, freezing.draft(record, found, freezing.Assent(by="try")))
             try:
                 runner.run(record, jobs, executor, lambda text: None if _NEVER in text else say(text))
                 return _findings(draft, record)
@@ -75,7 +75,7 @@ def try_out(
                 raise RefusedError(_without_scores(error, paths, scratch)) from None
 
 
-def _least(draft: Plan, settings: Mapping[str, Any], stand_ins: dict[str, str]) -> Plan:
+def _least(draft: Plan, settings: Mapping[str, Any], stand_ins: dict[str, str], look: object) -> Plan:
     """The draft with small matrices and no seals, and with no branch that would give a result away."""
     document, shut = plan_document(draft), set[str]()
     gates = {stage.name for stage in draft.stages if stage.gate}
@@ -84,6 +84,7 @@ def _least(draft: Plan, settings: Mapping[str, Any], stand_ins: dict[str, str]) 
             shut.add(stage.name)
         matrix = {key: list(values[: _values_needed(draft, key)]) for key, values in stage.matrix.items()}
         written |= {"when": _NEVER if stage.name in shut else None, "stop": [], "if_affordable": False}
+        written |= {"sequential": look} if stage.sequential else {}
         written |= {"matrix": matrix, "params": _with(stage.params, settings)}
     document["stage"] = [each for each in document["stage"] if each["name"] not in gates]
     document["budget"] |= {"shrink": [], "except": sorted(set(draft.budget.except_) - gates)}
@@ -116,6 +117,18 @@ def _stand_ins(draft: Plan, settings: Mapping[str, Any], scratch: StudyPaths) ->
         seals.encrypt(source, target)
         sealed[name] = str(target)
     return sealed
+
+
+def _one_look(draft: Plan, scratch: StudyPaths) -> dict[str, Any] | None:
+    """For a stage that is sequential over items, a single look at the first of them. Others need no looks."""
+    if draft.span is None or (name := draft.span.settings.items) is None:
+        return None
+    from antehoc.record.looks import Items
+
+    items, first = Items(draft, scratch.folder / name), draft.cells[draft.span.stage][0]
+    scratch.home.mkdir(exist_ok=True)
+    path = items.write(first, scratch.home) if items.of(first).height >= _FEWEST_ITEMS else None
+    return {"items": str(path.relative_to(scratch.folder)) if path else name, "looks": 1}
 
 
 def _findings(draft: Plan, record: Record) -> Trial:
