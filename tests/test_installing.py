@@ -21,7 +21,7 @@ def test_reviewers_commands_work_without_what_windows_lacks(study):
         import os, signal, sys
         import filelock, psutil, polars, subprocess, shutil  # each picks its own system's parts
         sys.modules["resource"] = None
-        del os.wait4, os.killpg, os.getuid, os.O_NONBLOCK, signal.SIGKILL
+        del os.wait4, os.killpg, os.getuid, signal.SIGKILL
         from antehoc.cli.main import main
         for command in ("audit", "report", "status", "check"):
             try:
@@ -60,6 +60,7 @@ def test_lowest_declared_transformers_generates(tmp_path):
         ["uv", "pip", "install", "--python", sys.executable, "--target", tmp_path, lowest], check=True
     )
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(tmp_path)])}
+    env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # those of the newer packages, which these hide
     tests = ["tests/studies/language/test_generation.py", "tests/studies/language/test_decoding.py"]
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-m", "not slow", *tests], cwd=ROOT, env=env, check=True

@@ -44,7 +44,7 @@ def is_litter(name: str) -> bool:
 
 def is_environment(folder: str | Path) -> bool:
     """Whether a folder holds installed software, or says what is installed."""
-    is_named = str(folder).endswith((".egg-info", "/node_modules", "/.pixi"))
+    is_named = Path(folder).name in ("node_modules", ".pixi") or str(folder).endswith(".egg-info")
     return is_named or any(Path(folder, mark).exists() for mark in _MARKS_OF_ENVIRONMENTS)
 
 
@@ -125,7 +125,7 @@ def walk(folder: Path, skip: Callable[[str], bool] = lambda _: False) -> Iterato
 
 def is_made_by_tools(folder: str) -> bool:
     """An environment, a cache, or a study's `record/` or `work/`."""
-    marks = ["CACHEDIR.TAG", *_MARKS_OF_STUDIES.get(folder.rpartition("/")[2], ())]
+    marks = ["CACHEDIR.TAG", *_MARKS_OF_STUDIES.get(Path(folder).name, ())]
     return is_environment(folder) or any(Path(folder, mark).exists() for mark in marks)
 
 

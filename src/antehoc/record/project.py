@@ -37,7 +37,7 @@ class Project:
         return cls(study, start, top, True)
 
     def holds(self, path: str | Path) -> bool:
-        return f"{path}/".startswith(f"{self.folder}/")
+        return f"{path}{os.sep}".startswith(f"{self.folder}{os.sep}")
 
     def path(self, name: str) -> str:
         """The live path for a frozen name, or for a path as the plan lists it."""
@@ -45,7 +45,7 @@ class Project:
 
     def name(self, path: str | Path) -> str:
         """A live path as a plan would list it."""
-        relative = os.path.relpath(path, self.study)
+        relative = os.path.relpath(path, self.study).replace(os.sep, "/")
         return relative if self.holds(path) or relative.count("../") <= _NEARBY else str(path)
 
     def commit(self) -> tuple[str, bool]:

@@ -145,8 +145,8 @@ class _Finder:
 
     def _below(self, top: Path) -> list[str]:
         is_ignored, private = git_ignored(top), set[str]()
-        study, prefix = f"{self._project.study}/", f"{self._project.name(top)}/".removeprefix("./")
-        inward = study.removeprefix(f"{top}/") if self._project.study.is_relative_to(top) else None
+        study, prefix = self._project.study, f"{self._project.name(top)}/".removeprefix("./")
+        inward = f"{study.relative_to(top).as_posix()}/" if study.is_relative_to(top) else None
 
         def skip(below: str) -> bool:
             if self.is_left_out(prefix + below) or below == inward:  # the study is walked on its own
