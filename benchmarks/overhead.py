@@ -4,6 +4,7 @@
 
     dvc, snakemake   200 trivial cells, beside the same matrix in that tool (`pip install dvc snakemake`)
     cells            the cost of a cell among 200 and among 10,000
+    files            freezing 20,000 files, beside `git add`; a cell among them, beside one among a few
     file             freezing a 5 GB file, beside sha256sum
 
 Times are of whole processes, and antehoc's is `freeze` plus `run`. The others only run the cells, so
@@ -13,6 +14,7 @@ has no git, cache or run cache. Tuned Snakemake has its greedy scheduler and no 
 
 import json
 import os
+import random
 import shutil
 import sys
 import tempfile
@@ -33,6 +35,7 @@ class Bench:
     cells: int
     many_cells: int
     megabytes: int
+    files: int
 
     def sweep(self, cells, tool="antehoc"):
         return write_sweep(Path(tempfile.mkdtemp(dir=self.scratch), "sweep"), cells, tool=tool)
@@ -92,6 +95,41 @@ def cells(bench):
     show(f"One cell among {bench.many_cells:,}", f"antehoc, one among {bench.cells}", few, many)
 
 
+def files(bench):
+    def project(cells, count):
+        """A tenth of the files are code, which is scanned and copied. The rest are data, of 2 kB each."""
+        folder, luck = bench.sweep(cells, "antehoc, cells alone"), random.Random(0)
+        code = Path(random.__file__).read_text()
+        for number in range(count):
+            is_code, start = number % 10 == 0, luck.randrange(len(code) - 4000)
+            path = (
+                folder
+                / ("src" if is_code else "data")
+                / f"{number // 500}/{number}.{'py' if is_code else 'bin'}"
+            )
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(
+                f"# {number}\n{code[start : start + 4000]}".encode() if is_code else luck.randbytes(2000)
+            )
+        bench.measure(["git", "init", "-q"], folder)
+        return folder
+
+    def one_more_cell(count):
+        runs = []
+        for cells in (2, 2 + 5 * bench.cells):
+            folder = project(cells, count)
+            bench.measure([*ANTEHOC, "freeze"], folder)
+            runs.append(bench.measure([*ANTEHOC, "run"], folder))
+        return Measure((runs[1].seconds - runs[0].seconds) / (5 * bench.cells), runs[1].peak, ""), runs[0]
+
+    folder = project(2, bench.files)
+    theirs = bench.measure(["git", "add", "."], folder)
+    show(f"Freezing {bench.files:,} files", "`git add`", theirs, bench.measure([*ANTEHOC, "freeze"], folder))
+    (few, bare), (many, start) = one_more_cell(0), one_more_cell(bench.files)
+    show(f"One more cell, with {bench.files:,} files", "antehoc, with two files", few, many)
+    show(f"A run of two cells, with {bench.files:,} files", "antehoc, with two files", bare, start)
+
+
 def file(bench):
     def freeze(megabytes):
         folder = bench.sweep(2)
@@ -109,7 +147,7 @@ def file(bench):
     print_row(task, "antehoc, a hundredth of the file", small, ours, "")
 
 
-PARTS = {part.__name__: part for part in (dvc, snakemake, cells, file)}
+PARTS = {part.__name__: part for part in (dvc, snakemake, cells, files, file)}
 
 
 def main():
@@ -122,7 +160,7 @@ def main():
 
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"DVC_NO_ANALYTICS": "1", "DVC_SITE_CACHE_DIR": scratch, "XDG_CACHE_HOME": scratch}
-        sizes = (20, 200, 200) if options.quick else (200, 10_000, 5000)
+        sizes = (20, 200, 200, 2000) if options.quick else (200, 10_000, 5000, 20_000)
         bench = Bench(Path(scratch), options.peers.absolute(), options.cpu, *sizes)
         bench.study(WARM_UP_CELLS, jobs=1)
         print_header("Task", "Alternative", "Its time, peak memory", "antehoc", "Speed-up", words=2)

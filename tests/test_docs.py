@@ -5,14 +5,13 @@ import re
 import shlex
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 import typer
 
 import antehoc
-from antehoc.cli.main import COMMANDS
+from antehoc.cli.main import COMMANDS, command_for
 from antehoc.plan.budget import Budget
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Slurm, Stage
@@ -90,7 +89,7 @@ def test_commands_and_their_options_exist(page):
             shlex.split(line, comments=True) for line in lines if language in ("sh", "console")
         ):
             app = typer.Typer()
-            app.command()(getattr(import_module(f"antehoc.cli.{COMMANDS[name]}"), name))
+            app.command()(command_for(name))
             typer.main.get_command(app).make_context(name, arguments)
 
 

@@ -54,7 +54,9 @@ def test_lowest_declared_versions_work(tmp_path, monkeypatch):
 def test_lowest_declared_transformers_generates(tmp_path):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     (lowest,) = {
-        each.replace(">=", "==") for each in chain(*extras.values()) if each.startswith("transformers")
+        each.replace(">=", "[kernels]==")
+        for each in chain(*extras.values())
+        if each.startswith("transformers")
     }
     subprocess.run(
         ["uv", "pip", "install", "--python", sys.executable, "--target", tmp_path, lowest], check=True

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from keyword import iskeyword
 
@@ -42,6 +43,10 @@ def _overview() -> None:
     """
 
 
+def command_for(name: str) -> Callable[..., None]:
+    return getattr(import_module(f"antehoc.cli.{COMMANDS[name]}"), f"{name}_" if iskeyword(name) else name)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its code."""
     arguments = sys.argv[1:] if arguments is None else arguments
@@ -58,8 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
         pretty_exceptions_enable=False,
     )
     for name in [word for word in arguments[:1] if word in COMMANDS] or COMMANDS:
-        module = import_module(f"antehoc.cli.{COMMANDS[name]}")
-        app.command(name)(getattr(module, f"{name}_" if iskeyword(name) else name))
+        app.command(name)(command_for(name))
     try:
         app(arguments, prog_name="antehoc")
     except AntehocError as error:

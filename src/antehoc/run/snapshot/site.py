@@ -154,7 +154,7 @@ class Snapshot:
         self._home.mkdir()
         tree = Builder(self._record, self._verifier, self._project, self._shared).build()
         free = [paths.work, paths.record, ANTEHOC, *tree.lent, *filter(None, map(os.environ.get, _CACHES))]
-        bounds = {
+        bounds: dict[str, Iterable[object]] = {
             "shared": [self._shared],
             "start": [self._project.start],
             "taken": [tree.taken],
