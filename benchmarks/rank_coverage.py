@@ -201,7 +201,7 @@ def slices_table(experiments):
 
 
 def main():
-    tables = {"scores": (scores_table, 2000), "votes": (votes_table, 500), "slices": (slices_table, 1000)}
+    tables = {"scores": (scores_table, 2000), "votes": (votes_table, 500), "slices": (slices_table, 600)}
     parser = options_parser(__doc__)
     parser.add_argument("--only", choices=tables)
     options = parser.parse_args()

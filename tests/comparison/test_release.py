@@ -116,6 +116,14 @@ def test_slices_come_from_either_file_and_none_is_lost():
         antehoc.compare(old.with_columns(mood=pl.lit("a")), new.with_columns(mood=pl.lit("b")), by="mood")
 
 
+def test_unpaired_runs_are_sliced_by_their_own_rows():
+    old = pl.DataFrame({"game": ["x", "y"] * 4, "reward": [10, 20, 11, 21, 12, 22, 11, 20]})
+    new = pl.DataFrame({"game": ["y", "x"] * 3, "reward": [5, 11, 6, 12, 5, 10]})
+    check = antehoc.compare(old, new, unpaired=True, strata="game", by="game")
+    assert [(each.slice, each.regressed) for each in check.slices] == [("y", True), ("x", False)]
+    assert check.to_json()["slices"][0]["flips"] is None
+
+
 def test_a_summary_of_two_systems_fits_a_screen_and_is_appended(cli, saved, tmp_path):
     old, new = runs(tasks=30)
     paths, summary = saved(old, new.with_columns(correct=0)), tmp_path / "summary"

@@ -26,6 +26,9 @@ Unit = Annotated[
     list[str] | None,
     column("An item's id, likewise guessed. Give two if crossed, as item and seed are."),
 ]
+Unpaired = Annotated[
+    bool, typer.Option("--unpaired", help="Each system has runs of its own, as five against three.")
+]
 Arm = Annotated[str | None, column("Names the systems in a long table.")]
 Where = Annotated[
     list[str] | None,

@@ -28,7 +28,10 @@ def _slices(loaded: Loaded, by: str) -> dict[str, pl.DataFrame]:
         raise InputError(f'"{by}" does not sort items into groups', key="--by")
     # Ids are matched as text. Repeats of an item stay together, unless it is they that are sliced.
     ids = [name for name in (design.strata, *design.unit, by if by in design.average_over else None) if name]
-    keys = pl.DataFrame([as_text(rows[name]) for name in ids]).with_columns(as_text(rows[by]).alias(_SLICE))
+    if not design.paired:  # the arms share no unit, and with no id each row is one
+        ids = [str(design.arm), *ids, *([] if design.unit else [by])]
+    ids = list(dict.fromkeys(ids))
+    keys = pl.DataFrame([*(as_text(rows[name]) for name in ids), as_text(rows[by]).alias(_SLICE)])
     label = pl.col(_SLICE).drop_nulls()
     labels = keys.select(first=label.min().over(ids), last=label.max().over(ids))
     if (split := labels["first"] != labels["last"]).any():

@@ -13,7 +13,8 @@ def top(board: Leaderboard) -> str:
 
 
 def subject(board: Leaderboard) -> str:
-    units = counted(board.ranks.n, "paired unit" if board.design else "vote")
+    noun = "vote" if board.design is None else "paired unit" if board.design.paired else "unpaired unit"
+    units = counted(board.ranks.n, noun)
     direction = f"; {board.better} is better" if board.better else ""
     return f"{len(board):,} systems by {board.metric} on {units}{direction}"
 

@@ -5,16 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from antehoc.expression.formula import aggregates
+from antehoc.expression.tree import Apply, Node
 from antehoc.plan.analysis import Analysis
-from antehoc.stats import Interval
+from antehoc.stats import Interval, Resampling
 from antehoc.stats.arrays import Floats
+from antehoc.stats.inversion import tail_above_zero
 from antehoc.stats.pairwise import PairTests, pair_tests
 from antehoc.stats.request import UndefinedError
 from antehoc.stats.stepdown import Mask, RankRanges
 from antehoc.verdict.batches import Batch
+from antehoc.verdict.contrasts import resampling_of
 from antehoc.verdict.outcome import Estimate
 from antehoc.verdict.ranks import Place, Ranks
+from antehoc.verdict.sample import Sample
 
+_MOST_UNPAIRED = 100
 _TIE = 1e-12  # values this close, as a share of their size, differ only by rounding
 
 
@@ -31,9 +37,10 @@ def rank_arms(
     scores = {arm: estimates[contrast] for arm, contrast in contrasts.items()}
     costs = [contrast for arm, contrast in ranking.costs(name).items() if arm in contrasts]
     level, sign = ranking.level or analysis.inference.level, 1 if ranking.better == "higher" else -1
+    resampling = resampling_of(analysis)
     try:
-        tests = _tested(list(contrasts.values()), estimates, batch)
-        on_cost = _tested(costs, estimates, batch) if costs else None
+        tests = _tested(list(contrasts.values()), estimates, batch, resampling)
+        on_cost = _tested(costs, estimates, batch, resampling) if costs else None
     except UndefinedError as cause:
         untested = RankRanges.of(np.ones((len(scores), len(scores))), level)
         return replace(in_order(scores, untested, level, sign), cause=str(cause))
@@ -64,17 +71,39 @@ def in_order(
     return Ranks(tuple(sorted(places, key=lambda place: place.rank)), ranges.separated, units, level)
 
 
-def _tested(contrasts: Sequence[str], estimates: Mapping[str, Estimate], batch: Batch | None) -> PairTests:
+def _tested(
+    contrasts: Sequence[str], estimates: Mapping[str, Estimate], batch: Batch | None, resampling: Resampling
+) -> PairTests:
     for contrast in contrasts:
         if estimates[contrast].value is None:
             raise UndefinedError(f"{contrast} is undefined: {estimates[contrast].cause}")
     if batch is None or not contrasts:
         raise UndefinedError("none of its arms has rows")
     sample = batch.sample
+    values = np.array([estimates[contrast].value for contrast in contrasts], float)
     if sample.design.exact:
-        values = np.array([estimates[contrast].value for contrast in contrasts], float)
         return PairTests(np.where(_above(values), 0.0, 1.0), "exact")
+    if sample.design.arm is not None:
+        return _unpaired_tests(
+            [batch.formulas[contrast] for contrast in contrasts], values, sample, resampling
+        )
     return pair_tests([sample.statistic(batch.formulas[contrast]) for contrast in contrasts], sample.design)
+
+
+def _unpaired_tests(
+    formulas: Sequence[Node], values: Floats, sample: Sample, resampling: Resampling
+) -> PairTests:
+    """Each pair on the units of its two arms alone, as `compare` would judge it."""
+    if len(formulas) > _MOST_UNPAIRED:
+        raise UndefinedError(f"at most {_MOST_UNPAIRED} unpaired arms can be tested")
+    if any(call.operator in ("median", "quantile", "worst") for call in aggregates(formulas[0])):
+        raise UndefinedError("pairs cannot be tested on a quantile or a worst group; rank by a mean or iqm")
+    p = np.ones((len(formulas), len(formulas)))
+    for i, j in zip(*np.nonzero(_above(values)), strict=True):
+        gap = sample.statistic(Apply("-", (formulas[i], formulas[j]), formulas[i].span))
+        design = sample.design.at(sample.design.rows_of(tuple({arm for arms in gap.arms for arm in arms})))
+        p[i, j] = tail_above_zero(gap, design, resampling)
+    return PairTests(p, "unpaired")
 
 
 def _above(values: Floats) -> Mask:
