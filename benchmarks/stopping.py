@@ -73,12 +73,7 @@ def savings(board):
             watch.add(item, board.scores[new, item])
         stop = replayed(*board.scores[[old, new]], seed, board.history(old, new))
         assert np.isclose(watch.result.low, stop.low), "the replay is not what Sequential does"
-    ways = {
-        "Both systems scored as it goes": partial(board.stops, history=0, known=False),
-        "The baseline's scores known": partial(board.stops, history=0),
-        "And ten earlier systems'": board.stops,
-    }
-    table(board, ways)
+    table(board, {"The baseline and ten earlier systems known": board.stops})
 
 
 def rivals(board):
@@ -119,21 +114,18 @@ def release(board):
 
 
 def ways(board):
-    """Other settings, in search of half the items on close pairs."""
-    settings = [
-        {"futility": 0},
-        {"futility": 0.03},
-        {"futility": 0.1},
-        {"futility": 0.15},
-        {"looks": 8},
-        {"looks": 60},
-        {"history": 3},
-        {"history": 40},
-    ]
-    table(
-        board,
-        {", ".join(f"{k} = {v}" for k, v in each.items()): partial(board.stops, **each) for each in settings},
-    )
+    """Less known beforehand; and other settings, in search of half the items on close pairs."""
+    settings = {
+        "As above": {},
+        "Only the baseline known": {"history": 0},
+        "Nothing known": {"history": 0, "known": False},
+        "futility=0.12": {"futility": 0.12},
+        "futility=0.2": {"futility": 0.2},
+        "40 earlier systems": {"history": 40},
+        "looks=48": {"looks": 48},
+        "looks=8": {"looks": 8},
+    }
+    table(board, {name: partial(board.stops, **each) for name, each in settings.items()})
 
 
 def times(quick, clock):

@@ -4,7 +4,7 @@
 
 Each run draws 500 new items. The baseline's scores are known, and so is the history where there is one.
 Both arms have the same true mean for the first column, and differ by about two standard errors of the full
-run for the second, which takes half as many runs.
+run for the second, which takes a fifth as many runs.
 """
 
 import zlib
@@ -120,7 +120,7 @@ if __name__ == "__main__":
     print_header("Scores", "False winners", "Covers a true gain")
     for name in options.only:
         false = np.mean([run(name, False, number)[0].verdict in WINNERS for number in numbers])
-        stops = (run(name, True, number) for number in numbers[::2])
+        stops = (run(name, True, number) for number in numbers[::5])
         print_row(
             name, f"{false:.1%}", f"{np.mean([stop.low <= truth <= stop.high for stop, truth in stops]):.1%}"
         )

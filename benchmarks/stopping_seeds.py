@@ -7,6 +7,7 @@ scores are normal, and the effect is that for which 12 seeds an arm have 80% pow
 `--adastop` needs `pip install adastop`.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,13 +18,12 @@ from timing import options_parser, print_header, print_row
 
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.sequential import Stopping
-from antehoc.plan.table import Table
-from antehoc.verdict.decision import decide
+from antehoc.verdict.batches import gather
 from antehoc.verdict.looks import Monitor
 from antehoc.verdict.schedule import FIRST_SEED, Schedule
 
 SEEDS = 12
-DESIGNS = {"paired": True} | ({"unpaired": False} if "paired" in Table.model_fields else {})
+DESIGNS = {"paired": True, "unpaired": False}
 
 
 @cache
@@ -38,16 +38,23 @@ def monitor(seeds, paired, looks):
     return Monitor(analysis, Schedule.of(seeds, Stopping(looks=looks), first=FIRST_SEED), across_strata=False)
 
 
+@cache
+def batch(seeds, paired):
+    """How a table of so many seeds is paired, or is not. Its scores are the rows' own numbers."""
+    arms, ids = np.repeat(["old", "new"], seeds), np.tile(np.arange(seeds), 2)
+    rows = pl.DataFrame({"arm": arms, "seed": ids, "score": np.arange(2 * seeds)})
+    return next(gather(monitor(SEEDS, paired, 1).analysis, {"results": rows}, {}, {}))
+
+
 def ours(old, new, paired, looks=24):
     """Whether it names a winner, and the seeds an arm that it used. The looks are a plan's."""
     looking = monitor(len(old), paired, looks)
     for number, count in enumerate(looking.schedule.counts, 1):
-        arms, seeds = np.repeat(["old", "new"], count), np.tile(np.arange(count), 2)
-        rows = pl.DataFrame({"arm": arms, "seed": seeds, "score": np.concatenate([old[:count], new[:count]])})
-        outcome = decide(looking.analysis_at(number), {"results": rows}, estimator=looking.estimator(number))
-        if looking.read(number, outcome, {}).stopped:
+        rows, scores = batch(count, paired), np.concatenate([old[:count], new[:count], [np.nan]])
+        own = {key: scores[np.nan_to_num(at, nan=-1).astype(int)] for key, at in rows.sample.scores.items()}
+        if (look := looking.look(number, [(rows.formulas, replace(rows.sample, scores=own))], {})).stopped:
             break
-    return outcome.verdicts["main"].label in WINNERS, count
+    return look.outcome.verdicts["main"].label in WINNERS, count
 
 
 def adastop(old, new, step, beta):
@@ -79,11 +86,11 @@ def savings(runs, with_adastop):
             "sequential, up to 12": lambda old, new, paired=paired: ours(old[:SEEDS], new[:SEEDS], paired),
             "sequential, up to 14": lambda old, new, paired=paired: ours(old[:14], new[:14], paired),
         }
-        for step, most, beta in ((4, 12, 0), (4, 12, 0.2), (3, 15, 0), (3, 15, 0.2)) if with_adastop else ():
+        for step, most, beta in ((4, 12, 0), (3, 12, 0), (4, 12, 0.2)) if with_adastop else ():
             methods[f"AdaStop, n = {step}, up to {most}, β = {beta}"] = (
                 lambda old, new, step=step, most=most, beta=beta: adastop(old[:most], new[:most], step, beta)
             )
-        seed, *own = np.random.default_rng(0).standard_normal((3, runs, 15))
+        seed, *own = np.random.default_rng(0).standard_normal((3, runs, 14))
         old, new = (shared**0.5 * seed + (1 - shared) ** 0.5 * each for each in own)
         effect = planned_effect(paired) * (2 * (1 - shared)) ** 0.5
         for name, method in methods.items():
@@ -94,7 +101,7 @@ def savings(runs, with_adastop):
 def false_winners(runs, path, columns):
     table = pl.read_csv(path)
     table = table.filter(pl.first().str.contains(r"\d"))  # the rows below the runs sum them up
-    sizes = (5, 8, SEEDS)
+    sizes = (6, SEEDS)
     print_header("Design", "Score", *(f"Up to {size} seeds" for size in sizes), words=2)
     for design, paired in DESIGNS.items():
         for column in columns:

@@ -11,7 +11,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 from decimal import Decimal
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,7 @@ def cell_name(stage, values):
 
 def shown_by(event):
     kind = event["event"]
-    if (kind == "concluded" and event["state"] != "stopped") or event.get("replicates"):
+    if kind == "looked" or (kind == "concluded" and event["state"] != "stopped") or event.get("replicates"):
         return 3
     has_left = event.get("result") in ("complete", "stopped") or event.get("outputs") or event.get("printed")
     outputs = kind == "collected" or has_left or event.get("results_existed")
@@ -80,6 +80,7 @@ class Order:
         self.record, self.plan, self.version, self.seen, self.spent, self.step = record, None, 0, 0, 0, 0
         self.attempts, self.running, self.complete, self.ruled_out = Counter(), set(), {}, {}
         self.is_skipped, self.was_skipped, self.tables, self.ended = set(), set(), {}, False
+        self.built_on = set()
 
     def apply(self, event):
         kind = event["event"]
@@ -111,9 +112,16 @@ class Order:
         self.step = 0 if forecast or not old or old["budget"] != self.plan["budget"] else self.step
         self.stages, points, self.cells = {stage["name"]: stage for stage in self.plan["stage"]}, {}, {}
         for name, stage in self.stages.items():
-            own = [dict(zip(stage["matrix"], row, strict=True)) for row in product(*stage["matrix"].values())]
+            matrix, looks = stage["matrix"], stage.get("sequential", {}).get("looks", 24)
+            if stage.get("sequential", {}).get("items"):
+                matrix = matrix | {
+                    "look": range(1, 1 + (looks if isinstance(looks, int) else len(looks) + 1))
+                }
+            own = [dict(zip(matrix, row, strict=True)) for row in product(*matrix.values())]
             points[name] = [parent | values for parent in points.get(stage["each"], [{}]) for values in own]
             self.cells[name] = {cell_name(name, values) for values in points[name]}
+        self.turns, self.look_of = turns(self.plan, points)
+        self.look, self.has_stopped = 1, False
         self.complete |= {
             cell: end for cell, end in self.ruled_out.items() if cell.split("/")[0] in self.kept
         }
@@ -126,7 +134,8 @@ class Order:
     def started(self, event):
         cell, stage = event["cell"], event["cell"].split("/")[0]
         require(
-            self.is_due(stage) and cell in self.cells[stage] - self.running - self.complete.keys(), "started"
+            self.is_due(stage) and cell in self.counting(stage) - self.running - self.complete.keys(),
+            "started",
         )
         self.attempts[cell] += 1
         require(event["attempt"] == self.attempts[cell], "the attempt")
@@ -166,6 +175,19 @@ class Order:
         self.step += 1
         require(event["step"] == self.step <= len(self.plan["budget"]["shrink"]), "shrunk")
 
+    def looked(self, event):
+        require(self.turns and self.is_due(self.turns[-1]) and self.is_up_to_date(self.turns[-1]), "looked")
+        require(not self.has_stopped and event["look"] == self.look, "the look's number")
+        self.has_stopped = bool(event.get("stopped"))
+        if not self.has_stopped:
+            self.look += 1
+            require(self.look <= max(self.look_of.values()), "the last look")
+            return
+        self.forget({cell for cell, look in self.look_of.items() if look > self.look})
+        if self.built_on != (counted := self.counting(self.turns[-1])):
+            self.turn(*self.turns)
+        self.built_on = counted
+
     def collected(self, event):
         table = self.plan["results"].get(event["table"])
         require(
@@ -181,20 +203,30 @@ class Order:
         require(not self.running and (is_whole or event["state"] != "decided"), "concluded")
         self.ended = True
 
+    def counting(self, stage):
+        return {cell for cell in self.cells[stage] if self.look_of.get(cell, 0) <= self.look}
+
+    def takes_turns(self, stage):
+        return stage in self.turns and not self.has_stopped and stage not in self.is_skipped
+
+    def is_up_to_date(self, stage):
+        return stage in self.is_skipped or self.counting(stage) <= self.complete.keys()
+
     def is_settled(self, stage):
-        return stage in self.is_skipped or self.cells[stage] <= self.complete.keys()
+        return self.is_up_to_date(stage) and not self.takes_turns(stage)
 
     def is_due(self, stage):
         names = list(self.stages)
         is_open = stage in names and stage not in self.is_skipped and not self.halted
-        return is_open and all(map(self.is_settled, names[: names.index(stage)]))
+        is_ready = self.is_up_to_date if self.takes_turns(stage) else self.is_settled
+        return is_open and all(map(is_ready, names[: names.index(stage)]))
 
     def forget(self, cells):
         self.complete = {cell: end for cell, end in self.complete.items() if cell not in cells}
 
-    def turn(self, first):
-        stale = {first}
-        for name in list(self.stages)[list(self.stages).index(first) + 1 :]:
+    def turn(self, *changed):
+        stale = set(changed)
+        for name in list(self.stages)[list(self.stages).index(changed[-1]) + 1 :]:
             if name not in self.kept and any(reads(self.stages[name], self.stages[each]) for each in stale):
                 stale.add(name)
                 self.forget(self.cells[name])
@@ -204,12 +236,41 @@ class Order:
         }
 
 
+def turns(plan, points):
+    """The stages that take turns, and the look of each cell that has one."""
+    stages = plan["stage"]
+    if (at := next((at for at, stage in enumerate(stages) if stage.get("sequential")), None)) is None:
+        return [], {}
+    asked, names = stages[at]["sequential"], [stages[at]["name"]]
+    key, shrunk = asked.get("over") or "look", [step["skip"] for step in plan["budget"]["shrink"]]
+    for parent, child in reversed(list(pairwise(stages[: at + 1]))):
+        waits = parent["stop"] or child["when"] or child["if_affordable"] or child["opens"]
+        waits = waits or child["name"] in shrunk or in_braces(child, parent)
+        if waits or child["each"] != parent["name"] or key not in points[parent["name"]][0]:
+            break
+        names.insert(0, parent["name"])
+    values = list(dict.fromkeys(point[key] for point in points[names[-1]]))
+    counts, looks, size = values, asked.get("looks", 24), len(values)
+    if asked.get("over"):
+        values = [values[index] for index in np.argsort(words(plan["inference"]["seed"], -1, size))]
+        if isinstance(looks, int):
+            looks = range(3, size) if size - 3 < looks else np.geomspace(size, 3, looks).round()
+        counts = sorted({*looks, size})
+    borne = list(names)
+    borne.extend(stage["name"] for stage in stages[at + 1 :] if stage["each"] in borne)
+    cells = {cell_name(name, point): values.index(point[key]) for name in borne for point in points[name]}
+    return names, {cell: 1 + sum(count <= place for count in counts) for cell, place in cells.items()}
+
+
+def in_braces(stage, earlier):
+    return f"{{{earlier['name']}}}" in json.dumps([stage["run"], stage["env"]])
+
+
 def reads(stage, earlier):
     if stage["gate"] or earlier["gate"]:
         return bool(stage["gate"]) and stage["gate"]["curves"] == earlier["name"]
-    in_braces = f"{{{earlier['name']}}}" in json.dumps([stage["run"], stage["env"]])
     named = stage["needs"] is None or earlier["name"] in (*stage["needs"], stage["each"])
-    return named or in_braces or bool(set(stage["opens"]) & set(earlier["seals"]))
+    return named or in_braces(stage, earlier) or bool(set(stage["opens"]) & set(earlier["seals"]))
 
 
 def score_interval(d, alpha):
@@ -240,15 +301,16 @@ def guarded_interval(a, b, alpha):
     return m - max(s * (t + max(0, -c)), unseen), m + max(s * (t + max(0, c)), unseen)
 
 
-def percentile_interval(d, alpha, seed, resamples):
-    key = int.from_bytes(hashlib.sha256(f"{seed}/0".encode()).digest()[:8], "little")
-    x = (
-        np.uint64(key)
-        + np.arange(1, resamples * ((len(d) + 1) // 2) + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
-    )
+def words(seed, stream, count):
+    key = int.from_bytes(hashlib.sha256(f"{seed}/{stream}".encode()).digest()[:8], "little")
+    x = np.uint64(key) + np.arange(1, count + 1, dtype=np.uint64) * 0x9E3779B97F4A7C15
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9
     x = (x ^ x >> 27) * 0x94D049BB133111EB
-    x ^= x >> 31
+    return x ^ x >> 31
+
+
+def percentile_interval(d, alpha, seed, resamples):
+    x = words(seed, 0, resamples * ((len(d) + 1) // 2))
     halves = np.column_stack([x & 0xFFFFFFFF, x >> 32]).reshape(resamples, -1)[:, : len(d)]
     return tuple(np.quantile(d[halves * len(d) >> 32].mean(axis=1), [alpha, 1 - alpha]))
 
@@ -295,6 +357,7 @@ def recompute(record, order):
         table, method = plan["results"][contrast["table"]], contrast["interval"] or inference["interval"]
         arms = re.fullmatch(r"mean\((\w+)\.(\w+)\) - mean\((\w+)\.(\w+)\)", contrast["value"])
         others = (table["cluster"], table["strata"], table["exact"], table["where"], contrast["where"])
+        others += (set(table["from"]) & set(order.turns),)
         if not arms or any(others) or len(table["unit"]) != 1 or found["missing"] or method == "bca":
             continue
         b, a = (

@@ -1,6 +1,8 @@
 """A plan's sequential stage, from freezing to the audit."""
 
+import runpy
 from dataclasses import replace
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -10,6 +12,7 @@ from antehoc import InputError, RefusedError, Study
 from antehoc.record.looks import Looking
 from antehoc.verdict.looks import Monitor
 
+VERIFY = runpy.run_path(str(Path(__file__).parents[1] / "audit" / "verifier.py"))["verify"]
 TRAIN = """
 import os, random, sys, time
 arm, seed, gain, out = sys.argv[1:]
@@ -92,6 +95,12 @@ def frozen(tmp_path):
     return write
 
 
+def passes(study):
+    """Both the audit, and a verifier that was written from the format's page."""
+    VERIFY(study.folder)
+    return study.audit().ok
+
+
 def ran(study, stage):
     return sorted(path.name for path in (study.folder / "work" / stage).iterdir())
 
@@ -109,7 +118,7 @@ def test_seeds_stop_early_and_later_stages_see_only_those_that_ran(frozen, cli):
         < antehoc.compare(study.rows(), arm="arm", unit="seed", metric="score", baseline="old").low
     )
     assert "look 1 of 10 (3 of 12 seeds)" in said.err and "% saved" in said.err
-    assert "gain at each look" in study.report(format="md").path.read_text()
+    assert "gain at each look" in study.report(format="md").read_text()
 
 
 def test_no_effect_is_given_up(frozen):
@@ -122,7 +131,7 @@ def test_a_stage_takes_turns_with_the_one_it_is_each_of(frozen):
     study = frozen(EACH, '"score"')
     assert study.run(jobs=2).course.stopped == "decided"
     assert ran(study, "train") == ran(study, "score") and len(ran(study, "train")) < 16
-    assert study.audit().ok
+    assert passes(study)
 
 
 def test_items_come_in_batches_and_end_as_in_python(frozen):
@@ -134,7 +143,7 @@ def test_items_come_in_batches_and_end_as_in_python(frozen):
         watch.add(item, baseline=scores["old", item], candidate=scores["new", item])
     assert len(scores) == 2 * watch.used < 600
     assert status.contrasts["gain"].low == pytest.approx(watch.result.low)
-    assert study.audit().ok and not study.audit().not_checked
+    assert passes(study) and not study.audit().not_checked
 
 
 def test_an_ordinary_stage_may_score_the_baseline_on_all_items(frozen):
@@ -146,7 +155,7 @@ def test_an_ordinary_stage_may_score_the_baseline_on_all_items(frozen):
     """
     study = frozen(whole + ITEMS.replace('"old", ', ""), '["base", "score"]', "item")
     assert study.run().contrasts == frozen(ITEMS, '"score"', "item").run().contrasts
-    assert study.audit().ok
+    assert passes(study)
 
 
 def test_a_function_gets_a_table_of_whole_clusters(frozen):
@@ -164,7 +173,7 @@ def test_a_function_gets_a_table_of_whole_clusters(frozen):
     )
     assert study.run().course.progress().startswith("look 1 of 6 (30 of 100 clusters)")
     assert study.rows().group_by("passage").len()["len"].to_list() == [8] * 30
-    assert study.audit().ok
+    assert passes(study)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +217,7 @@ def test_killed_run_resumes_to_the_same_look_and_verdict(frozen, start_run, wait
     assert "looks of version 1" in study.audit().not_checked[0]
     resumed = study.run()
     assert (resumed.course, resumed.outcome) == (expected.course, expected.outcome)
-    assert study.audit().ok
+    assert passes(study)
 
 
 @pytest.mark.parametrize(
@@ -245,4 +254,4 @@ def test_amendment_takes_the_looks_again_on_the_cells_that_stand(frozen, edit):
     edit(study.folder / "plan.toml", "[params]", 'title = "Only a title"\n[params]')
     study.amend("give it a title")
     assert [stage.attempts for stage in study.run().stages] == [16, 2]
-    assert study.audit().ok
+    assert passes(study)

@@ -8,6 +8,8 @@ from antehoc.record import events, evidence
 from antehoc.record.store import Record
 from antehoc.verdict.rules import Facts
 
+_FIGURES = {"planned", "contrasts", "verdicts"}
+
 
 @dataclass(frozen=True)
 class Taken:
@@ -41,8 +43,6 @@ def check_looks(record: Record, taken: Sequence[Taken], findings: Findings) -> N
             cause = "went on, but should have stopped" if not said.stopped else f"stopped as {said.stopped}"
             truth = f"it was {found.stopped}" if found.stopped else "it should have gone on"
             findings.problem(f"record/{each.place}: at look {said.look} the study {cause}; {truth}")
-        members = {"planned", "contrasts", "verdicts"}
-        for difference in disagreements(
-            *(one.model_dump(mode="json", include=members) for one in (said, found))
-        ):
+        recorded, recomputed = (one.model_dump(mode="json", include=_FIGURES) for one in (said, found))
+        for difference in disagreements(recorded, recomputed):
             findings.problem(f"record/{each.place}: {difference}")

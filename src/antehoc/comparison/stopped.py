@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field
 
 from antehoc.comparison.deciding import in_terms_of_options
 from antehoc.comparison.lineup import Lineup
@@ -27,6 +27,7 @@ from antehoc.verdict.schedule import Order, Schedule
 
 _GROUPING = ("cluster", "strata", "strata_weight")
 _READING = ("metric", "lower_is_better", "missing", "missing_codes", "scale")
+_FREE = (*_GROUPING, *_READING, "unit", "baseline", "candidates", "trust_ids", "ignore_declared", "totals")
 
 
 class Account(BaseModel):
@@ -41,7 +42,7 @@ class Account(BaseModel):
     futility: float
     stopped_at: int | None
     """The look that ended the run, if one did."""
-    options: dict[str, JsonValue]
+    options: dict[str, Any]
     """As `compare` calls them."""
 
 
@@ -75,7 +76,7 @@ def stopped_comparison(
     if len(loaded.arms) > 2 or logs.get(loaded.arms[1]) is not source:
         return None
     check_whole(s for system in gathered.systems if system.name == loaded.arms[0] for s in system.sources)
-    _refuse_other_designs(source, loaded, account, asked)
+    _refuse_other_designs(source, loaded, options, account, asked)
     return _replayed(loaded, account, asked)
 
 
@@ -84,12 +85,16 @@ def _as_ordinary(system: System) -> System:
     return replace(system, sources=tuple(sources))
 
 
-def _refuse_other_designs(source: Source, loaded: Loaded, account: Account, asked: Asked) -> None:
+def _refuse_other_designs(
+    source: Source, loaded: Loaded, options: Options, account: Account, asked: Asked
+) -> None:
     """Another margin, level or score is fine, since the intervals hold wherever the run stopped."""
     table = loaded.design
     other = [key for key in _GROUPING if getattr(table, key) != account.options.get(key)]
     other += ["unit"] * (source.log is None or table.unit != (source.log.unit,))
-    other += ["where"] * bool(table.where) + ["common"] * (table.missing == "drop")
+    other += [
+        key for key, value in vars(options).items() if key not in _FREE and value != getattr(Options, key)
+    ]
     if other or asked.interval != "calibrated":
         raise InputError(
             f"{source.name} took looks at its items in an order that was fixed before the run, "

@@ -54,7 +54,7 @@ class StageRun:
         self._session, self._stage = session, stage
         self._record, self._history = session.record, session.record.history
         looking = session.collector.looking if stage.takes_items else None
-        self._jobs = Jobs(session.record, stage, session.site, looking and looking.items)
+        self._jobs = Jobs(session.record, stage, session.site, looking.items if looking else None)
         self._watch = GateWatch(session.record, stage)
         self._under_way: dict[str, tuple[Cell, Job]] = {}
         self._facts = self._history.facts(self._history.plan.before(stage), so_far=True)

@@ -94,7 +94,7 @@ class _Hook:
             return EarlyStop(id=id, epoch=epoch, reason=run.pair.course.stopped)
         # Inspect reports nothing of a sample that ends in error, but each runs in a task of its own.
         if own := _current_task():
-            own.add_done_callback(lambda ended: ended.cancelled() or run.take(id, epoch, None))
+            own.add_done_callback(lambda ended: None if ended.cancelled() else run.take(id, epoch, None))
         return None
 
     async def complete_sample(self, id: str | int, epoch: int, scores: Mapping[str, "SampleScore"]) -> None:

@@ -40,7 +40,9 @@ class Setup:
         own = [each.name for each in fields(cls) if each.name != "reading"]
         for key in given.keys() - {*own, *_READING}:
             raise InputError(f"there is no such option; {suggest(key, [*own, *_READING])}", key=key)
-        reading = {key: as_names(given[key]) if key in _LISTS else given[key] for key in given.keys() - own}
+        reading: dict[str, Any] = {
+            key: as_names(given[key]) if key in _LISTS else given[key] for key in given.keys() - own
+        }
         return cls(Options(**reading), **{key: as_builtin(given[key]) for key in given.keys() & own})
 
     def analysis(self, lineup: Lineup) -> Analysis:

@@ -101,7 +101,7 @@ class GrowingPair:
             rows, baseline, candidate = self.counted(self._count)
             scores = dict(zip(self._scores, (candidate, baseline), strict=True))
             sample = replace(Sample(self._design, {}).at(rows), scores=scores)
-            known = self._controls and (self._controls, rows)
+            known = (self._controls, rows) if self._controls else None
             look = self._monitor.look(number, [(self._formulas, sample)], {}, known)
             self.course = self.course.then(replace(look, stopped=None) if only and number < only else look)
         self._count = 0

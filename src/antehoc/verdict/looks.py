@@ -114,7 +114,8 @@ class Monitor:
         counts, blocks, levels = self.schedule.counts, self.schedule.blocks, self._levels[name]
         share = min(worth * counts[number - 1] / counts[-1], 1.0)
         sizes = min(counts[number - 1], blocks), blocks
-        return Forecast.of(estimate, share, sizes, (levels[number - 1], levels[-1]))
+        arms = 1 if self.analysis.results[self.analysis.table_name(name)].paired else 2
+        return Forecast.of(estimate, share, sizes, (levels[number - 1], levels[-1]), arms)
 
     def _estimate(
         self,

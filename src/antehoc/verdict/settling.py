@@ -37,11 +37,14 @@ class Forecast:
 
     @classmethod
     def of(
-        cls, estimate: Estimate, share: float, blocks: tuple[int, int], levels: tuple[float, float]
+        cls, estimate: Estimate, share: float, blocks: tuple[int, int], levels: tuple[float, float], arms: int
     ) -> "Forecast":
-        """`share` of the information is in. `blocks` and `levels` are this look's, then the last's."""
+        """`share` of the information is in. `blocks` and `levels` are this look's, then the last's.
+
+        So many `arms` are sampled apart: 1 if they are paired.
+        """
         assert estimate.low is not None and estimate.high is not None
-        now, last = (max(count - 1, 1) for count in blocks)
+        now, last = (max(count - 1, 1) * arms for count in blocks)
         error = (estimate.high - estimate.low) / 2 / student_quantile((1 + levels[0]) / 2, now)
         reach = error * sqrt(share) * student_quantile((1 + levels[1]) / 2, last)
         units = round(estimate.n * blocks[1] / blocks[0])
@@ -70,14 +73,8 @@ class Settling:
             return None
         if decision.label not in UNDECIDED and self._true_throughout(verdict, decision.label, forecasts):
             return "decided"
-        if (
-            futility
-            and decision.cause is None
-            and not _is_claim(decision)
-            and self._hopeless(verdict, forecasts, futility)
-        ):
-            return "futile"
-        return None
+        may_give_up = futility and decision.cause is None and not _is_claim(decision)
+        return "futile" if may_give_up and self._hopeless(verdict, forecasts, futility) else None
 
     def _true_throughout(self, verdict: Verdict, label: str, forecasts: Mapping[str, Forecast]) -> bool:
         """Whether the label would be earned by every value that the intervals allow.
