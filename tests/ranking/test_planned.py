@@ -40,13 +40,20 @@ def test_a_frozen_ranking_is_that_of_rank_and_audits(tmp_path, cli):
 
 
 def test_the_arms_default_to_the_stage_matrix(study):
-    planned = study(after=RANKING)
+    planned = study(after=RANKING + "[rehearsal]\nunits = 30\nsd = 0.1\neffect = 0.5\nsimulations = 100")
     planned.freeze()
     assert [(each.name, each.rank_high) for each in planned.run().rankings["board"].systems] == [
         ("b", 1),
         ("a", 2),
     ]
     assert planned.audit().ok
+
+
+def test_dropped_units_are_counted_beside_the_ranking(tmp_path, cli):
+    study = study_of(tmp_path, FILES + 'missing = "drop"\n' + RANKING + 'arms = ["small", "large"]')
+    pl.read_csv(tmp_path / "rows.csv")[2:].write_csv(tmp_path / "rows.csv")
+    study.freeze()
+    assert "on 58 units (2 more were dropped)" in cli("run", tmp_path).out
 
 
 def test_an_absent_optional_arm_is_left_out(tmp_path):

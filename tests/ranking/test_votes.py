@@ -77,3 +77,9 @@ def test_llmfao_has_the_strengths_of_evalica(shared_data):
         "command": 1.885483,
     }  # evalica 0.4.2
     assert {each.name: each.value for each in found.systems[:3]} == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_command_reads_votes(cli, tmp_path):
+    VOTES.write_csv(tmp_path / "votes.csv")
+    answer = cli("rank", tmp_path / "votes.csv", "--higher-is-better", "--report", tmp_path / "votes.md")
+    assert "x is the best." in answer.out and "x is the best." in (tmp_path / "votes.md").read_text()

@@ -30,6 +30,7 @@ _APPLYING = ("where", "cluster", "common", "candidates")  # of the options
 
 def from_votes(table: LongTable, options: Options, by: str | None, level: float) -> Leaderboard:
     ballot, unset = Ballot.among(table.rows.columns), Options()
+    options = replace(options, lower_is_better=options.lower_is_better or None)
     if ballot is None:
         raise InputError(f"{table.place}: the files name the two sides differently")
     for name in (each.name for each in fields(options)):

@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from antehoc.errors import counted
 from antehoc.plan.ranking import Ranking
 from antehoc.report.numerals import digits, percent
+from antehoc.verdict.outcome import Outcome
 from antehoc.verdict.ranks import Place, Ranks
 
 
-def ranking_title(name: str, ranking: Ranking, ranks: Ranks) -> str:
+def ranking_title(name: str, ranking: Ranking, outcome: Outcome) -> str:
+    units = counted(outcome.rankings[name].n, "unit")
+    estimates = [outcome.contrasts[contrast] for contrast in ranking.scores(name).values()]
+    if dropped := max(each.dropped for each in estimates):
+        units += f" ({dropped:,} more were dropped)"
+    elif any(each.missing for each in estimates):
+        units += ", with missing scores filled in"
     subject = ranking.about or " ".join(ranking.value.split())
     where = f" where {ranking.where}" if ranking.where and not ranking.about else ""
-    return f"{name}: {subject}{where}, on {counted(ranks.n, 'unit')}; {ranking.better} is better"
+    return f"{name}: {subject}{where}, on {units}; {ranking.better} is better"
 
 
 def columns(ranks: Ranks, top: str = "best") -> dict[str, list[str]]:

@@ -52,8 +52,12 @@ def rank_arms(
     known = _are_prices(costs, batch)
     cheaper = ~_above(values) if known else RankRanges.of(on_cost.p.T, level).beats
     beaten = (ranges.beats & cheaper).sum(axis=0)
-    marks = {arm: {"cost": float(values[at]), "on_frontier": not beaten[at]} for at, arm in enumerate(scores)}
-    return replace(ranks, systems=tuple(replace(place, **marks[place.name]) for place in ranks.systems))  # type: ignore[arg-type]
+    at = {arm: number for number, arm in enumerate(scores)}
+    marked = (
+        replace(place, cost=float(values[at[place.name]]), on_frontier=not beaten[at[place.name]])
+        for place in ranks.systems
+    )
+    return replace(ranks, systems=tuple(marked))
 
 
 def in_order(

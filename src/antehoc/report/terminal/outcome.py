@@ -44,7 +44,7 @@ def render_outcome(outcome: Outcome, analysis: Analysis) -> RenderableType:
                 blocks.append(indented(Group(*parts, *(Text(line, "dim") for line in lines))))
             shown.add(contrast)
     for name, ranks in outcome.rankings.items():
-        blocks.append(render_ranks(ranking_title(name, analysis.ranking[name], ranks), ranks))
+        blocks.append(render_ranks(ranking_title(name, analysis.ranking[name], outcome), ranks))
     for heading, cause, names in without_verdict(outcome, analysis):
         described = (indented(_described(name, outcome, analysis)) for name in names)
         blocks.append(Group(Text.assemble((heading, "bold"), f" ({cause})"), *described))

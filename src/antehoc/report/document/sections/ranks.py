@@ -15,7 +15,7 @@ _MOST_DRAWN = 150
 def rankings(analysed: Analysed) -> Iterator[Block]:
     """Those that a plan stated."""
     for name, ranks in analysed.outcome.rankings.items():
-        yield Heading(ranking_title(name, analysed.analysis.ranking[name], ranks))
+        yield Heading(ranking_title(name, analysed.analysis.ranking[name], analysed.outcome))
         yield from ranked(name, ranks)
 
 
