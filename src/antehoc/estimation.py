@@ -168,7 +168,7 @@ def _as_table(
     from antehoc.inputs.reading import joined
 
     by_arm = bool(arms(formula))
-    keys = (table.get(key, ()) for key in ("arm", "unit", "average_over", "cluster", "strata"))
+    keys = (table.get(key, ()) for key in ("arm", "unit", "average_over", "curve", "cluster", "strata"))
     ids = [column for key in keys for column in (key if isinstance(key, list | tuple) else [key]) if column]
     ids += sorted(columns_verbatim(formula))
     scores = {name.name for name in names_of_numbers(formula)} - {name.name for name in text_names(formula)}

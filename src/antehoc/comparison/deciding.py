@@ -106,6 +106,8 @@ def _as_option(key: str, value: Any) -> str:
 def _as_place(place: str, key: str) -> str:
     if key.startswith("verdict.") and key.endswith(".margin"):
         return "--margin"
+    if key.rpartition(".")[2] in ("judge", "curve"):
+        return _option(key.rpartition(".")[2])
     return place if key.startswith(("results", "contrast")) else key
 
 

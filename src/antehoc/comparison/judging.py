@@ -59,12 +59,20 @@ def _decided(loaded: Loaded, analysis: Analysis, rows: pl.DataFrame) -> Comparis
         return _comparison(loaded, analysis, {LONE_TABLE: rows}, decide(analysis, {LONE_TABLE: rows}))
 
 
+def _as_aggregated(difference: Difference, loaded: Loaded) -> Difference:
+    """Give each system the figure that was compared. A baseline beats itself half the time."""
+    if loaded.scoring.aggregate not in ("iqm", "prob_higher") or not difference.estimate.aggregates:
+        return difference
+    candidate, baseline, *_ = (*difference.estimate.aggregates.values(), 0.5)
+    return replace(difference, baseline_mean=baseline, candidate_mean=candidate)
+
+
 def _comparison(
     loaded: Loaded, analysis: Analysis, tables: dict[str, pl.DataFrame], outcome: Outcome
 ) -> Comparison:
     baseline, *candidates = loaded.arms
     contrasts = tuple(
-        Difference.of(loaded.metric, baseline, arm, estimate, outcome.verdicts[arm])
+        _as_aggregated(Difference.of(loaded.metric, baseline, arm, estimate, outcome.verdicts[arm]), loaded)
         for arm in candidates
         for estimate in [outcome.contrasts[contrast_name(baseline, arm)]]
     )

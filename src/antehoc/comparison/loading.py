@@ -12,6 +12,7 @@ from antehoc.comparison.direction import SAY_WHICH, Direction, direction
 from antehoc.comparison.options import Options
 from antehoc.comparison.pairing import design
 from antehoc.comparison.references import with_references
+from antehoc.comparison.runs import of_runs, on_any_scale
 from antehoc.comparison.scoring import Scoring, as_predictions, choose_scoring
 from antehoc.comparison.selection import condition, narrowed, tasks_note
 from antehoc.comparison.systems import Gathered, gather, is_path
@@ -96,7 +97,8 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
     if len(arms) < len(table.arms()):
         table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))
     table, scoring = as_predictions(table, choose_scoring(table, options, where))
-    options = replace(design(table, options, scoring.columns), where=where)
+    table, scoring = of_runs(table, scoring, options, arms[0])
+    options = replace(design(table, on_any_scale(options, scoring), scoring.columns), where=where)
     rows = with_references(table, scoring.references, options) if scoring.references else table.rows
     analysis = build_analysis(arms, scoring, options.table())
 

@@ -34,6 +34,10 @@ class Options:
     weight: str | None = None
     unit: tuple[str, ...] = ()
     unpaired: bool = False
+    aggregate: str = "mean"
+    normalise: Any = None
+    curve: str | None = None
+    judge: str | None = None
     arm: str | None = None
     baseline: str | None = None
     candidates: tuple[str, ...] = ()
@@ -58,7 +62,7 @@ class Options:
     @property
     def ids(self) -> list[str]:
         """The columns that were named as saying which row is which."""
-        named = (self.arm, *self.unit, *self.average_over, self.cluster, self.strata)
+        named = (self.arm, *self.unit, *self.average_over, self.curve, self.cluster, self.strata)
         return [name for name in named if name is not None]
 
     @property
@@ -88,6 +92,8 @@ class Options:
         missing = "drop" if self.common else "refuse" if self.missing is None else as_builtin(self.missing)
         return {key: getattr(self, key) for key in same} | {
             "paired": not self.unpaired,
+            "curve": self.curve,
+            "judge": {self.metric: self.judge} if self.judge else {},
             "strata_weight": self.strata and (self.strata_weight or ("equal" if self.unpaired else "size")),
             "missing": missing,
             "same_units": True,

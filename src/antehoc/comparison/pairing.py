@@ -7,7 +7,7 @@ from antehoc.comparison.guessing import guess_run, guess_unit
 from antehoc.comparison.options import Options
 from antehoc.comparison.table import FILE, LongTable
 from antehoc.errors import InputError, listed, suggest
-from antehoc.inputs.source import EPOCH, FILTER, TASK, Source
+from antehoc.inputs.source import EPOCH, FILTER, TASK, Source, require_numbers
 from antehoc.plan.table import QUESTION_HASH
 
 
@@ -18,9 +18,14 @@ def design(table: LongTable, options: Options, scores: Sequence[str]) -> Options
         arm=table.arm,
         unit=tuple(table.column(name, "--unit") for name in options.unit),
         average_over=tuple(table.column(name, "--average-over") for name in options.average_over),
+        curve=options.curve and table.column(options.curve, "--curve"),
         cluster=options.cluster and table.column(options.cluster, "--cluster"),
         strata=options.strata and table.column(options.strata, "--strata"),
     )
+    if options.judge is not None:
+        options = replace(options, metric=scores[0], judge=table.column(options.judge, "--judge"))
+        scores = [*scores, str(options.judge)]
+        require_numbers(table.sources, scores[-1])
     if metric := next((column for column in scores if column in options.ids), None):
         raise InputError(f'"{metric}" cannot be the score and also say which row is which; check --metric')
     if any(source.log for source in table.sources):
@@ -61,7 +66,7 @@ def _unit(table: LongTable, options: Options, scores: Sequence[str]) -> str:
     own = set(map(_own_unit, table.sources))
     if len(own) == 1 and (unit := own.pop()):
         return unit
-    within = [name for name in (*options.average_over, options.strata) if name]
+    within = [name for name in (*options.average_over, options.curve, options.strata) if name]
     return guess_unit(table.rows, table.arm, within, [*options.ids, *scores, FILE], table.place)
 
 
@@ -70,7 +75,7 @@ def _run(table: LongTable, options: Options, scores: Sequence[str]) -> tuple[str
     own = set(map(_own_unit, table.sources))
     if len(own) == 1 and (unit := own.pop()) and FILE not in table.rows.columns:
         return (unit,)
-    within = [name for name in (*options.average_over, options.strata) if name]
+    within = [name for name in (*options.average_over, options.curve, options.strata) if name]
     run = guess_run(table.rows, table.arm, within, [*options.ids, *scores], FILE, table.place)
     return (run,) if run else ()
 

@@ -1,7 +1,7 @@
 """What `compare` returns."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import polars as pl
@@ -58,6 +58,8 @@ class Difference:
             "dropped": self.estimate.dropped,
             "worst_filling": None if worst is None else list(worst),
             "effects": self.estimate.effects,
+            "sizes": self.estimate.sizes,
+            "judge": self.estimate.judge and asdict(self.estimate.judge),
         }
 
 
@@ -158,6 +160,7 @@ class Comparison(Shown):
             "better": self.rules.better,
             "margin": self.rules.bounds and list(self.rules.bounds),
             "unit": list(self.design.unit),
+            "paired": self.design.paired,
             "average_over": list(self.design.average_over),
             "cluster": self.design.cluster,
             "strata": self.design.strata,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, overload
 
-from antehoc.comparison.judging import judge, judge_slices
+from antehoc.comparison import judging
 from antehoc.comparison.loading import load, read
 from antehoc.comparison.options import Options, Where, as_names, options_of, scoring_options
 from antehoc.comparison.release import ReleaseCheck, worst_first
@@ -36,6 +36,10 @@ def compare(  # type: ignore[misc]
     weight: str | None = None,
     unit: str | Sequence[str] = (),
     unpaired: bool = False,
+    aggregate: str = "mean",
+    normalise: Any = None,
+    curve: str | None = None,
+    judge: str | None = None,
     arm: str | None = None,
     baseline: Any = None,
     candidate: Any = None,
@@ -78,6 +82,10 @@ def compare(  # type: ignore[misc]
         weight: A column, such as each item's words, that turns their rates into the rate of the corpus.
         unit: The column that identifies an item, likewise guessed; or two that are crossed (item, seed).
         unpaired: Each system has units of its own, such as five runs against three. They need no ids.
+        aggregate: How units are summed up: "mean", "iqm", or "prob_higher" (the probability of improvement).
+        normalise: The scores that become 0 and 1: two columns, or `{task: (low, high)}`, or its file.
+        curve: The column of training steps, to compare the areas under the learning curves.
+        judge: The column of a judge's scores for all items, where only a random sample of them have `metric`.
         arm: The column that names the systems in a long table.
         baseline: The baseline's name among `results`; or, if there are none, its results.
         candidate: Likewise, one or several. By default, every other system.
@@ -122,6 +130,10 @@ def compare(  # type: ignore[misc]
         weight=weight,
         unit=unit,
         unpaired=unpaired,
+        aggregate=aggregate,
+        normalise=normalise,
+        curve=curve,
+        judge=judge,
         arm=arm,
         baseline=None if baseline is None else str(baseline),
         candidates=candidate,
@@ -158,13 +170,15 @@ def compare(  # type: ignore[misc]
         (table, table.analysis(table.verdict(own, non_inferior), inference))
         for table, own in zip(tables, margins, strict=True)
     ]
-    comparisons = tuple(judge(*each, metrics=len(planned)) for each in planned)
+    comparisons = tuple(judging.judge(*each, metrics=len(planned)) for each in planned)
     if not (is_list or by):
         return comparisons[0]
     parts = [sliced(table, *by) for table in tables]
     count = sum(map(len, parts))
     slices = [
-        found for each, own in zip(planned, parts, strict=True) for found in judge_slices(*each, own, count)
+        found
+        for each, own in zip(planned, parts, strict=True)
+        for found in judging.judge_slices(*each, own, count)
     ]
     label = by[0] if len(by) == 1 else "slice" if by else None
     return ReleaseCheck(comparisons, label, worst_first(slices, comparisons), tuple(remarks))

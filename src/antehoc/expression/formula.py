@@ -26,6 +26,7 @@ _AGGREGATE_FORMS = {
     "quantile": "quantile(x, 0.9)",
     "corr": "corr(x, y)",
     "worst": "worst(x, group)",
+    "prob_higher": "prob_higher(x, y)",
 }
 _FORMS = _AGGREGATE_FORMS | {
     "log": "log(x)",
@@ -152,6 +153,11 @@ def aggregates(formula: Node) -> list[Apply]:
     return list(dict.fromkeys(node for node in found if node.operator in AGGREGATES))
 
 
+def probabilities(formula: Node) -> list[Apply]:
+    """Its calls of `prob_higher`, the one aggregate that sets unpaired arms against each other."""
+    return [call for call in aggregates(formula) if call.operator == "prob_higher"]
+
+
 def operands(aggregate: Apply) -> tuple[Node, ...]:
     """The arguments that hold a number for each unit: not a quantile's share, nor `worst`'s groups."""
     return aggregate.arguments[:1] if aggregate.operator in ("quantile", "worst") else aggregate.arguments
@@ -247,7 +253,8 @@ def no_effect(formula: Node) -> float | None:
         # Two starts give values in different proportions, so only a true identity gives one result.
         alike = without_arms(formula)
         leaves = dict.fromkeys([*aggregates(alike), *names(alike, stop=AGGREGATES)])
-        return float(calculate(alike, {leaf: 1 / (start + at) for at, leaf in enumerate(leaves)}))
+        values = {leaf: 1 / (start + at) for at, leaf in enumerate(leaves)}
+        return float(calculate(alike, values | dict.fromkeys(probabilities(alike), 0.5)))
 
     one, other = probed(0.37), probed(0.81)
     return round(one, 9) + 0.0 if math.isclose(one, other, abs_tol=1e-12) else None

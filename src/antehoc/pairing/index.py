@@ -84,7 +84,7 @@ def index_units(rows: pl.DataFrame, table: Table, key: str) -> UnitIndex:
     pair = refine(item, ids[table.unit[1]]) if len(table.unit) == 2 else item
 
     slot, merges = pair, []
-    for column in reversed(table.average_over):
+    for column in reversed(table.within_unit):
         finer = refine(slot, ids[column])
         merges.append(slot[examples(finer)])
         slot = finer
@@ -95,9 +95,9 @@ def index_units(rows: pl.DataFrame, table: Table, key: str) -> UnitIndex:
         pair_of_slot=pair[row_of_slot],
         item_of_pair=item[row_of_pair],
         pair_ids={
-            name: found.at(row_of_pair) for name, found in ids.items() if name not in table.average_over
+            name: found.at(row_of_pair) for name, found in ids.items() if name not in table.within_unit
         },
-        slot_ids={name: ids[name].at(row_of_slot) for name in table.average_over},
+        slot_ids={name: ids[name].at(row_of_slot) for name in table.within_unit},
         merges=tuple(reversed(merges)),
     )
     if table.cluster:

@@ -21,6 +21,7 @@ from antehoc.pairing.samples import refuse_mean_for_pass
 from antehoc.pairing.scores import Spread, averaged_columns, check_columns, check_scales
 from antehoc.pairing.totals import without_totals
 from antehoc.plan.analysis import LONE_TABLE, Analysis
+from antehoc.plan.design import as_judged
 from antehoc.plan.table import Table
 
 _TELLING = 5  # rows, to show a group's scale when the score's name does not
@@ -59,7 +60,7 @@ def prepare(
     table, scores = analysis.results[name], analysis.score_columns(name)
     with at_key(analysis.table_key(name)):
         check_declarations(sources, analysis, name)
-        formulas = list(map(analysis.formula, analysis.contrasts_on(name)))
+        formulas = [formula for each in _formulas_by_filter(analysis, name).values() for formula in each]
         named = [arm for formula in formulas for arm in arms(formula)]
         arm_columns = table.before_rename([table.arm] if table.arm else []) & set(rows.columns)
         rows = rows.with_columns(in_unicode_form_of(rows[column], named) for column in arm_columns)
@@ -79,7 +80,9 @@ def prepare(
 def _formulas_by_filter(analysis: Analysis, name: str) -> dict[str | None, list[Node]]:
     formulas: dict[str | None, list[Node]] = {}
     for contrast in analysis.contrasts_on(name):
-        formulas.setdefault(analysis.contrast[contrast].where, []).append(analysis.formula(contrast))
+        formula = analysis.formula(contrast)
+        judged = as_judged(formula, analysis.results[name])
+        formulas.setdefault(analysis.contrast[contrast].where, []).extend(dict.fromkeys([formula, judged]))
     return formulas
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from antehoc.expression.tree import Name, Node, names
 from antehoc.inputs.ids import as_text
 from antehoc.metrics.calls import Count
+from antehoc.pairing.curves import Curves
 from antehoc.pairing.ids import factor
 from antehoc.pairing.index import Mask, UnitIndex, index_units
 from antehoc.pairing.refusals import DifferentQuestionsError, MissingUnitsError, RepeatedRowsError
@@ -57,6 +58,12 @@ class Pairing:
         if not table.paired:
             check_mix(self.index, self.kept, table, key)
             check_items(self.index, self.kept, table, key)
+        logged = {
+            arm: found.due & ~found.gaps & self.kept[self.index.pair_of_slot]
+            for arm, found in self._arms.items()
+            if table.curve
+        }
+        self._curves = Curves(self.index, table, logged, key) if logged else None
 
     def own(self, arm: ArmName) -> Mask:
         """The pairs that an arm should have a score for: all of them, if the arms are paired."""
@@ -64,14 +71,17 @@ class Pairing:
 
     def slot_scores(self, score: Node) -> Floats:
         """An expression on one arm's columns, for each slot. NaN where the arm has a gap or owes nothing."""
-        read = names(score)
-        arm = self._arms[read[0].owner]
-        sources = pl.Series(arm.source).scatter(np.flatnonzero(arm.source < 0), None)
-        rows = pl.DataFrame({name.name: self.rows[name.name].gather(sources) for name in read})
+        arm, rows = self._read(score)
         if isinstance(self.table.missing, str):
             return np.where(arm.due & ~arm.gaps, evaluate(score, rows), np.nan)
         filled = pl.DataFrame([_filled(column, self.table.missing) for column in rows])
         return np.where(arm.due, evaluate(score, filled), np.nan)
+
+    def slot_labels(self, score: Node) -> Floats:
+        """Likewise for a score that most units lack: NaN wherever it is blank, and never filled in."""
+        arm, rows = self._read(score)
+        blank = np.logical_or.reduce([is_blank(column) for column in rows])
+        return np.where(arm.due & ~blank, evaluate(score, rows), np.nan)
 
     def scores(
         self, score: Node, slots: Floats, gaps: float | None = None, only: Mask | None = None
@@ -85,7 +95,7 @@ class Pairing:
         used = arm.due if only is None else arm.due & only
         if isinstance(score, Count) and self.table.average_over:
             return self.index.side_by_side(values, used)
-        return self.index.average(values, used)
+        return self._curves.area(values, used) if self._curves else self.index.average(values, used)
 
     def groups(self, by: Name) -> Codes:
         """For each pair, a code for its value in a column. Where its arm has none, another arm's serves."""
@@ -107,6 +117,13 @@ class Pairing:
             raise by.span.fault(f'each unit must be in one group, but {unit} has no single "{by.name}"')
         return groups
 
+    def _read(self, score: Node) -> tuple[_Arm, pl.DataFrame]:
+        """The arm that a score reads, and its columns with a row for each slot."""
+        read = names(score)
+        arm = self._arms[read[0].owner]
+        sources = pl.Series(arm.source).scatter(np.flatnonzero(arm.source < 0), None)
+        return arm, pl.DataFrame({name.name: self.rows[name.name].gather(sources) for name in read})
+
     def _line_up(self, arm: ArmName, own: Codes, columns: Collection[str]) -> _Arm:
         slots = self.index.slot_of_row[own]
         counts = np.bincount(slots, minlength=len(self.index.pair_of_slot))
@@ -121,6 +138,8 @@ class Pairing:
             due &= self.index.any_in_pair(scored)[self.index.pair_of_slot]
         for column in columns:
             scored[slots] &= ~is_blank(self.rows[column].gather(own))
+        if self.table.curve:  # a run owes a curve, at whichever steps it logged
+            due = np.where(self.index.any_in_pair(scored)[self.index.pair_of_slot], scored, due)
         return _Arm(source, due, due & ~scored)
 
     def _check_questions(self) -> None:

@@ -23,7 +23,7 @@ def check_items(index: UnitIndex, kept: Mask, table: Table, key: str) -> None:
     """Runs may differ in how often they were scored, but not in what they were scored on."""
     stratum = index.pair_ids[table.strata].codes if table.strata else np.zeros(index.pairs, np.int64)
     for column, ids in index.slot_ids.items():
-        if names_a_run(column) or plain(column) in _REPEATS:
+        if column == table.curve or names_a_run(column) or plain(column) in _REPEATS:
             continue
         own, due = (
             np.bincount(groups[examples(refine(groups, ids))])

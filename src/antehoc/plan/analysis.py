@@ -25,7 +25,7 @@ from antehoc.metrics.calls import (
 )
 from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.contrast import Contrast, Inference
-from antehoc.plan.design import check_pairing
+from antehoc.plan.design import as_judged, check_design
 from antehoc.plan.faults import blaming
 from antehoc.plan.presets import expand
 from antehoc.plan.ranking import Ranking
@@ -187,7 +187,7 @@ class Analysis(Section):
         design, contrasts = self.results[table], self.contrasts_on(table)
         filters = [design.where, *(self.contrast[name].where for name in contrasts)]
         read = [name for where in filters if where for name in names(parse_filter(where))]
-        read.extend(name for contrast in contrasts for name in text_names(self.formula(contrast)))
+        read.extend(name for formula in self._formulas_on(table) for name in text_names(formula))
         labels = [*design.id_columns, *design.keep, *QUESTION_COLUMNS, *(name.name for name in read)]
         return design.before_rename(labels)
 
@@ -222,7 +222,10 @@ class Analysis(Section):
         }
 
     def _formulas_on(self, table: str) -> list[Node]:
-        return list(map(self.formula, self.contrasts_on(table)))
+        """With those that a judge's columns stand in."""
+        formulas = list(map(self.formula, self.contrasts_on(table)))
+        design = self.results[table]
+        return formulas + [as_judged(formula, design) for formula in formulas if design.judge]
 
     def _contrasts_in(self, whens: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(name.owner for when in whens for name in names(parse(when)) if name.owner))
@@ -239,9 +242,10 @@ class Analysis(Section):
         write_out(self.contrast, self.ranking, self.verdict)
         for name, ranking in self.ranking.items():
             table = self._choose_table(("ranking", name, "table"), ranking.table)
-            if not self.results[table].paired:
+            if self.results[table].judge:
                 raise PlanError(
-                    ("ranking", name), "a ranking needs paired units; write a contrast for each pair"
+                    ("ranking", name),
+                    "a ranking takes no judge; write a contrast for each pair",
                 )
             with blaming("ranking", name):
                 self.ranking[name] = ranking.on(table, self.results[table], self.planned_arms(table))
@@ -293,7 +297,7 @@ class Analysis(Section):
                 self._formulas[name] = rewrite(trees[name], partial(self._written_out, within=name))
                 table = self.results[self.table_name(name)]
                 check_formula(self._formulas[name], has_arms=bool(table.arm))
-                check_pairing(self._formulas[name], table)
+                check_design(self._formulas[name], table)
 
     def _written_out(self, node: Node, within: str) -> Node | None:
         if isinstance(node, Apply) and node.operator in AGGREGATES:

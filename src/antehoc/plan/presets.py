@@ -1,6 +1,6 @@
 """The standard verdicts, written out as ordinary rules."""
 
-from antehoc.expression.formula import is_ratio, linear, no_effect
+from antehoc.expression.formula import is_ratio, linear, no_effect, probabilities
 from antehoc.expression.parser import quote
 from antehoc.expression.tree import Node
 from antehoc.plan.section import PlanError
@@ -34,7 +34,7 @@ def expand(verdict: Verdict, formula: Node) -> Verdict:
 def _default_null(verdict: Verdict, formula: Node) -> float:
     """A ratio of positive scores is always above 0, so comparing it with 0 would always name a winner."""
     alike = no_effect(formula)
-    if alike is not None and (alike == 1 or is_ratio(formula)):
+    if alike is not None and (alike == 1 or is_ratio(formula) or probabilities(formula)):
         return alike
     if (
         is_ratio(formula)

@@ -31,6 +31,10 @@ class Table(Section):
     """If false, each arm has units of its own, such as training runs. Without `unit`, each row is one."""
     average_over: Names = ()
     """Columns averaged away inside a unit, in this order. The claim is conditional on them."""
+    curve: str | None = None
+    """The column of training steps. A unit's score is then the area under its curve, over its length."""
+    judge: dict[str, str] = Field(default_factory=dict)
+    """For a score that only a random sample of units has, the column of a judge that scored them all."""
     cluster: str | None = None
     """A column that groups units which must be resampled together."""
     strata: str | None = None
@@ -71,6 +75,11 @@ class Table(Section):
         """Every column that says which row is which."""
         return [column for _, column in self._roles()]
 
+    @property
+    def within_unit(self) -> list[str]:
+        """The columns that tell apart the rows of one unit, innermost first."""
+        return [*self.average_over, *filter(None, [self.curve])]
+
     def before_rename(self, columns: Iterable[str]) -> set[str]:
         """What the columns are called in the files."""
         original = {new: old for old, new in self.rename.items()}
@@ -85,6 +94,7 @@ class Table(Section):
             *((key, column) for key, column in single if column is not None),
             *(("unit", column) for column in self.unit),
             *(("average_over", column) for column in self.average_over),
+            *(("curve", column) for column in filter(None, [self.curve])),
         ]
 
     @field_validator("missing", mode="before")
@@ -129,7 +139,7 @@ class Table(Section):
             raise PlanError(("strata",), "strata_weight needs the column that holds the strata")
         if self.weight and not self.exact:
             raise PlanError(("weight",), "only an enumerated population has weights; set exact = true")
-        if self.weight and (self.average_over or self.strata):
+        if self.weight and (self.within_unit or self.strata):
             raise PlanError(("weight",), "weights already say how rows count; drop average_over and strata")
         if self.weight and self.missing != "refuse":
             raise PlanError(("missing",), "a weighted population must be complete")
@@ -139,7 +149,18 @@ class Table(Section):
             raise PlanError(("rename",), "two columns are given the same name")
         if not self.paired:
             self._check_unpaired()
+        if self.judge:
+            self._check_judge()
         return self
+
+    def _check_judge(self) -> None:
+        if not self.paired or self.exact or self.curve or len(self.unit) == 2:
+            raise PlanError(("judge",), "a judge needs paired units of one kind, sampled, and no curve")
+        for column in self.judge.values():
+            if column in self.judge or column in self.id_columns:
+                raise PlanError(
+                    ("judge",), f'"{column}" cannot be the judge and also the true score or an id'
+                )
 
     def _check_unpaired(self) -> None:
         if not self.arm:
@@ -150,5 +171,5 @@ class Table(Section):
             raise PlanError(
                 ("unit",), "unpaired runs have one id; name the run's, and average over the items"
             )
-        if self.average_over and not self.unit:
+        if self.within_unit and not self.unit:
             raise PlanError(("unit",), "name the column that says which rows belong to one run")

@@ -4,6 +4,7 @@ Where a function takes `sign`, that may set a number's minus in type.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from antehoc.errors import counted
 from antehoc.expression.formula import linear
@@ -102,10 +103,25 @@ def parts_sentence(estimate: Estimate, sign: Sign = str) -> str | None:
 
 
 def missing_sentence(estimate: Estimate) -> str | None:
-    if not estimate.missing:
-        return None
+    """Which scores the units lacked, and what stood in for them."""
     counts = ", ".join(f"{count:,}{arm and ' from '}{arm}" for arm, count in estimate.missing.items())
-    return f"Missing: {counts}; " + (f"{estimate.dropped:,} dropped" if estimate.dropped else "filled in")
+    fate = f"{estimate.dropped:,} dropped" if estimate.dropped else "filled in"
+    return ". ".join([*judge_sentences(estimate), *[f"Missing: {counts}; {fate}"] * bool(counts)]) or None
+
+
+def judge_sentences(estimate: Estimate) -> Iterator[str]:
+    if (judge := estimate.judge) is None:
+        return
+    gain = f"the judge makes each worth {judge.worth:.1f}" if judge.worth != 1 else "they alone decide"
+    partly = f" ({judge.partly_labelled:,} more only in part)" if judge.partly_labelled else ""
+    yield f"{judge.labelled:,} of {counted(estimate.n, 'unit')} are labelled{partly}, and {gain}"
+    if judge.value is not None:
+        value, low, high = numerals(replace(estimate, value=judge.value, low=judge.low, high=judge.high), ())
+        yield f"The judge alone gives {value}" + ("" if judge.low is None else f", {low} to {high}")
+    if judge.agreement is not None:
+        yield f"It agrees with {judge.agreement:.0%} of the labels"
+    elif judge.correlation is not None:
+        yield f"Its correlation with the labels is {judge.correlation:.2f}"
 
 
 def named_values(values: Mapping[str, float | None], link: str, sign: Sign = str) -> str:

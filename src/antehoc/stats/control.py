@@ -52,6 +52,8 @@ class Corrected:
     interval: Interval
     worth: float
     """How many units of the ordinary estimate each scored unit is worth; 1 if nothing was corrected."""
+    slopes: Floats
+    """β, for columns that are scaled to a range of 1."""
 
 
 @np.errstate(all="ignore")
@@ -94,7 +96,7 @@ def corrected(request: Request, design: Design, controls: Controls, rows: Codes)
     unseen = (1 - share) * unseen_share(blocking.blocks, request.level) * min(scale, magnitude(y))
     low, high = value + min(around.low, -unseen), value + max(around.high, unseen)
     interval = Interval(value, low, high, design.n, construction=CORRECTED)
-    return Corrected(interval, 1 / (growth * (1 - explained) + share * explained))
+    return Corrected(interval, 1 / (growth * (1 - explained) + share * explained), scale * beta)
 
 
 def _centred(column: Floats, blocking: Blocking) -> Floats:

@@ -10,6 +10,7 @@ from antehoc.stats.bootstrap import bca, percentile
 from antehoc.stats.calibrated import calibrated
 from antehoc.stats.design import Blocking, Design
 from antehoc.stats.draws import Resamples
+from antehoc.stats.improvement import ProbHigher, around_probability
 from antehoc.stats.request import Ends, Interval, Request, Resampling, UndefinedError
 from antehoc.stats.sample import Sample
 from antehoc.stats.statistic import Statistic
@@ -103,6 +104,8 @@ def _settled(end: float, width: float) -> float:
 
 
 def _ends(sample: Sample, request: Request, resamples: Callable[[], Resamples]) -> tuple[Ends, str]:
+    if request.method == "calibrated" and isinstance(sample.statistic.aggregates[0], ProbHigher):
+        return around_probability(sample, request.level), "score interval on effective runs"
     if request.method == "calibrated":
         return calibrated(sample, resamples, request.level)
     if sample.blocking.blocks == 2:

@@ -20,6 +20,7 @@ from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.pairing.rowwise import holds_single_values, select, with_facts
 from antehoc.pairing.units import ArmName, Pairing
 from antehoc.plan.analysis import Analysis
+from antehoc.plan.design import as_judged
 from antehoc.plan.table import Table
 from antehoc.stats.arrays import Codes, Floats
 from antehoc.verdict.rules import Facts, fact
@@ -164,10 +165,15 @@ def _owned(node: Node, arm: ArmName) -> Node | None:
 
 def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str) -> Batch:
     readers = {score: name for name, formula in reversed(formulas.items()) for score in scores_in(formula)}
+    judged = {score: other for score in readers if (other := as_judged(score, table)) != score}
+    readers = {judged[score]: readers[score] for score in judged} | readers
+    for column in table.judge.values() if judged else ():
+        if column not in rows.columns:
+            raise InputError(f'there is no column "{column}"; {suggest(column, rows.columns)}', key="judge")
     wanted: dict[ArmName, set[str]] = {
         name.owner: set() for tree in formulas.values() for name in names(tree)
     }
-    for name in (name for score in readers for name in names(score)):
+    for name in (name for score in readers if score not in judged for name in names(score)):
         wanted[name.owner].add(name.name)
     pairing = Pairing(rows, table, wanted, key)
 
@@ -175,7 +181,7 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
     groups: dict[Node, Codes] = {}
     for score, reader in readers.items():
         with at_key(f"contrast.{reader}.value"):
-            slots[score] = pairing.slot_scores(score)
+            slots[score] = pairing.slot_labels(score) if score in judged else pairing.slot_scores(score)
     for contrast, formula in formulas.items():
         with at_key(f"contrast.{contrast}.value"):
             for by in (call.arguments[-1] for call in aggregates(formula) if call.operator == "worst"):
@@ -193,7 +199,7 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
             _require_whole(count, scores[count], pairing)
     design = _design(pairing, shared)
     apart = () if design.arm is None else tuple(pairing.index.pair_ids[str(table.arm)].levels)
-    return Batch(formulas, pairing, slots, Sample(design, scores, groups, weights, apart))
+    return Batch(formulas, pairing, slots, Sample(design, scores, groups, weights, apart, judged))
 
 
 def _require_whole(count: Count, values: Floats, pairing: Pairing) -> None:

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from antehoc import stats
+from antehoc.errors import InputError
 from antehoc.expression.arithmetic import calculate, why_undefined
-from antehoc.expression.formula import aggregates, linear, operands
+from antehoc.expression.formula import aggregates, arms, linear, operands
 from antehoc.expression.tree import Apply, Node
 from antehoc.plan.analysis import Analysis
+from antehoc.verdict.judged import judged_estimate
 from antehoc.verdict.outcome import Estimate
 from antehoc.verdict.sample import Sample
 
@@ -38,6 +40,12 @@ def estimate_all(
 ) -> dict[str, Estimate]:
     """Intervals from one set of resamples, and robustness figures for the contrasts in `robust`."""
     asked = {name: undefined(analysis, name, None) for name in formulas}
+    estimates = {}
+    for name in [name for name, formula in formulas.items() if sample.is_judged(formula)]:
+        if asked[name].interval != "calibrated":
+            raise InputError("only the calibrated interval can be corrected by a judge", key="judge")
+        estimates[name] = judged_estimate(asked[name], formulas[name], sample, resampling)
+    formulas = {name: formula for name, formula in formulas.items() if name not in estimates}
     statistics = {name: sample.statistic(_on_its_scale(formula)) for name, formula in formulas.items()}
     if sample.weights:
         values = (sample.value(_on_its_scale(formula)) for formula in formulas.values())
@@ -46,7 +54,6 @@ def estimate_all(
         requests = [stats.Request(statistics[n], _method(analysis, n), asked[n].level) for n in formulas]
         intervals = stats.intervals(requests, sample.design, resampling)
 
-    estimates = {}
     for (name, formula), interval in zip(formulas.items(), intervals, strict=True):
         if _on_its_scale(formula) is not formula:
             interval = _exponentiated(interval)
@@ -62,7 +69,7 @@ def estimate_all(
 def has_gains(formula: Node, sample: Sample) -> bool:
     """Whether the contrast is an average of each unit's own difference."""
     form = linear(formula)
-    return form is not None and form.of_means and not sample.weights and not sample.arms
+    return bool(form and form.of_means) and not (sample.weights or sample.arms or sample.is_judged(formula))
 
 
 def _method(analysis: Analysis, contrast: str) -> stats.Method:
@@ -86,7 +93,8 @@ def _exponentiated(interval: stats.Interval) -> stats.Interval:
 
 def _why_no_value(formula: Node, sample: Sample) -> str | None:
     parts = aggregates(formula)
-    for operand, own in ((operand, sample.read_by(part)) for part in parts for operand in operands(part)):
+    for operand in (operand for part in parts for operand in operands(part)):
+        own = sample.read_by(operand) if arms(operand) else sample
         if broken := np.count_nonzero(~np.isfinite(calculate(operand, own.scores))):
             return f"{operand.span.text} is not a finite number for {broken:,} of {own.design.rows:,} units"
     values = {part: value for part in parts if (value := sample.aggregate_value(part)) is not None}

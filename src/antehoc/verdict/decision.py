@@ -14,6 +14,7 @@ from antehoc.verdict.batches import Batch, gather
 from antehoc.verdict.contrasts import estimate_all, has_gains, resampling_of, undefined
 from antehoc.verdict.details import with_details
 from antehoc.verdict.dropped import extremes, with_worst_filling
+from antehoc.verdict.judged import with_extreme_gaps
 from antehoc.verdict.margin import check_margins
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.ranking import rank_arms
@@ -55,7 +56,11 @@ def decide(
         for name, estimate in estimator(analysis, formulas, batch.sample, resampling, formulas).items():
             estimates[name] = with_details(estimate, formulas[name], batch, resampling)
             if estimates[name].dropped and name in judged:
-                filled[name] = extremes(analysis, name, batch, resampling)
+                filled[name] = (
+                    with_extreme_gaps(estimates[name], formulas[name], batch.sample)
+                    if batch.sample.is_judged(formulas[name])
+                    else extremes(analysis, name, batch, resampling)
+                )
 
     contrasts = {name: estimates[name] for name in analysis.contrast}
     rankings = {name: rank_arms(analysis, name, contrasts, batches) for name in analysis.ranking}

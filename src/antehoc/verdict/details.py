@@ -19,6 +19,9 @@ MOST_LEVELS = 20
 
 def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: stats.Resampling) -> Estimate:
     sample, pairing = batch.sample, batch.pairing
+    estimate = replace(estimate, missing=dict(pairing.missing), dropped=int((~pairing.kept).sum()))
+    if sample.is_judged(formula):
+        return estimate
     firsts: dict[str, Apply] = {}
     for call in aggregates(formula):
         for score in scores_in(call):
@@ -31,9 +34,7 @@ def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: st
         estimate,
         aggregates={call.span.text: value_of(call) for call in aggregates(formula)},
         means={arm: value_of(call) for arm, call in firsts.items()},
-        missing=dict(pairing.missing),
-        dropped=int((~pairing.kept).sum()),
-        effects=_effects(formula, batch),
+        effects={} if pairing.table.curve else _effects(formula, batch),
         draws_hash=stats.draws_hash(sample.design, resampling),
         sizes={arm: len(sample.design.rows_of((code,))) for code, arm in enumerate(sample.arms)},
     )

@@ -9,6 +9,23 @@ from antehoc.verdict.ranks import Ranks
 
 
 @dataclass(frozen=True)
+class Judged:
+    """What a judge said by itself, and how well it matches the true scores."""
+
+    labelled: int
+    partly_labelled: int
+    """Units that lack the true score of some arm. They count as not labelled."""
+    worth: float
+    """Beside the judge, each label narrows the interval as much as so many would alone."""
+    value: float | None
+    low: float | None
+    high: float | None
+    agreement: float | None
+    """The share of labels that the judge gave too, if both give grades on one scale."""
+    correlation: float | None
+
+
+@dataclass(frozen=True)
 class Estimate(Shown):
     """A contrast's value and interval. If `cause` is set it is undefined, though it may have a value."""
 
@@ -38,6 +55,7 @@ class Estimate(Shown):
     draws_hash: str | None = None
     sizes: dict[str, int] = field(default_factory=dict)
     """If the arms are not paired, the units of each. `n` is their sum."""
+    judge: Judged | None = None
 
     def __repr__(self) -> str:
         shown = ("value", "low", "high", "n", *(["cause"] if self.cause else []))

@@ -13,6 +13,7 @@ from antehoc.expression.formula import AGGREGATES, aggregates, arms, linear, ope
 from antehoc.expression.tree import Apply, Constant, Node, names, walk
 from antehoc.metrics.calls import MetricCall
 from antehoc.stats.arrays import Codes, Floats
+from antehoc.stats.improvement import ProbHigher
 from antehoc.stats.statistic import Combine
 
 
@@ -29,6 +30,8 @@ class Sample:
     """By arm, if the arms of an exact table weigh their rows differently."""
     arms: tuple[str, ...] = ()
     """If they are not paired, the name behind each of the design's codes. Other arms' scores are NaN."""
+    judged: dict[Node, Node] = field(default_factory=dict)
+    """For each score that is NaN but for the labelled units, the judge's score."""
 
     def at(self, rows: Codes, design: stats.Design | None = None) -> "Sample":
         """Some of the rows, as they were arranged or in a new design."""
@@ -38,6 +41,7 @@ class Sample:
             {by: codes[rows] for by, codes in self.groups.items()},
             {arm: weights[rows] for arm, weights in self.weights.items()},
             self.arms,
+            self.judged,
         )
 
     def statistic(self, formula: Node) -> stats.Statistic:
@@ -45,9 +49,12 @@ class Sample:
         aggregated = tuple(self.read_by(part)._aggregate(part) for part in parts)
         return outline(aggregated, arms=tuple(map(self._codes, parts)) if self.arms else ())
 
-    def read_by(self, aggregate: Apply) -> "Sample":
-        """The rows of an aggregate's arms: all rows, if they are paired."""
-        return self.at(self.design.rows_of(self._codes(aggregate))) if self.arms else self
+    def read_by(self, node: Node) -> "Sample":
+        """The rows of an expression's arms: all rows, if they are paired."""
+        return self.at(self.design.rows_of(self._codes(node))) if self.arms else self
+
+    def is_judged(self, formula: Node) -> bool:
+        return bool(self.judged) and any(score in self.judged for score in scores_in(formula))
 
     def aggregate_value(self, aggregate: Apply) -> float | None:
         design = self.design
@@ -64,8 +71,8 @@ class Sample:
         value = float(calculate(formula, {part: np.nan if v is None else v for part, v in values.items()}))
         return value if np.isfinite(value) else None
 
-    def _codes(self, aggregate: Apply) -> tuple[int, ...]:
-        return tuple(map(self.arms.index, arms(aggregate)))
+    def _codes(self, node: Node) -> tuple[int, ...]:
+        return tuple(map(self.arms.index, arms(node)))
 
     def _aggregate(self, call: Apply) -> stats.Aggregate:
         if isinstance(call, MetricCall) and (metric := call.metric).combine:
@@ -86,6 +93,9 @@ class Sample:
                 return stats.Var(x)
             case "corr", _:
                 return stats.Corr(x, np.broadcast_to(rest[0], self.design.rows))
+            case "prob_higher", _:
+                first = np.isin(np.asarray(self.design.arm), self._codes(call.arguments[0]))
+                return ProbHigher.of(np.where(first, x, rest[0]), first.astype(int), self.design)
             case _, by:
                 return stats.Worst(x, self.groups[by])
 

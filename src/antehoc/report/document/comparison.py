@@ -35,7 +35,7 @@ def comparison_document(comparison: Comparison) -> Document:
         Terms(
             [
                 ("Trust", [Span("exploratory", "strong"), ", no record to audit"]),
-                ("Paired units", f"{comparison.n:,}"),
+                ("Paired units" if comparison.design.paired else "Units", f"{comparison.n:,}"),
                 ("Direction", f"{better} is better" if (better := comparison.rules.better) else "not known"),
             ]
         ),

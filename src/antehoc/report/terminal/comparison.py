@@ -10,7 +10,7 @@ from antehoc.comparison import Comparison, Difference
 from antehoc.comparison.release import Finding, ReleaseCheck
 from antehoc.errors import counted
 from antehoc.plan.table import Table as Design
-from antehoc.report.contrast import margin_of, named_values
+from antehoc.report.contrast import judge_sentences, margin_of, named_values
 from antehoc.report.interval import Reference, draw_interval
 from antehoc.report.numerals import digits, numerals, percent
 from antehoc.report.release import flip_sentences
@@ -77,6 +77,8 @@ def _difference(difference: Difference, comparison: Comparison) -> Iterator[Rend
         yield from map(
             Text, flip_sentences(ReleaseCheck((comparison,)), Finding(None, difference, comparison))
         )
+    if estimate.judge:
+        yield Text(f"{'. '.join(judge_sentences(estimate))}.", "dim")
     for column, effects in estimate.effects.items():
         known = {level: effect for level, effect in effects.items() if effect is not None}
         if 1 < len(known) <= _MOST_EFFECTS:
@@ -92,6 +94,8 @@ def design_sentence(design: Design) -> str:
         pairing += f" within each {design.strata} (weighted {weights})"
     if design.average_over:
         pairing += f", averaged over {', '.join(design.average_over)}"
+    if design.curve:
+        pairing += f", as the area under its curve over {design.curve}"
     if design.cluster:
         pairing += f", resampled by {design.cluster}"
     return f"{pairing}, where {design.where}." if design.where else f"{pairing}."

@@ -77,12 +77,15 @@ def _sample(table: Table, estimate: Estimate) -> str:
     weights = "equally" if table.strata_weight == "equal" else "by size"
     details = [
         f"after averaging over {joined(table.average_over)}" if table.average_over else "",
+        f"each scored by the area under its curve over {table.curve}" if table.curve else "",
+        f"corrected by the judge {joined([*table.judge.values()])} (PPI++)" if estimate.judge else "",
         f"clustered by {table.cluster}" if table.cluster else "",
         f"within strata of {table.strata} weighted {weights}" if table.strata else "",
     ]
     sample = ", ".join(filter(None, [_units(table, estimate), *details]))
     if gaps := missing_sentence(estimate):
-        sample += f". {gaps}{'' if isinstance(table.missing, str) else f' as {table.missing:g}'}"
+        filled = estimate.missing and not isinstance(table.missing, str)
+        sample += f". {gaps} as {table.missing:g}" if filled else f". {gaps}"
     return f"{sample}."
 
 
