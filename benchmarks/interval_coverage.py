@@ -161,7 +161,7 @@ def beside_peers(run: Run, show) -> str:
 
 
 def relative_width(same: Run, different: Run) -> str:
-    ideal = f"{different.default.width / different.ideal_width:.2f}" if different.ideal_width else "–"
+    ideal = f"{different.default.width / different.ideal_width:.2f}" if different.ideal_width > 0 else "–"
     widest = max(run.default.width / run.reference_width for run in (same, different))
     return ideal if np.isnan(widest) else f"{ideal} **{widest:.2f}**"
 

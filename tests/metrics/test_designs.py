@@ -244,3 +244,9 @@ def test_the_default_on_auc_is_about_as_wide_as_delongs(shared_data):
         variance += np.var((new - old) / (~side).sum(), ddof=1) / side.sum()
     found = antehoc.estimate(rows, "auc(qags, label) - auc(factcc, label)", resamples=2000)
     assert found.high - found.low == pytest.approx(2 * 1.96 * variance**0.5, rel=0.1)
+
+
+def test_a_difference_stays_within_what_the_metric_allows():
+    true = [1] + [0] * 31
+    found = antehoc.compare([1, 1, *true[2:]], [1, 0, 1, 1, *true[4:]], metric="f1", reference=true)
+    assert (found.low, found.high) == (-1, 1)

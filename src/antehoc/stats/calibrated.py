@@ -208,13 +208,15 @@ def _around_worst(worst: Worst, sample: Sample, reach: float, stretch: float, le
 
 
 def _within_range(ends: Ends, sample: Sample) -> Ends:
-    """Keep a lone correlation, variance or metric to the values that it can take."""
+    """Keep a lone correlation or variance, or a sum of metrics, to the values that it can take."""
     statistic = sample.statistic
-    first = statistic.aggregates[0]
-    possible = first.bounds if isinstance(first, Corpus) else _RANGES.get(type(first))
-    if possible is None or statistic.linear is None or len(statistic.aggregates) > 1:
+    lone = _RANGES.get(type(statistic.aggregates[0])) if len(statistic.aggregates) == 1 else None
+    possible = [each.bounds if isinstance(each, Corpus) else lone for each in statistic.aggregates]
+    if None in possible or statistic.linear is None:
         return ends
-    lowest, highest = sorted(statistic.combine([np.array(possible)]).tolist())
+    pairs = zip(possible, statistic.linear, strict=True)
+    corners = [np.array(bounds)[:: -1 if weight < 0 else 1] for bounds, weight in pairs]
+    lowest, highest = sorted(statistic.combine(corners).tolist())
     return max(ends[0], lowest), min(ends[1], highest)
 
 
