@@ -10,7 +10,7 @@ import math
 import re
 import sys
 from collections import Counter, defaultdict
-from decimal import Decimal
+from decimal import Context, Decimal, localcontext
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -80,7 +80,7 @@ class Order:
         self.record, self.plan, self.version, self.seen, self.spent, self.step = record, None, 0, 0, 0, 0
         self.attempts, self.running, self.complete, self.ruled_out = Counter(), set(), {}, {}
         self.is_skipped, self.was_skipped, self.tables, self.ended = set(), set(), {}, False
-        self.built_on = set()
+        self.built_on, self.chosen, self.ran_with = set(), {}, {}
 
     def apply(self, event):
         kind = event["event"]
@@ -111,14 +111,16 @@ class Order:
         forecast = any(self.complete.get(cell, {}).get("forecasts") for cell in rerun)
         self.step = 0 if forecast or not old or old["budget"] != self.plan["budget"] else self.step
         self.stages, points, self.cells = {stage["name"]: stage for stage in self.plan["stage"]}, {}, {}
+        self.trials, self.parent, self.failed, self.owed = {}, {}, Counter(), set()
         for name, stage in self.stages.items():
-            matrix, looks = stage["matrix"], stage.get("sequential", {}).get("looks", 24)
-            if stage.get("sequential", {}).get("items"):
-                matrix = matrix | {
-                    "look": range(1, 1 + (looks if isinstance(looks, int) else len(looks) + 1))
-                }
-            own = [dict(zip(matrix, row, strict=True)) for row in product(*matrix.values())]
-            points[name] = [parent | values for parent in points.get(stage["each"], [{}]) for values in own]
+            if select := stage.get("select"):
+                require(name not in self.kept, "a kept selection")
+                points[name] = self.add_trials(name, select, points[select["from"]])
+            else:
+                own, parents = list(points_of(stage)), points.get(stage["each"], [{}])
+                points[name] = [parent | values for parent in parents for values in own]
+                for parent, values in product(parents if stage["each"] else [], own):
+                    self.parent[cell_name(name, parent | values)] = cell_name(stage["each"], parent)
             self.cells[name] = {cell_name(name, values) for values in points[name]}
         self.turns, self.look_of = turns(self.plan, points)
         self.look, self.has_stopped = 1, False
@@ -130,8 +132,68 @@ class Order:
         self.was_skipped, self.is_skipped = self.was_skipped | self.is_skipped, set()
         self.tables = {name: self.tables[name] for name in event.get("kept_tables", [])}
         self.begun, self.halted, self.ended = set(), False, False
+        self.forget_other_choices()
+
+    def add_trials(self, name, select, points):
+        by, averaged, groups = select.get("by", []), select.get("average_over"), {}
+        if averaged is None:
+            averaged = {key for point in points for key in point if re.fullmatch("(.*_)?seed|fold", key)} - {
+                *by
+            }
+        for point in points:
+            group = {key: point[key] for key in by}
+            groups[cell_name(name, group)] = group
+            values = json.dumps({key: point[key] for key in sorted(point) if key not in averaged})
+            trials = self.trials.setdefault(cell_name(name, group), defaultdict(list))
+            trials[values].append(cell_name(select["from"], point))
+        return list(groups.values())
+
+    def selected(self, event):
+        cell, scores, chosen = event["cell"], event["scores"], event.get("chosen", "")
+        require(cell in self.trials, "selected")
+        self.start({"cell": cell, "attempt": self.attempts[cell] + 1})
+        trials = self.trials[cell]
+        require(
+            scores.keys() == {c for cells in trials.values() for c in cells if not self.is_gap(c)}, "scores"
+        )
+        means = {
+            values: np.mean([scores[each] for each in cells])
+            for values, cells in trials.items()
+            if None not in map(scores.get, cells)
+        }
+        pick = max if self.stages[cell.split("/")[0]]["select"]["better"] == "higher" else min
+        top = pick(means.values(), default=0)
+        best = next(
+            (values for values, mean in means.items() if math.isclose(mean, top, rel_tol=1e-12)), None
+        )
+        require(chosen == (trials[best][0] if best else ""), "the choice")
+        self.chosen[cell] = self.ran_with[cell] = best and (self.choice_for(chosen), best)
+        result = "complete" if best else "stopped"
+        self.finished({"cell": cell, "attempt": self.attempts[cell], "spent": self.spent, "result": result})
+        self.forget_other_choices()
+
+    def root(self, cell):
+        return self.root(self.parent[cell]) if cell in self.parent else cell
+
+    def choice_for(self, cell):
+        return self.chosen.get(self.root(cell)) if self.root(cell) in self.trials else None
+
+    def forget_other_choices(self):
+        known = [c for c in self.complete if self.root(c) in self.complete or self.root(c) not in self.trials]
+        if outdated := {cell for cell in known if self.ran_with[cell] != self.choice_for(cell)}:
+            self.forget(outdated)
+            self.turn(*{cell.split("/")[0] for cell in outdated}, even_if_kept=True)
+
+    def is_gap(self, cell):
+        return self.complete.get(cell, {}).get("gave_up") or (
+            cell in self.parent and self.is_gap(self.parent[cell])
+        )
 
     def started(self, event):
+        require(event["cell"] not in self.trials, "a selection was started")
+        self.start(event)
+
+    def start(self, event):
         cell, stage = event["cell"], event["cell"].split("/")[0]
         require(
             self.is_due(stage) and cell in self.counting(stage) - self.running - self.complete.keys(),
@@ -143,6 +205,8 @@ class Order:
             self.was_skipped.remove(stage)
             self.turn(stage)
         self.running.add(cell)
+        self.ran_with[cell], results = self.choice_for(cell), self.plan["results"]
+        self.tables = {name: file for name, file in self.tables.items() if stage not in results[name]["from"]}
         self.begun.add(stage)
         self.ruled_out.pop(cell, None)
 
@@ -160,8 +224,17 @@ class Order:
         require(event["spent"] >= self.spent, "the clock")
         self.running.remove(cell)
         self.spent, self.halted = event["spent"], self.halted or event["result"] == "stopped"
-        if event["result"] == "complete":
+        policy = self.stages[cell.split("/")[0]].get("on_failure")
+        has_failed = bool(policy) and event["result"] == "failed"
+        self.failed[cell] += has_failed
+        gave_up = has_failed and self.failed[cell] > policy.get("retries", 0)
+        require(event.get("gave_up", False) == gave_up, "the retries")
+        self.owed |= {cell} if has_failed else set()
+        if gave_up and policy.get("then") != "missing":
+            self.halted = True
+        elif gave_up or event["result"] == "complete":
             self.complete[cell] = event
+            self.owed.discard(cell)
 
     def skipped(self, event):
         stage = event["stage"]
@@ -201,10 +274,14 @@ class Order:
             all(map(self.is_settled, self.stages)) and self.tables.keys() == self.plan["results"].keys()
         )
         require(not self.running and (is_whole or event["state"] != "decided"), "concluded")
+        limits = [self.plan["budget"]["wall"], self.plan["budget"]["pool"], self.halted, event.get("tainted")]
+        limits += [stage["gate"].get("watch") for stage in self.stages.values() if stage["gate"]]
+        require(event["state"] != "stopped" or not self.owed or any(limits), "a failed cell's retries")
         self.ended = True
 
     def counting(self, stage):
-        return {cell for cell in self.cells[stage] if self.look_of.get(cell, 0) <= self.look}
+        cells = (cell for cell in self.cells[stage] if self.look_of.get(cell, 0) <= self.look)
+        return {cell for cell in cells if not self.is_gap(cell)}
 
     def takes_turns(self, stage):
         return stage in self.turns and not self.has_stopped and stage not in self.is_skipped
@@ -224,16 +301,51 @@ class Order:
     def forget(self, cells):
         self.complete = {cell: end for cell, end in self.complete.items() if cell not in cells}
 
-    def turn(self, *changed):
-        stale = set(changed)
-        for name in list(self.stages)[list(self.stages).index(changed[-1]) + 1 :]:
-            if name not in self.kept and any(reads(self.stages[name], self.stages[each]) for each in stale):
+    def turn(self, *changed, even_if_kept=False):
+        stale, names = set(changed), list(self.stages)
+        for at, name in enumerate(names):
+            is_spared = name in changed or (name in self.kept and not even_if_kept)
+            if not is_spared and any(
+                reads(self.stages, name, each) for each in stale.intersection(names[:at])
+            ):
                 stale.add(name)
                 self.forget(self.cells[name])
         results = self.plan["results"]
         self.tables = {
             name: file for name, file in self.tables.items() if not stale & set(results[name]["from"])
         }
+
+
+def points_of(stage):
+    asked, search = stage.get("sequential", {}), stage.get("search", {})
+    looks = asked.get("looks", 24)
+    for matrix in stage["matrix"] if isinstance(stage["matrix"], list) else [stage["matrix"]]:
+        listed = {key: values for key, values in matrix.items() if isinstance(values, list)}
+        space = {key: each for key, each in matrix.items() if key not in listed}
+        if asked.get("items"):
+            listed["look"] = range(1, 1 + (looks if isinstance(looks, int) else len(looks) + 1))
+        draws, number = [], 0
+        while len(draws) < (search["trials"] if space else 1):
+            number += 1
+            drawn = {
+                key: draw(each, f"{search.get('seed', 0)}/{key}/{number}") for key, each in space.items()
+            }
+            draws += [] if drawn in draws else [drawn]
+        for drawn, row in product(draws, product(*listed.values())):
+            yield dict(zip(listed, row, strict=True)) | drawn
+
+
+def draw(distribution, label):
+    [(kind, values)] = distribution.items()
+    with localcontext(prec=34):
+        u = Decimal(int.from_bytes(hashlib.sha256(label.encode()).digest()[:8], "little")) / 2**64
+        if kind == "choice":
+            return values[int(u * len(values))]
+        a, b = (Decimal(json.dumps(end)) for end in values)
+        if kind == "integer":
+            return int(a) + int(u * (b - a + 1))
+        exact = a + u * (b - a) if kind == "uniform" else a * (u * (b / a).ln()).exp()
+    return float(min(max(Context(prec=6).plus(exact), a), b))
 
 
 def turns(plan, points):
@@ -266,10 +378,14 @@ def in_braces(stage, earlier):
     return f"{{{earlier['name']}}}" in json.dumps([stage["run"], stage["env"]])
 
 
-def reads(stage, earlier):
+def reads(stages, name, other):
+    stage, earlier = stages[name], stages[other]
+    if stage.get("select"):
+        return stage["select"]["from"] == other
+    trials = stages.get(stage["each"], {}).get("select", {}).get("from")
     if stage["gate"] or earlier["gate"]:
         return bool(stage["gate"]) and stage["gate"]["curves"] == earlier["name"]
-    named = stage["needs"] is None or earlier["name"] in (*stage["needs"], stage["each"])
+    named = stage["needs"] is None or earlier["name"] in (*stage["needs"], stage["each"], trials)
     return named or in_braces(stage, earlier) or bool(set(stage["opens"]) & set(earlier["seals"]))
 
 

@@ -59,6 +59,26 @@ SEQUENTIAL = Snapshot.of(
     ),
     {},
 )
+TUNING = Snapshot.of(
+    parse_plan(
+        b"""
+        [[stage]]
+        name = "train"
+        run = "train {seed}"
+        matrix = { seed = [1, 2] }
+        on_failure = { retries = 1, then = "missing" }
+        [[stage]]
+        name = "score"
+        run = "score {in}"
+        each = "train"
+        [[stage]]
+        name = "best"
+        select = { from = "score", metric = "loss", better = "lower", average_over = [] }
+        """,
+        "plan.toml",
+    ),
+    {},
+)
 ONE, TWO = "train/seed=1", "train/seed=2"
 
 
@@ -73,6 +93,16 @@ def started(cell, attempt=1):
 
 def finished(cell, result="complete", attempt=1, spent=1):
     return events.Finished(cell=cell, attempt=attempt, result=result, spent=spent)
+
+
+def failed(cell, attempt=1, gave_up=False):
+    ended = events.Finished(cell=cell, attempt=attempt, result="failed", gave_up=gave_up, spent=1)
+    return [started(cell, attempt), ended]
+
+
+def selected(scores, chosen):
+    by_cell = {f"score/seed={seed}": score for seed, score in scores.items()}
+    return events.Selected(cell="best", scores=by_cell, chosen=f"score/seed={chosen}" if chosen else "")
 
 
 def ran(*cells):
@@ -105,6 +135,9 @@ SCORED = [*READY, events.Opened(seal="test", stage="score"), *ran("score")]
 LOOKING = [frozen(digest=SEQUENTIAL.digest)]
 *FIRST_SEEDS, LAST_SEED = (f"train/seed={seed}" for seed in Turns(SEQUENTIAL.plan).order)
 THREE_SEEDS = [*LOOKING, *ran(*FIRST_SEEDS)]
+TO_TUNE = [frozen(digest=TUNING.digest)]
+TUNED = [*TO_TUNE, *ran(ONE, TWO, "score/seed=1", "score/seed=2")]
+ONE_MISSING = [*TO_TUNE, *failed(ONE), *failed(ONE, 2, gave_up=True), *ran(TWO)]
 
 # In each case the last event alone is out of order.
 CASES = [
@@ -149,12 +182,30 @@ CASES = [
     ("it is not the next look", [*THREE_SEEDS, looked(1, "futile"), looked(1, "decided")]),
     ("the last look must stop", [*THREE_SEEDS, looked(1), *ran(LAST_SEED), looked(2)]),
     ("its stage was not complete", [*THREE_SEEDS, collected()]),
+    ("it gives up, though", [*TO_TUNE, *failed(ONE, gave_up=True)]),
+    ("it gives up, though", [*FROZEN, *failed(ONE, gave_up=True)]),
+    ("it does not give up", [*TO_TUNE, *failed(ONE), *failed(ONE, 2)]),
+    ("it had run already", [*ONE_MISSING, started(ONE, 3)]),
+    ("is missing", [*ONE_MISSING, started("score/seed=1")]),
+    ("an earlier stage was open", [*TO_TUNE, *failed(ONE), *ran(TWO), started("score/seed=2")]),
+    ("a failed cell had retries left", [*TO_TUNE, *failed(ONE), STOPPED]),
+    ("a selection runs no process", [*TUNED, started("best")]),
+    ("the plan has no selection", [*TRAINED, selected({}, None)]),
+    ("an earlier stage was open", [*TO_TUNE, *ran(ONE, TWO), selected({1: 1, 2: 2}, 1)]),
+    ("its scores are not its trials'", [*TUNED, selected({2: 2}, 2)]),
+    ("its scores are not its trials'", [*ONE_MISSING, *ran("score/seed=2"), selected({1: 1, 2: 2}, 1)]),
+    ("its scores give another choice", [*TUNED, selected({1: 1, 2: 2}, 2)]),
+    ("its scores give another choice", [*TUNED, selected({1: 1, 2: 1}, 2)]),
+    ("its scores give another choice", [*TUNED, selected({1: None, 2: 1}, None)]),
+    ("it had run already", [*TUNED, selected({1: 1, 2: 2}, 1), selected({1: 2, 2: 1}, 2)]),
+    ("a choice cannot be kept", [*TUNED, frozen(2, digest=TUNING.digest, kept=("best",))]),
 ]
 
 
 def refusal(module, ledger):
     """What this state machine says to the last event."""
-    machine, snapshot = module.History(), SEQUENTIAL if ledger[0] in LOOKING else SNAPSHOT
+    plans = {each.digest: each for each in (SEQUENTIAL, TUNING)}
+    machine, snapshot = module.History(), plans.get(getattr(ledger[0], "digest", ""), SNAPSHOT)
     for event in ledger[:-1]:
         machine.apply(event, snapshot)
     try:

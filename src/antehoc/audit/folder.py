@@ -1,13 +1,15 @@
 """Compare the files beside a record with it: the plan, result files, code and outputs."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 from antehoc.audit.files import plan_differences
-from antehoc.audit.findings import Findings
+from antehoc.audit.findings import Findings, disagreements
 from antehoc.errors import InputError, listed
 from antehoc.record.doubts import older_tables
 from antehoc.record.hashing import Hasher, differences, hash_bytes
+from antehoc.record.ledger import LEDGER
 from antehoc.record.paths import PLAN
 from antehoc.record.rereading import is_here, reread, result_files
 from antehoc.record.snapshot import is_inside
@@ -28,6 +30,7 @@ def check_folder(record: Record, findings: Findings) -> None:
     _check_results_existed(record, matched, findings)
     if not findings.problems:
         _check_tables(record, findings)
+        _check_trials(record, findings)
 
 
 def _check_plan(record: Record, hasher: Hasher, findings: Findings) -> None:
@@ -106,6 +109,28 @@ def _check_tables(record: Record, findings: Findings) -> None:
                 unchecked.append(name)
     if unchecked:
         findings.skip(f"that these tables hold the rows of their result files: {listed(sorted(unchecked))}")
+
+
+def _check_trials(record: Record, findings: Findings) -> None:
+    """Opening the record made each choice again from its scores. Those must be what the trials wrote."""
+    history, work = record.history, record.paths.home.resolve() / record.paths.work.name
+    selections = (stage.name for stage in history.plan.stages if stage.select)
+    for cell in (
+        cell for name in selections for cell in history.cells(name) if cell.name in history.complete
+    ):
+        from antehoc.record.trial_scores import trial_scores
+
+        recorded = history.choices.made[cell.name].scores
+        outputs = (work / name / output for name in recorded for output in history.complete[name].outputs)
+        if not (
+            all(is_here(work / name) and (work / name).is_dir() for name in recorded)
+            and all(map(os.path.lexists, outputs))
+        ):
+            findings.skip(f'that "{cell.stage}" chose by the scores in its trials\' files, which are absent')
+            continue
+        with findings.checking(f"{LEDGER}, {cell.name}"):
+            for difference in disagreements(recorded, trial_scores(history, cell, work), prose=()):
+                findings.problem(f"record/{LEDGER}: the score of {difference}")
 
 
 def _has_hash(path: Path, digest: str | None, hasher: Hasher) -> bool:

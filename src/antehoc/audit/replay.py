@@ -36,7 +36,7 @@ class Replay:
                     self._looks.append(Taken(event, self._place, evidence.facts_at_a_look(self._record)))
                 case events.Frozen():
                     self._amendment(event)
-                case events.Started():
+                case events.Started() | events.Selected():
                     self._way_to(stage_of(event.cell))
                 case events.Skipped():
                     self._skip(event)
@@ -106,8 +106,11 @@ class Replay:
             return
         (name,) = event.files
         recorded = json.loads(self._record.read(name, event))
-        if recorded["curves"].keys() != {each.cell for each in self._history.done(gate.curves)}:
+        gaps = {cell.name for cell in self._history.gaps(gate.curves)}
+        if recorded["curves"].keys() != {each.cell for each in self._history.done(gate.curves)} | gaps:
             self._problem("the gate did not judge every cell")
+        elif any(not isinstance(recorded["curves"][cell], str) for cell in gaps):
+            self._problem("the gate judged curves of a cell that counts as missing")
         result = gates.judge(plan, gate, recorded["curves"], self._history.format)
         judgement = shapes.pruned(result and result.to_json(), shapes.JUDGEMENT, recorded["judgement"])
         for difference in disagreements(recorded["judgement"], judgement, "judgement"):

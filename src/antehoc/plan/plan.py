@@ -1,9 +1,7 @@
 """A whole plan: what will run, and how each outcome will be read."""
 
-import math
 from collections.abc import Collection
 from functools import cached_property
-from itertools import product
 from typing import Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -12,15 +10,14 @@ from antehoc.errors import suggest
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.budget import Budget
 from antehoc.plan.command import spell
+from antehoc.plan.expansion import Expansion, Keys
 from antehoc.plan.faults import blaming
 from antehoc.plan.fields import Names
 from antehoc.plan.section import Key, PlanError, Section
+from antehoc.plan.selection import Trial
 from antehoc.plan.sequential import ITEMS
 from antehoc.plan.span import Span, span_of
 from antehoc.plan.stage import Cell, Name, Stage
-
-MAX_CELLS = 1_000_000
-Axes = dict[str, tuple[object, ...]]
 
 
 class Approval(Section):
@@ -68,7 +65,10 @@ class Plan(Analysis):
         """The earlier stages whose outputs a stage may read."""
         if stage.gate:
             return [stage.gate.curves]
-        named = {stage.each, *(stage.needs or ()), *stage.fields}
+        if stage.select:
+            return [stage.select.source]
+        selection = self.stage(stage.each).select if stage.each else None
+        named = {stage.each, selection and selection.source, *(stage.needs or ()), *stage.fields}
         return [
             earlier.name
             for earlier in self.before(stage)
@@ -85,23 +85,24 @@ class Plan(Analysis):
         design = self.results[table]
         levels: dict[str | None, tuple[object, ...]] = {}
         for stage in self.stages:
-            levels[stage.name] = stage.matrix.get(str(design.arm)) or levels.get(stage.each, ())
+            inherited = None if stage.select and design.arm not in stage.select.by else stage.made_from
+            levels[stage.name] = stage.axes.get(str(design.arm)) or levels.get(inherited, ())
         found = [levels.get(source) for source in design.stages]
         return list(dict.fromkeys(spell(arm) for each in found for arm in each or ())) if all(found) else []
 
     @cached_property
+    def expansion(self) -> Expansion:
+        return Expansion(self.stages)
+
+    @property
     def cells(self) -> dict[str, list[Cell]]:
-        """Each stage's cells. A gate counts as one."""
-        cells: dict[str, list[Cell]] = {}
-        for stage in self.stages:
-            points = [dict(zip(stage.axes, row, strict=True)) for row in product(*stage.axes.values())]
-            parents: list[Cell] | list[None] = cells[stage.each] if stage.each else [None]
-            cells[stage.name] = [
-                Cell(stage.name, (parent.values if parent else {}) | point, parent)
-                for parent in parents
-                for point in points
-            ]
-        return cells
+        """Each stage's cells. A gate counts as one, and a selection has one for each choice to be made."""
+        return self.expansion.cells
+
+    @property
+    def trials(self) -> dict[str, list[Trial]]:
+        """By the name of a selection's cell, the trials that it chooses among."""
+        return self.expansion.trials
 
     @cached_property
     def span(self) -> Span | None:
@@ -116,16 +117,15 @@ class Plan(Analysis):
     def _check_plan(self) -> Self:
         if not self.stages and not self.results:
             raise ValueError("the plan does nothing; give it a [[stage]] or a [results] table")
-        axes: dict[str, Axes] = {}
         for index, stage in enumerate(self.stages):
             key = ("stage", index)
-            if stage.name.lower() in map(str.lower, axes):
+            if stage.name.lower() in (each.name.lower() for each in self.stages[:index]):
                 raise PlanError((*key, "name"), f'an earlier stage is called "{stage.name}" too')
             self._check_references(stage, key)
-            axes[stage.name] = self._axes(stage, axes, key)
-            self._check_fields(stage, axes[stage.name], key)
+        for index, stage in enumerate(self.stages):
+            self._check_fields(stage, self.expansion.keys[stage.name], ("stage", index))
         for name in self.results:
-            self._check_source(name, axes)
+            self._check_source(name)
         for index, stage in enumerate(self.stages):
             if stage.when is not None:
                 self._check_knowable(stage.when, self.stages[:index], ("stage", index, "when"))
@@ -143,7 +143,11 @@ class Plan(Analysis):
         earlier = [each for each in self.before(stage) if not each.gate]
         names = [each.name for each in earlier]
         _require(stage.each, names, (*key, "each"), "earlier stage")
-        _require(stage.gate.curves if stage.gate else None, names, (*key, "gate", "curves"), "earlier stage")
+        ran = [each.name for each in earlier if each.has_process]
+        _require(stage.gate.curves if stage.gate else None, ran, (*key, "gate", "curves"), "earlier stage")
+        _require(
+            stage.select.source if stage.select else None, ran, (*key, "select", "from"), "earlier stage"
+        )
         for name in stage.needs or ():
             _require(name, names, (*key, "needs"), "earlier stage")
         seals = [*self.sealed, *(name for each in earlier for name in each.seals)]
@@ -152,22 +156,14 @@ class Plan(Analysis):
         if twice := next((name for name in stage.seals if name in seals), None):
             raise PlanError((*key, "seals"), f'there is a seal "{twice}" already')
 
-    def _axes(self, stage: Stage, earlier: dict[str, Axes], key: Key) -> Axes:
-        inherited = earlier[stage.each] if stage.each else {}
-        if twice := next((name for name in stage.axes if name in inherited), None):
-            raise PlanError((*key, "matrix", twice), f'"{twice}" comes from stage "{stage.each}" already')
-        axes = {**inherited, **stage.axes}
-        if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
-            raise PlanError((*key, "matrix"), f"makes {count:,} cells; the limit is {MAX_CELLS:,}")
-        return axes
-
-    def _check_fields(self, stage: Stage, axes: Collection[str], key: Key) -> None:
+    def _check_fields(self, stage: Stage, keys: Keys, key: Key) -> None:
+        params = self.params_of(stage)
         meanings = {
             "folder": ["out", "in"] if stage.each else ["out"],
             "file": [ITEMS] if stage.takes_items else [],
-            "matrix value": axes,
-            "parameter": self.params_of(stage),
-            "stage": [each.name for each in self.before(stage) if not each.gate],
+            "matrix value": keys.common,
+            "parameter": params,  # it also stands in for a key that only some cells have
+            "stage": [each.name for each in self.before(stage) if each.has_process],
             "seal": [*stage.opens, *stage.seals],
         }
         place = (*key, "run" if stage.run else "env")
@@ -175,6 +171,12 @@ class Plan(Analysis):
             kinds = [kind for kind, names in meanings.items() if field in names]
             if len(kinds) > 1:
                 raise PlanError(place, f"{{{field}}} is both a {kinds[0]} and a {kinds[1]}; rename one")
+            if field in keys.partial and kinds != ["parameter"]:
+                raise PlanError(
+                    place, f"only some cells have {{{field}}}; give the rest a value under `params`"
+                )
+            if field == "in" and stage.each in self.expansion.averaging:
+                raise PlanError(place, "the chosen trial has a folder for each seed, so there is no one {in}")
             if not kinds and field in self.seal_names:
                 raise PlanError(place, f'{{{field}}} is a seal; the stage needs opens = ["{field}"]')
             if not kinds and field == "in":
@@ -183,15 +185,21 @@ class Plan(Analysis):
                 hint = suggest(field, [name for names in meanings.values() for name in names])
                 raise PlanError(place, f"nothing fills {{{field}}}; {hint} ({{{{ writes a brace)")
 
-    def _check_source(self, name: str, axes: dict[str, Axes]) -> None:
-        table = self.results[name]
+    def _check_source(self, name: str) -> None:
+        table, keys = self.results[name], self.expansion.keys
         if bool(table.stages) == bool(table.files):
             raise PlanError(("results", name), "give either `from`, a stage, or `files`")
+        ran = [stage.name for stage in self.stages if stage.has_process]
         for source in table.stages:
-            _require(source, [s.name for s in self.stages if not s.gate], ("results", name, "from"), "stage")
-        arm = table.arm
-        if arm and table.stages and all(arm in axes[source] for source in table.stages):
-            self.check_arms(name, {spell(value) for source in table.stages for value in axes[source][arm]})
+            _require(source, ran, ("results", name, "from"), "stage")
+            if table.missing == "refuse" and self.contrasts_on(name) and (failing := keys[source].gaps_from):
+                raise PlanError(
+                    ("results", name, "missing"),
+                    f'a failed cell of "{failing}" counts as missing, so say what becomes of its units: '
+                    'missing = "drop", or the score to use, such as 0',
+                )
+        if (arms := self.planned_arms(name)) and all(table.arm in keys[each].common for each in table.stages):
+            self.check_arms(name, arms)
 
     def _check_knowable(self, when: str, done: tuple[Stage, ...], key: Key) -> None:
         with blaming(*key):
@@ -212,7 +220,7 @@ class Plan(Analysis):
             raise PlanError(("budget", "shrink"), "needs `wall`, the time to shrink to")
         gated = {stage.name for stage in self.stages if stage.gate}
         for index, stage in reversed(list(enumerate(self.stages))):
-            if stage.name in gated and (source := stage.gate.curves if stage.gate else stage.each):
+            if stage.name in gated and (source := stage.gate.curves if stage.gate else stage.made_from):
                 gated.add(source)
             if stage.name in gated and stage.if_affordable:
                 raise PlanError(("stage", index, "if_affordable"), "a gate needs this stage, so it must run")

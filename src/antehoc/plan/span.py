@@ -62,6 +62,10 @@ def span_of(plan: "Plan") -> Span | None:
         stages.insert(0, parent.name)
     later, followers = plan.stages[index + 1 :], list[str]()
     followers.extend(each.name for each in later if each.each in (*stages, *followers))
+    if picking := next(
+        (each for each in later if each.select and each.made_from in (*stages, *followers)), None
+    ):
+        raise PlanError(key, f'"{picking.name}" needs all its trials; put `sequential` on a stage after it')
 
     def tables_from(names: Collection[str]) -> list[str]:
         return [name for name, table in plan.results.items() if set(table.stages) & set(names)]
@@ -105,8 +109,8 @@ def span_of(plan: "Plan") -> Span | None:
 
 def _values(plan: "Plan", stage: Stage, axis: str, key: Key) -> tuple[Scalar, ...]:
     cells = plan.cells[stage.name]
-    if axis not in cells[0].values:
-        raise PlanError((*key, "over"), f'the matrix has no "{axis}"; {suggest(axis, cells[0].values)}')
+    if lacking := next((cell for cell in cells if axis not in cell.values), None):
+        raise PlanError((*key, "over"), f'the matrix has no "{axis}"; {suggest(axis, lacking.values)}')
     values = tuple(dict.fromkeys(cell.values[axis] for cell in cells))
     if stage.sequential and stage.sequential.over:
         looks = stage.sequential.looks

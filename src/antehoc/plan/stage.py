@@ -11,9 +11,13 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from antehoc.plan import command
 from antehoc.plan.budget import Duration, Memory
+from antehoc.plan.failure import OnFailure
 from antehoc.plan.fields import Names
 from antehoc.plan.gate import Gate
+from antehoc.plan.matrix import Grid, Matrix, Point, axes_of, points
+from antehoc.plan.search import Search
 from antehoc.plan.section import PlanError, Scalar, Section
+from antehoc.plan.selection import Select
 from antehoc.plan.sequential import LOOK, Sequential
 
 
@@ -24,6 +28,8 @@ def _name(text: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_name)]
+
+_OF_A_PROCESS = "matrix search each sequential on_failure if_affordable opens seals env params".split()  # noqa: SIM905
 
 
 class Slurm(Section):
@@ -61,8 +67,12 @@ class Stage(Section):
     """A Python function, as `module:function`, that takes a context and gives rows."""
     gate: Gate | None = None
     """Judge an earlier stage's curves; HOLD stops the study."""
-    matrix: dict[str, tuple[Scalar, ...]] = {}
-    """One cell runs for each combination of these values."""
+    select: Select | None = None
+    """Choose the best of an earlier stage's trials. A stage with `each` of this one gets their values."""
+    matrix: Matrix = {}
+    """One cell runs for each combination of these values; or, in a list of tables, of each table's."""
+    search: Search | None = None
+    """How many settings to draw from the matrix's distributions."""
     each: str | None = None
     """An earlier stage: one cell runs for each of its cells."""
     sequential: Sequential | None = None
@@ -83,6 +93,8 @@ class Stage(Section):
     """Seals whose clear data it receives."""
     seals: Annotated[tuple[Name, ...], Field(max_length=100)] = ()
     """Seals that it makes."""
+    on_failure: OnFailure | None = None
+    """What a failed cell means. Without it, a failure ends the run and the next `run` tries again."""
     resumable: bool = False
     """Start a failed or interrupted cell again in the folder that it left."""
     if_affordable: bool = False
@@ -92,33 +104,23 @@ class Stage(Section):
 
     @model_validator(mode="after")
     def _is_well_formed(self) -> Self:
-        if sum(kind is not None for kind in (self.run, self.call, self.gate)) != 1:
-            raise ValueError("give exactly one of `run`, `call` and `gate`")
+        if sum(kind is not None for kind in (self.run, self.call, self.gate, self.select)) != 1:
+            raise ValueError("give exactly one of `run`, `call`, `gate` and `select`")
         if self.call is not None and not re.fullmatch(r"\w+(\.\w+)*(?<!\.py):\w+", self.call):
             raise PlanError(("call",), 'write it as "module:function", such as "score:main"')
-        if self.gate:
-            for key in (
-                "when",
-                "matrix",
-                "each",
-                "sequential",
-                "if_affordable",
-                "opens",
-                "seals",
-                "env",
-                "params",
-            ):
-                if getattr(self, key):
-                    raise PlanError((key,), f"a gate judges every run the same way, so it takes no `{key}`")
-        if self.seals and (self.axes or self.each):
-            raise PlanError(("seals",), "only a stage with one cell can make a seal")
-        if self.takes_items and LOOK in self.matrix:
+        for key in ("when", *_OF_A_PROCESS) if self.gate else ():
+            if getattr(self, key):
+                raise PlanError((key,), f"a gate judges every run the same way, so it takes no `{key}`")
+        for key in _OF_A_PROCESS if self.select else ():
+            if getattr(self, key):
+                raise PlanError((key,), f"a selection only reads its trials' rows, so it takes no `{key}`")
+        if self.takes_items and any(LOOK in grid for grid in self.grids):
             raise PlanError(("matrix", LOOK), f'"{LOOK}" numbers the batches of items; rename this key')
-        for key, values in self.matrix.items():
-            if not values:
-                raise PlanError(("matrix", key), "needs at least one value")
-            if len(set(map(command.spell, values))) < len(values):
-                raise PlanError(("matrix", key), "a value is listed twice")
+        has_many = bool(self.axes or self.each)
+        if self.seals and has_many:
+            raise PlanError(("seals",), "only a stage with one cell can make a seal")
+        if self.may_have_gaps and not has_many:
+            raise PlanError(("on_failure", "then"), 'the stage has one cell, so write "stop"')
         try:
             _ = self.fields
         except ValueError as error:
@@ -126,14 +128,40 @@ class Stage(Section):
         return self
 
     @property
+    def has_process(self) -> bool:
+        """Whether its cells run the study's code, and so have folders and rows."""
+        return not (self.gate or self.select)
+
+    @property
+    def made_from(self) -> str | None:
+        """The stage from whose cells its own are made."""
+        return self.select.source if self.select else self.each
+
+    @property
+    def may_have_gaps(self) -> bool:
+        return self.on_failure is not None and self.on_failure.then == "missing"
+
+    @property
     def takes_items(self) -> bool:
         return bool(self.sequential and self.sequential.items)
 
-    @property
+    @cached_property
+    def points(self) -> list[Point]:
+        """The matrix's, each with the number of the look if each look takes a batch of items."""
+        if not (self.sequential and self.takes_items):
+            return points(self.matrix, self.search)
+        looks = tuple(range(1, self.sequential.most_looks + 1))
+        return points(tuple(grid | {LOOK: looks} for grid in self.grids), self.search)
+
+    @cached_property
     def axes(self) -> dict[str, tuple[Scalar, ...]]:
-        """The matrix, with the number of the look if each takes a batch of items."""
-        looks = range(1, self.sequential.most_looks + 1) if self.sequential and self.takes_items else ()
-        return self.matrix | ({LOOK: tuple(looks)} if looks else {})
+        """The values that each key takes in any of the points."""
+        return axes_of(self.points)
+
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        """The tables of the matrix."""
+        return (self.matrix,) if isinstance(self.matrix, dict) else self.matrix
 
     @cached_property
     def arguments(self) -> list[str]:
@@ -157,6 +185,11 @@ class Cell:
     stage: str
     values: dict[str, Scalar]
     parent: "Cell | None" = None
+
+    @property
+    def root(self) -> "Cell":
+        """The cell that its line of `each` parents starts from."""
+        return self.parent.root if self.parent else self
 
     @cached_property
     def name(self) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from antehoc.errors import listed
+from antehoc.plan.sequential import LOOK
 from antehoc.record.amending import changes, stale_cells
 from antehoc.record.history import History
 from antehoc.record.ignoring import git
@@ -36,7 +37,10 @@ def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
             is_folder = below != "./" and os.path.isdir(start / word)  # noqa: PTH112 (a word can be no path)
             if is_folder and not any(f"{name}/".startswith(below) for name in (*found.snapshot.files, *lent)):
                 yield f'Stage "{stage.name}" names the folder "{word}", which is not frozen; see `freeze`.'
-        if stage.run and (unused := [key for key in stage.matrix if key not in stage.fields]):
+        given = stage.axes.keys() - ({LOOK} if stage.takes_items else set())
+        if stage.each and plan.stage(stage.each).select and "in" not in stage.fields:
+            given |= plan.expansion.keys[stage.each].all
+        if stage.run and (unused := sorted(given - set(stage.fields))):
             yield f'Stage "{stage.name}" does not pass {listed(unused)} to its command; is that meant?'
         script = next(
             (word for word in stage.arguments[1:2] if re.fullmatch(r"[\w./-]+\.(py|sh|R|jl)", word)), None

@@ -58,6 +58,7 @@ def _stale(
 ) -> list[str]:
     old, plan, complete = history.version.snapshot, new.plan, history.surviving(kept).keys()
     begun = complete | history.resumable
+    given_up = {cell for cell, ended in history.surviving(kept).items() if ended.gave_up}
     stale: list[str] = []
     turns = Turns(plan)
     moving: set[str] = set()  # stages whose outputs will not be what they were
@@ -71,10 +72,16 @@ def _stale(
         )
         if stage.name not in kept:
             affected = differs or not moving.isdisjoint(plan.upstream(stage))
+            is_same_policy = existed and stage.on_failure == old.plan.stage(stage.name).on_failure
+            damaged = {*damaged, *(() if is_same_policy else given_up.intersection(cells))}
             stale += [cell for cell in cells if cell in begun and (affected or cell in damaged)]
         unchanged = existed and cells == [cell.name for cell in old.plan.cells[stage.name]]
         # Cells that no look called for are not missed. `History` sees to it if the stop moves.
         needed = complete & set(cells) if turns.bears_on(stage.name) else set(cells)
+        if lasting := given_up.difference(stale):  # nor are those whose parent stays missing
+            needed -= {
+                cell.name for cell in plan.cells[stage.name] if history.missing_behind(cell) in lasting
+            }
         if stage.name not in history.skipped and not (unchanged and needed <= complete - set(stale)):
             moving.add(stage.name)
     return stale

@@ -1,6 +1,7 @@
 """The rows that one cell left in its folder."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -17,9 +18,8 @@ from antehoc.plan.table import Table
 METRICS = "metrics.json"
 
 
-def cell_sources(plan: Plan, name: str, cell: Cell, out: Path) -> list[Source]:
+def cell_sources(plan: Plan, table: Table, hints: dict[str, Any], cell: Cell, out: Path) -> list[Source]:
     """What a cell's folder gives to a table, with the cell's matrix values as columns."""
-    table, hints = plan.results[name], plan.column_hints(name)
     if path := _named_file(out, table.rows, cell):
         if not path.stat().st_size and plan.stage(cell.stage).call:
             return []

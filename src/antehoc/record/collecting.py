@@ -40,7 +40,7 @@ class Part(NamedTuple):
 
 def read_cell(plan: Plan, name: str, cell: Cell, out: Path) -> Part:
     """A cell's rows. This refuses only what running the cell again could mend; the plan settles the rest."""
-    return _part(plan, name, cell_sources(plan, name, cell, out))
+    return _part(plan, name, cell_sources(plan, plan.results[name], plan.column_hints(name), cell, out))
 
 
 def stage_table(plan: Plan, name: str, cells: Mapping[str, Part], looking: Looking | None) -> pl.DataFrame:

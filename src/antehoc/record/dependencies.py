@@ -32,6 +32,8 @@ def inputs_of(snapshot: Snapshot, name: str, shrunk: int) -> str:
     )
     if stage.gate:
         return json.dumps(definition)
+    if stage.select:
+        return stage.select.model_dump_json(exclude={"why_unequal", "why_tested_rows"})
     params = {
         key: value
         for key, value in plan.params_of(stage, shrunk).items()

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from antehoc.errors import InputError
+from antehoc.errors import InputError, listed
 from antehoc.record import events, evidence, gates
 from antehoc.record.arrivals import late_arrivals
 from antehoc.record.history import History
@@ -33,7 +33,15 @@ def older_tables(history: History) -> list[str]:
 def with_doubts(record: Record, status: Status) -> Status:
     has_older_version = record.history.versions[0].frozen.format == 1
     older = _of_format_1(record, status.outcome) if has_older_version and status.contrasts else ()
-    return replace(status, doubts=(*older, *late_arrivals(record)))
+    return replace(status, doubts=(*older, *late_arrivals(record), *_of_interruptions(record.history)))
+
+
+def _of_interruptions(history: History) -> Iterator[str]:
+    if cells := [cell for version in history.versions for cell in version.failures.restarted()]:
+        yield (
+            f"{listed(cells, most=3)} was interrupted with something to show, and so began afresh more often "
+            "than the plan's retries allow"
+        )
 
 
 def _of_format_1(record: Record, recorded: Outcome) -> Iterator[str]:

@@ -110,6 +110,8 @@ class Finished(_Event):
     """A frozen file changed while it ran, so nothing that it left may be used."""
     printed: bool = False
     """It did not complete, and its log holds a number, which may have been a result."""
+    gave_up: bool = False
+    """It failed, and the stage's `on_failure` allows no further retry."""
     outputs: dict[str, str] = {}
     """Hashes by name. After a kill or Ctrl-C, which must not wait for them, only the names."""
     rows: dict[str, int] = {}
@@ -122,6 +124,17 @@ class Finished(_Event):
     """The record file that lists the versions of Python and its packages."""
     spent: float
     """Seconds on the budget's clock so far."""
+
+
+class Selected(_Event):
+    """One cell of a `select` stage made its choice."""
+
+    event: Literal["selected"] = "selected"
+    cell: str
+    scores: dict[str, float | None]
+    """By each of its trials' cells that does not count as missing."""
+    chosen: str = ""
+    """The first cell of the best trial. Empty if no trial has a score, which stops the study."""
 
 
 class Skipped(_Event):
@@ -204,6 +217,7 @@ Event = Annotated[
     | Submitted
     | Opened
     | Finished
+    | Selected
     | Skipped
     | Shrunk
     | Looked

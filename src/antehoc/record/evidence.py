@@ -74,7 +74,7 @@ def reason_to_skip(record: Record, stage: Stage) -> str:
     if any(step.skip == stage.name for step in history.plan.budget.shrink[: history.shrunk]):
         return "to fit the budget"
     makers = [each.name for each in history.plan.stages if set(each.seals) & set(stage.opens)]
-    if source := next((name for name in (stage.each, *makers) if name in history.skipped), None):
+    if source := next((name for name in (stage.made_from, *makers) if name in history.skipped), None):
         return f'as "{source}" was'
     answer = holds(record, stage.when, history.plan.before(stage)) if stage.when else True
     return "" if answer else f"since {stage.when} is {'undefined' if answer is None else 'false'}"

@@ -166,6 +166,10 @@ def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection
             raise InputError(
                 f'--keep: "{name}" is a gate, which is judged again if its rule or curves change'
             )
+        if plan.stage(name).select:
+            raise InputError(
+                f'--keep: "{name}" is a selection, which is made again if its rule or trials change'
+            )
 
 
 def _logs_show_a_number(record: Record) -> bool:

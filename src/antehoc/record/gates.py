@@ -10,6 +10,8 @@ from antehoc.record.store import Record
 if TYPE_CHECKING:
     from antehoc.verdict.gate.decision import GateResult
 
+MISSING = "its cell failed, and counts as missing"
+
 
 def judge(plan: Plan, gate: Gate, curves: dict[str, Any], record_format: int) -> "GateResult | None":
     """The gate's answer on recorded curves; None if the stage that it judges was skipped."""

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from antehoc.plan import command
+from antehoc.plan.matrix import Point
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import Stage
 from antehoc.record import canonical, shapes
@@ -95,17 +96,25 @@ def words_of_command(plan: Plan, stage: Stage) -> set[str]:
     params = plan.params_of(stage)
     for argument in [*stage.arguments, *map(command.spell, stage.env.values())]:
         fields = set(command.fields(argument))
-        for cell in plan.cells[stage.name] if fields - params.keys() else plan.cells[stage.name][:1]:
-            if fields <= params.keys() | cell.values.keys():
-                word = command.fill(argument, params | cell.values)
+        varies = fields & plan.expansion.keys[stage.name].all
+        for values in _possible_values(plan, stage) if varies else [{}]:
+            if fields <= params.keys() | values.keys():
+                word = command.fill(argument, params | values)
                 words |= {word, word.partition("=")[2]}
     return words - {""}
+
+
+def _possible_values(plan: Plan, stage: Stage) -> Iterator[Point]:
+    """The values of each of a stage's cells, under each choice that may be made for it."""
+    for cell in plan.cells[stage.name]:
+        trials = plan.trials.get(cell.root.name)
+        yield from (trial.values | cell.values for trial in trials) if trials else [cell.values]
 
 
 def words_of_params(plan: Plan, stage: Stage) -> set[str]:
     """The texts among a stage's parameters and matrix values: any may name a file or a folder."""
     lowered = [step.set for step in plan.budget.shrink]
-    return set(_texts([plan.params_of(stage), *lowered, [*map(list, stage.matrix.values())]])) - {""}
+    return set(_texts([plan.params_of(stage), *lowered, [*map(list, stage.axes.values())]])) - {""}
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -37,7 +37,7 @@ def of_project(plan: Plan, project: Project) -> Iterator[Path]:
         return
     above = [folder for folder in project.start.parents if project.holds(folder)]
     yield from (folder / ".env" for folder in above if (folder / ".env").is_file())
-    if all((stage.call or "").startswith("antehoc.") or stage.gate for stage in plan.stages):
+    if all((stage.call or "").startswith("antehoc.") or not stage.has_process for stage in plan.stages):
         return
     installs = (describe(python).editable for python in pythons_of(project))
     roots = {Path(root) for each in installs for name, root in each.items() if name != "antehoc"}

@@ -13,6 +13,7 @@ from antehoc.plan.stage import stage_of
 from antehoc.record import events
 from antehoc.record.amending import dropped_cells, has_first_plans_rows
 from antehoc.record.history import Version
+from antehoc.record.selections import Choice, selections
 from antehoc.record.sightings import most
 from antehoc.record.store import OUTCOME, Record
 from antehoc.verdict.course import Course
@@ -35,6 +36,8 @@ class StageStatus:
     usage: dict[str, float]
     """Seconds summed over all attempts, and peak bytes."""
     counters: dict[str, float]
+    missing: tuple[str, ...] = ()
+    """Cells that failed and count as missing, or that are `each` of such a one."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,8 @@ class Status(Shown):
     """Why the verdict cannot be counted on, though the record bears it out. From `run` and `audit`."""
     course: Course | None = None
     """The looks of a sequential stage, once it has taken any."""
+    selections: dict[str, tuple[Choice, ...]] = field(default_factory=dict)
+    """By `select` stage, what it chose for each method, and among what."""
 
     @property
     def contrasts(self) -> dict[str, Estimate]:
@@ -150,6 +155,7 @@ class Status(Shown):
             "amendments": [asdict(amendment) for amendment in self.amendments],
             "earlier": earlier,
             "course": self.course and self.course.to_json(),
+            "selections": {name: list(map(asdict, each)) for name, each in self.selections.items()},
         }
 
 
@@ -191,6 +197,7 @@ def status_of(record: Record, running: bool = False, outcomes: Mapping[int, dict
         seals_intact=history.seals_intact,
         format=history.format,
         course=history.turns.course(),
+        selections=selections(history),
     )
 
 
@@ -200,7 +207,8 @@ def _state(record: Record, running: bool) -> tuple[State, str]:
         return ended.state, ended.reason
     if running or any(history.running.values()):
         return "running", ""
-    if failed := [each for each in history.latest.values() if each.result == "failed"]:
+    unforeseen = (each for each in history.latest.values() if not history.failures.is_planned_for(each.cell))
+    if failed := [each for each in unforeseen if each.result == "failed"]:
         return "failed", f"{failed[-1].cell}: {failed[-1].reason}"
     return "unfinished" if history.attempts else "frozen", ""
 
@@ -232,4 +240,5 @@ def _stage_status(record: Record, stage: str) -> StageStatus:
         skipped=history.skipped.get(stage),
         usage=usage,
         counters=dict(counters),
+        missing=tuple(cell.name for cell in history.gaps(stage)),
     )

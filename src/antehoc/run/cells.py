@@ -57,6 +57,7 @@ class StageRun:
         self._jobs = Jobs(session.record, stage, session.site, looking.items if looking else None)
         self._watch = GateWatch(session.record, stage)
         self._under_way: dict[str, tuple[Cell, Job]] = {}
+        self._waiting: deque[Cell] = deque()
         self._facts = self._history.facts(self._history.plan.before(stage), so_far=True)
         self._error: AntehocError | None = None
         self._out_of_time = ""
@@ -65,7 +66,7 @@ class StageRun:
         """Run the cells that are not complete. The answer is why the budget stops the study, if it does."""
         history, executor = self._history, self._session.executor
         cells = history.cells(self._stage.name)
-        waiting = deque(
+        waiting = self._waiting = deque(
             cell for cell in cells if cell.name not in history.complete and cell.name not in history.running
         )
         if not history.running and (reason := self._session.clock.exhausted(self._stage.name)):
@@ -169,7 +170,8 @@ class StageRun:
             # A message about rows quotes them, and they may be sealed.
             cause = "its rows could not be read" if isinstance(error, BadRowsError) else str(error)
             reason = scrub(cause, study).partition("\n")[0]
-            self._error = self._error or RefusedError(self._failure_message(cell, job, str(error)))
+            if not self._stage.on_failure:
+                self._error = self._error or RefusedError(self._failure_message(cell, job, str(error)))
         environment, packages = _listing(Reads.of(job.attempt).environments or self._unhooked_environment)
         if environment and environment not in self._history.files:
             files[environment] = packages
@@ -179,6 +181,7 @@ class StageRun:
             result=result,
             reason=reason,
             tainted=tainted,
+            gave_up=result == "failed" and self._history.failures.is_on_last_try(cell.name),
             printed=result != "complete" and shows_a_number(job.attempt / LOG),
             outputs=self._session.verifier.hasher.outputs(out),
             rows=rows,
@@ -190,6 +193,16 @@ class StageRun:
             spent=self._session.clock.spent,
         )
         self._record.append(event, files)
+        if result == "failed" and self._stage.on_failure:
+            self._follow_the_plan(cell, job, event)
+
+    def _follow_the_plan(self, cell: Cell, job: Job, failed: events.Finished) -> None:
+        sequel = "it counts as missing" if self._stage.may_have_gaps else "the study stops"
+        if not failed.gave_up:
+            sequel = "it is tried again"
+            self._jobs.empty_seals()
+            self._waiting.appendleft(cell)
+        self._session.say(f"{cell.name} failed: {failed.reason}; {sequel}. Its log is {job.attempt / LOG}")
 
     def _accept(
         self, cell: Cell, job: Job, ending: Ending, report: outputs.Report

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from antehoc.errors import InputError
+from antehoc.plan.selection import Select
 from antehoc.plan.stage import Cell
 from antehoc.record import events, evidence
 from antehoc.record.hashing import Hasher
@@ -62,6 +63,9 @@ class Collector:
                 except InputError as error:
                     raise BadRowsError(str(error)) from None
                 counts[name] = self._read[name, cell.name].rows.height
+        for rule in (stage.select for stage in self._plan.stages if stage.select):
+            if rule.source == cell.stage:
+                self._check_trial(rule, cell)
         return counts
 
     def collect(self, wanted_files: Iterable[str] = ()) -> None:
@@ -76,6 +80,14 @@ class Collector:
                 self._read = {key: part for key, part in self._read.items() if key[0] != name}
             elif table.files and name in wanted_files:
                 self._store(name, *self._file_rows(name))
+
+    def _check_trial(self, rule: Select, cell: Cell) -> None:
+        from antehoc.record.trial_scores import trial_rows
+
+        try:
+            trial_rows(self._plan, rule, cell, self._record.paths.work / cell.name)
+        except InputError as error:
+            raise BadRowsError(str(error)) from None
 
     def _check_inherited(self) -> None:
         """An amendment may keep a table, and yet read rows of it that were never checked."""

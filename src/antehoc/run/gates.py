@@ -6,7 +6,7 @@ from antehoc.errors import InputError
 from antehoc.plan.gate import Gate
 from antehoc.plan.stage import Stage
 from antehoc.record import events
-from antehoc.record.gates import judge
+from antehoc.record.gates import MISSING, judge
 from antehoc.record.hashing import readable
 from antehoc.record.store import Record
 
@@ -15,6 +15,7 @@ def pass_gate(record: Record, stage: Stage, gate: Gate, spent: float) -> None:
     """Judge the curves, and record GO as a complete cell or HOLD as one that stopped the study."""
     history = record.history
     curves = {each.cell: _curves(record, each.cell, gate) for each in history.done(gate.curves)}
+    curves |= {cell.name: MISSING for cell in history.gaps(gate.curves)}
     judgement = judge(history.plan, gate, curves, history.format)
     document = {
         **record.provenance(),

@@ -55,7 +55,10 @@ class Jobs:
         shared = {
             "facts": history.facts(map(self._plan.stage, self._plan.upstream(self._stage)), so_far=True),
             "cells": {
-                name: [(cell.values, work / cell.name) for cell in history.cells(name)]
+                name: [
+                    (history.choices.values(cell), work / self._holder(cell).name)
+                    for cell in history.cells(name)
+                ]
                 for name in self._plan.upstream(self._stage)
             },
             "opened": self._opened,
@@ -67,6 +70,12 @@ class Jobs:
         for name, folder in self._sealing.items():
             seals.encrypt(folder, self._layout.work / cell.name / f"{name}.tar.age")
 
+    def empty_seals(self) -> None:
+        """Before a retry, so that nothing of the failed attempt is sealed."""
+        for folder in self._sealing.values():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+
     def close(self) -> None:
         shutil.rmtree(self._clear, ignore_errors=True)
 
@@ -74,7 +83,9 @@ class Jobs:
         folder, work = self._layout.attempt(cell.name, attempt), self._layout.work
         folder.mkdir(parents=True, exist_ok=True)
         folders = {name: work / name for name in self._plan.cells} | self._opened | self._sealing
-        folders |= {"out": work / cell.name} | ({"in": work / cell.parent.name} if cell.parent else {})
+        folders |= {"out": work / cell.name} | (
+            {"in": work / self._holder(cell.parent).name} if cell.parent else {}
+        )
         if self._items:
             folders[ITEMS] = self._items.write(cell, folder)
         is_resumed = self._stage.resumable and cell.name in self._record.history.resumable
@@ -82,7 +93,7 @@ class Jobs:
             cell.name, self._layout.attempt(cell.name, attempt - 1) if is_resumed else None
         )
         values: dict[str, object] = {name: str(path) for name, path in folders.items()}
-        values |= self._params | cell.values
+        values |= self._params | self._record.history.choices.values(cell)
         if self._stage.call:
             arguments = [
                 self.python,
@@ -110,9 +121,16 @@ class Jobs:
             seconds=seconds,
         )
 
+    def _holder(self, cell: Cell) -> Cell:
+        """The cell whose folder stands for this one's: for a selection, the first of the chosen trial."""
+        if (trials := self._plan.trials.get(cell.name)) is None:
+            return cell
+        chosen = self._record.history.choices.made[cell.name].chosen
+        return next(trial.cells[0] for trial in trials if trial.name == chosen)
+
     def _argument(self, text: str, values: dict[str, object], cell: Cell) -> str:
         if _OVERRIDE.match(text):
-            cells = {"out": cell, "in": cell.parent}
+            cells = {"out": cell, "in": cell.parent and self._holder(cell.parent)}
             named = {
                 field: each for field in command.fields(text) if (each := cells.get(field)) and each.values
             }
@@ -143,9 +161,9 @@ class Jobs:
         job = {
             "call": self._stage.call,
             "params": self._site.translate(cell.name, self._params),
-            "cell": cell.values,
+            "cell": self._record.history.choices.values(cell),
             "out": work / cell.name,
-            "parent": cell.parent and work / cell.parent.name,
+            "parent": cell.parent and work / self._holder(cell.parent).name,
             "stage_file": self._stage_file,
             "items": self._items and items,
         }

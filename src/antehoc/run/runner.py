@@ -19,6 +19,7 @@ from antehoc.run.executors import LocalExecutor, start_executor
 from antehoc.run.gates import pass_gate
 from antehoc.run.guardian import guarded
 from antehoc.run.recovery import MARK_FILE, recover
+from antehoc.run.selecting import choose
 from antehoc.run.snapshot import site
 
 _EXECUTOR_FILE = "executor"
@@ -126,7 +127,12 @@ def _settle(session: Session, stage: Stage) -> str:
     if stage.gate:
         pass_gate(record, stage, stage.gate, session.clock.spent)
         return ""
+    if stage.select:
+        choose(record, stage, stage.select, session.say)
+        return ""
     over_budget = StageRun(session, stage).run()
+    if stage.may_have_gaps:
+        _clear_out(record, stage)
     if altered := _altered(session, [*read, stage.name]):
         raise TamperingError(f'{altered} after its cell finished, while stage "{stage.name}" ran', stage.name)
     return over_budget
@@ -197,10 +203,10 @@ def _require_outputs(session: Session, stages: Iterable[str]) -> None:
 
 
 def _clear_out(record: Record, stage: Stage) -> None:
-    """Set aside cells that an amendment dropped, so that a later stage cannot find them in `{stage}`."""
+    """Set aside cells that are missing or were dropped, so that no later stage finds them in `{stage}`."""
     folder, cells = record.paths.work / stage.name, record.history.plan.cells[stage.name]
     kept = cells if record.history.turns.takes_turns(stage.name) else record.history.cells(stage.name)
-    wanted = {record.paths.work / cell.name for cell in kept}
+    wanted = {record.paths.work / cell.name for cell in kept if not record.history.is_gap(cell)}
     if stage.name in record.history.skipped:
         record.paths.set_aside(folder)
     elif cells[0].values and folder.is_dir():
@@ -210,6 +216,6 @@ def _clear_out(record: Record, stage: Stage) -> None:
 
 def _describe(record: Record, stage: Stage) -> str:
     total, done = len(record.history.cells(stage.name)), len(record.history.done(stage.name))
-    work = "judging curves" if stage.gate else counted(total - done, "cell")
+    work = "judging curves" if stage.gate else counted(total - done, "choice" if stage.select else "cell")
     work += " before the first look" if record.history.turns.takes_turns(stage.name) else ""
     return work + (f" left of {total:,}" if done else "")

@@ -11,8 +11,10 @@ from typing import Any
 from antehoc.errors import AntehocError, InputError, RefusedError, counted, listed, suggest
 from antehoc.expression.parser import quote
 from antehoc.plan.faults import validated
+from antehoc.plan.objections import check_selections
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
+from antehoc.plan.stage import Stage
 from antehoc.record import evidence, freezing, seals, trials
 from antehoc.record.locking import claim_work, lock
 from antehoc.record.paths import LOG, PLAN, StudyPaths
@@ -58,7 +60,9 @@ def try_out(
     known = {*draft.params, *(name for stage in draft.stages for name in stage.params), *draft.sealed}
     for name in settings.keys() - known:
         raise InputError(f'--set: the plan has no parameter or seal "{name}"; {suggest(name, known)}')
+    check_selections(draft)
     claim_work(paths)
+    choices = tuple(f"{stage.name}: " for stage in draft.stages if stage.select)  # they follow from scores
     with lock(paths), guarded(uuid.uuid4().hex, scratch.home):
         shutil.rmtree(scratch.home, ignore_errors=True)
         plan = _least(draft, settings, _stand_ins(draft, settings, scratch), _one_look(draft, scratch))
@@ -69,7 +73,12 @@ def try_out(
         with writing(scratch) as record:
             freezing.commit(record, freezing.draft(record, found, freezing.Assent(by="try")))
             try:
-                runner.run(record, jobs, executor, lambda text: None if _NEVER in text else say(text))
+                runner.run(
+                    record,
+                    jobs,
+                    executor,
+                    lambda text: None if _NEVER in text or text.startswith(choices) else say(text),
+                )
                 return _findings(draft, record)
             except AntehocError as error:
                 raise RefusedError(_without_scores(error, paths, scratch)) from None
@@ -82,15 +91,28 @@ def _least(draft: Plan, settings: Mapping[str, Any], stand_ins: dict[str, str], 
     for stage, written in zip(draft.stages, document["stage"], strict=True):
         if set(stage.opens) - stand_ins.keys() or shut.intersection(draft.upstream(stage)):
             shut.add(stage.name)
-        matrix = {key: list(values[: _values_needed(draft, key)]) for key, values in stage.matrix.items()}
         written |= {"when": _NEVER if stage.name in shut else None, "stop": [], "if_affordable": False}
         written |= {"sequential": look} if stage.sequential else {}
-        written |= {"matrix": matrix, "params": _with(stage.params, settings)}
+        written |= {"params": _with(stage.params, settings), "on_failure": None, **_few_cells(draft, stage)}
+        if stage.select:  # whether it is fair was judged on the whole matrix
+            written["select"] |= dict.fromkeys(("why_unequal", "why_tested_rows"), "it is only tried")
     document["stage"] = [each for each in document["stage"] if each["name"] not in gates]
     document["budget"] |= {"shrink": [], "except": sorted(set(draft.budget.except_) - gates)}
     document["inference"] |= {"resamples": 100}
     document |= {"params": _with(draft.params, settings), "sealed": draft.sealed | stand_ins}
     return validated(Plan, document | {"approval": None, "rehearsal": None})
+
+
+def _few_cells(plan: Plan, stage: Stage) -> dict[str, Any]:
+    grids = [
+        {
+            key: each if isinstance(each, dict) else each[: _values_needed(plan, key)]
+            for key, each in grid.items()
+        }
+        for grid in stage.grids
+    ]
+    search = stage.search and {"trials": min(stage.search.trials, 2), "seed": stage.search.seed}
+    return {"matrix": grids if grids[0] else {}, "search": search}
 
 
 def _values_needed(plan: Plan, key: str) -> int | None:

@@ -1,0 +1,119 @@
+"""What makes a selection unfair. `check` and `freeze` refuse it, unless the plan gives its reason.
+
+These are no part of a plan's validation, so that a record still opens once they have grown stricter.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from antehoc.errors import InputError, counted
+from antehoc.expression.condition import parse_filter
+from antehoc.expression.tree import names
+from antehoc.plan import command
+from antehoc.plan.matrix import label
+from antehoc.plan.plan import Plan
+from antehoc.plan.selection import Select, Trial
+from antehoc.plan.stage import Stage
+
+_LENGTH = re.compile(r"((n|num|max|total|train)_)*(epochs?|steps|iters?|iterations|tokens|budget)", re.I)
+_TEST = re.compile(r"(?<![a-z])test(?![a-z])", re.I)
+_NUMBER = re.compile(r"(?<![\w.])-?\d[\d.]*(e[+-]?\d+)?(?![\w.])")
+
+
+def check_selections(plan: Plan) -> None:
+    """Raise an `InputError` with every objection that the plan does not answer."""
+    faults = [
+        InputError(
+            f'{cause}. If that is meant, say why: {key} = "…"',
+            key=f"stage.{stage.name}.select",
+            source="plan.toml",
+        )
+        for stage in plan.stages
+        if (select := stage.select)
+        for key, causes in {
+            "why_unequal": _unequal(plan, stage),
+            "why_tested_rows": _tested(plan, select),
+        }.items()
+        if not getattr(select, key).strip() and (cause := next(causes, None))
+    ]
+    if faults:
+        raise InputError(faults[0].cause, key=faults[0].key, source=faults[0].source, further=faults[1:])
+
+
+def planned_budget(plan: Plan, select: Select, trials: list[Trial]) -> dict[str, float]:
+    """The trials' sum of each matrix key that says how long a cell trains, such as `epochs`."""
+    source = plan.stage(select.source)
+    params = plan.params_of(source)
+    cells = [params | cell.values for trial in trials for cell in trial.cells]
+    return {
+        key: sum(amount for cell in cells if isinstance(amount := cell.get(key), int | float))
+        for key in sorted(filter(_LENGTH.fullmatch, plan.expansion.keys[source.name].all))
+    }
+
+
+def _unequal(plan: Plan, stage: Stage) -> Iterator[str]:
+    assert stage.select is not None
+
+    def shares(trials: list[Trial]) -> list[str]:
+        assert stage.select is not None
+        budget = planned_budget(plan, stage.select, trials)
+        return [
+            counted(len(trials), "trial"),
+            counted(sum(len(trial.cells) for trial in trials), "run"),
+            *(f"{amount:,.12g} {key} in all" for key, amount in budget.items()),
+        ]
+
+    (first, its), *others = (
+        (label(cell.values), shares(plan.trials[cell.name])) for cell in plan.cells[stage.name]
+    )
+    for other, theirs in others:
+        for one, two in zip(its, theirs, strict=True):
+            if one != two:
+                yield f"{first} gets {one} and {other} gets {two}, which favours the one that is tuned more"
+
+
+def _tested(plan: Plan, select: Select) -> Iterator[str]:
+    source, flatters = plan.stage(select.source), "so the test would flatter the choice"
+    if named := next(filter(_TEST.search, [select.metric, select.rows]), None):
+        yield f'"{named}" is named like a test score, {flatters}; select on a validation score'
+    if select.where and _TEST.search(select.where) and not re.search(r"!=|\bnot\b", select.where):
+        yield f"it reads the rows with {select.where}, {flatters}; select on validation rows"
+    for contrast in dict.fromkeys([*plan.confirmatory(), *sorted(plan.ranked())]):
+        table = plan.results[plan.table_name(contrast)]
+        columns = table.before_rename(name.name for name in names(plan.formula(contrast)))
+        filters = [where for where in (table.where, plan.contrast[contrast].where) if where]
+        is_alike = select.metric in columns and table.rows == select.rows and not _part(select.where, filters)
+        for tested in map(plan.stage, table.stages):
+            if tested.name != source.name and (seals := set(tested.opens) & set(source.opens)):
+                yield f'the trials open the seal "{min(seals)}", on which "{tested.name}" tests, {flatters}'
+            if is_alike and _program(plan, tested) == _program(plan, source):
+                yield (
+                    f'the contrast "{contrast}" tests the column "{select.metric}" of the same program, '
+                    f"{flatters}; have it write a validation score under another name, and select on that"
+                )
+
+
+def _part(where: str | None, others: list[str]) -> bool:
+    """Whether the selection and the test each pick their own rows by one column, as by a split."""
+    if where is None or where in others:
+        return False
+    own = {name.name for name in names(parse_filter(where))}
+    return any(name.name in own for other in others for name in names(parse_filter(other)))
+
+
+def _program(plan: Plan, stage: Stage) -> set[str]:
+    """All that could point a stage at other data. Numbers and matrix values are taken not to."""
+    params = plan.params_of(stage)
+    values = {name: f"{{{name}}}" for name in stage.fields} | params
+    values |= dict.fromkeys(plan.expansion.keys[stage.name].all, 0)
+    texts = [
+        command.fill(text, values) for text in (*stage.arguments, *map(command.spell, stage.env.values()))
+    ]
+    texts += [stage.call, *map(command.spell, params.values())] if stage.call else []
+    words = [_NUMBER.sub("", text) for text in (*texts, *stage.opens)]
+    return {
+        word
+        for word, following in pairwise([*words, None])
+        if word and not word.endswith("=") and not (word.startswith("-") and following == "")
+    }
