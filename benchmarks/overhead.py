@@ -116,11 +116,11 @@ def files(bench):
 
     def one_more_cell(count):
         runs = []
-        for cells in (2, 2 + 5 * bench.cells):
+        for cells in (2, 2 + 2 * bench.cells):
             folder = project(cells, count)
             bench.measure([*ANTEHOC, "freeze"], folder)
             runs.append(bench.measure([*ANTEHOC, "run"], folder))
-        return Measure((runs[1].seconds - runs[0].seconds) / (5 * bench.cells), runs[1].peak, ""), runs[0]
+        return Measure((runs[1].seconds - runs[0].seconds) / (2 * bench.cells), runs[1].peak, ""), runs[0]
 
     folder = project(2, bench.files)
     theirs = bench.measure(["git", "add", "."], folder)

@@ -54,9 +54,7 @@ def test_lowest_declared_versions_work(tmp_path, monkeypatch):
 def test_lowest_declared_transformers_generates(tmp_path):
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     (lowest,) = {
-        each.replace(">=", "[kernels]==")
-        for each in chain(*extras.values())
-        if each.startswith("transformers")
+        each.replace(">=", "==") for each in chain(*extras.values()) if each.startswith("transformers")
     }
     subprocess.run(
         ["uv", "pip", "install", "--python", sys.executable, "--target", tmp_path, lowest], check=True
@@ -64,8 +62,10 @@ def test_lowest_declared_transformers_generates(tmp_path):
     env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT / "src"), str(tmp_path)])}
     env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # those of the newer packages, which these hide
     tests = ["tests/studies/language/test_generation.py", "tests/studies/language/test_decoding.py"]
+    # If `kernels` happens to be installed, transformers tries to download some.
+    script = "import sys, pytest; sys.modules['kernels'] = None; sys.exit(pytest.main())"
     subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-m", "not slow", *tests], cwd=ROOT, env=env, check=True
+        [sys.executable, "-c", script, "-q", "-m", "not slow", *tests], cwd=ROOT, env=env, check=True
     )
 
 
