@@ -98,6 +98,41 @@ def test_a_corpus_metric_is_ranked_by_its_own_value():
     assert found["m2"].value == pytest.approx(f1_score(label, guesses["m2"], average="macro"))
 
 
+def test_unpaired_runs_are_tested_as_compare_tests_them():
+    runs = {"a": [0.61, 0.64, 0.60, 0.62, 0.63], "b": [0.66, 0.64, 0.65], "c": [0.80, 0.83, 0.81, 0.82]}
+    assert ranges(antehoc.rank(runs, unpaired=True)) == {"c": (1, 1), "b": (2, 2), "a": (3, 3)}
+    for level in (0.95, 0.995):
+        apart = antehoc.compare(runs["a"], runs["b"], unpaired=True, level=level).verdict == "SUPERIOR"
+        assert (
+            antehoc.rank(runs["a"], runs["b"], unpaired=True, level=level).separated
+            == apart
+            == (level == 0.95)
+        )
+
+
+def test_one_systems_metrics_are_not_taken_for_systems():
+    with pytest.raises(InputError, match="one system's results"):
+        antehoc.rank(WIDE.rename({"weak": "correct", "good": "f1", "fair": "latency"}))
+
+
+def test_runs_are_ranked_by_their_normalised_iqm(cli, tmp_path):
+    generator = np.random.default_rng(0)
+    rows = [
+        (f"m{skill}", game, seed, top * generator.normal(skill / 3, 0.1), 0, top)
+        for skill in range(3)
+        for game, top in (("pong", 20), ("boxing", 900))
+        for seed in range(6)
+    ]
+    frame = pl.DataFrame(rows, ["method", "game", "seed", "return", "random", "human"], orient="row")
+    frame.write_csv(tmp_path / "runs.csv")
+    asked = ("rank", tmp_path / "runs.csv", "--metric", "return", "--strata", "game", "--unpaired")
+    best = cli(*asked, "--normalise", "random,human", "--aggregate", "iqm", "--json").json["systems"][0]
+    own = frame.filter(method="m2")
+    assert (best["name"], best["rank_high"]) == ("m2", 1)
+    assert best["value"] == pytest.approx(stats.trim_mean(own["return"] / own["human"], 0.25))
+    assert cli(*asked, "--aggregate", "prob_higher").code == 2
+
+
 def test_one_cluster_separates_nothing():
     found = antehoc.rank(long(WIDE, site=pl.lit("x")), cluster="site")
     assert set(ranges(found).values()) == {(1, 4)} and "one cluster" in found.ranks.cause

@@ -37,17 +37,12 @@ def compare(
     trials: reading.Trials = None,
     weight: reading.Weight = None,
     unit: reading.Unit = None,
-    unpaired: Annotated[
-        bool, typer.Option("--unpaired", help="Each system has runs of its own, as five against three.")
-    ] = False,
+    unpaired: reading.Unpaired = False,
     aggregate: Annotated[
         str, typer.Option(metavar="NAME", help="mean, iqm, or prob_higher: the probability of improvement.")
     ] = "mean",
-    normalise: Annotated[
-        str | None,
-        typer.Option(metavar="LOW,HIGH|FILE", help="The scores that become 0 and 1: columns, or by task."),
-    ] = None,
-    curve: Annotated[str | None, reading.column("The training step. Compare areas under the curves.")] = None,
+    normalise: reading.Normalise = None,
+    curve: reading.Curve = None,
     judge: Annotated[str | None, reading.column("A judge's scores, where few items have true ones.")] = None,
     arm: reading.Arm = None,
     baseline: Annotated[
@@ -122,10 +117,7 @@ def compare(
         *paths,
         **reading.keywords(context.params) | {"lower_is_better": {"*": lower_is_better} | sides},
         metric=metric[0] if metric and len(metric) == 1 else metric or None,
-        unpaired=unpaired,
         aggregate=aggregate,
-        normalise=reading.split([normalise]) if normalise and "," in normalise else normalise,
-        curve=curve,
         judge=judge,
         baseline=baseline,
         candidate=candidate,

@@ -42,6 +42,9 @@ def rank(
     weight: reading.Weight = None,
     unit: reading.Unit = None,
     unpaired: reading.Unpaired = False,
+    aggregate: Annotated[str, typer.Option(metavar="mean|iqm", help="How units are summed up.")] = "mean",
+    normalise: reading.Normalise = None,
+    curve: reading.Curve = None,
     arm: reading.Arm = None,
     where: reading.Where = None,
     average_over: reading.AverageOver = None,
@@ -72,7 +75,7 @@ def rank(
     board = ranking.rank(
         *paths,
         metric=metric[0] if metric else None,
-        unpaired=unpaired,
+        aggregate=aggregate,
         systems=system or (),
         by=by,
         cost=cost,

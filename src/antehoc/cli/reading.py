@@ -29,6 +29,11 @@ Unit = Annotated[
 Unpaired = Annotated[
     bool, typer.Option("--unpaired", help="Each system has runs of its own, as five against three.")
 ]
+Normalise = Annotated[
+    str | None,
+    typer.Option(metavar="LOW,HIGH|FILE", help="The scores that become 0 and 1: columns, or by task."),
+]
+Curve = Annotated[str | None, column("The training step. Use the areas under the curves.")]
 Arm = Annotated[str | None, column("Names the systems in a long table.")]
 Where = Annotated[
     list[str] | None,
@@ -71,17 +76,18 @@ TrustIds = Annotated[
 
 _AS_TYPED = (
     *("prediction", "positive", "trials", "weight", "arm", "where", "cluster", "strata", "strata_weight"),
-    *("lower_is_better", "common", "missing", "trust_ids"),
+    *("lower_is_better", "common", "missing", "trust_ids", "unpaired", "curve"),
 )
 
 
 def keywords(given: Mapping[str, Any]) -> dict[str, Any]:
     """From a command's parameters, the keywords of these options in Python."""
-    scale, totals = given["scale"], given["totals"]
+    scale, totals, normalise = given["scale"], given["totals"], given["normalise"]
     return {
         **{name: given[name] for name in _AS_TYPED},
         **{name: split(given[name]) for name in ("unit", "average_over", "ignore_declared")},
         "reference": tuple(given["reference"] or ()),
+        "normalise": split([normalise]) if normalise and "," in normalise else normalise,
         "missing_codes": _numbers(given["missing_codes"], "--missing-codes"),
         "scale": scale if scale in (None, "any") else tuple(_numbers([scale], "--scale")),
         "totals": [label for label in split(totals) if label != "none"] if totals else None,

@@ -21,8 +21,7 @@ def judge(loaded: Loaded, analysis: Analysis, metrics: int = 1) -> Comparison:
     A baseline that leads may have been chosen for that, out of all the pairs. The level then allows for all.
     """
     found = _decided(loaded, _sharing(analysis, metrics), loaded.rows)
-    count, sign = len(loaded.arms), -1 if loaded.better == "lower" else 1
-    if count < 3 or not all(each.value is not None and sign * each.value <= 0 for each in found):
+    if (count := len(loaded.arms)) < 3 or not _leads(found):
         return found
     found = _decided(loaded, _sharing(analysis, metrics * count / 2), loaded.rows)
     note = (
@@ -43,6 +42,13 @@ def judge_slices(
         except InputError as error:  # the whole table was paired, so this slice has too little left
             found = _comparison(loaded, analysis, {}, decide(analysis, {}, absent={LONE_TABLE: error.cause}))
         yield from (Finding(name, each, found) for each in found)
+
+
+def _leads(found: Comparison) -> bool:
+    """Whether the baseline has the best score; or, if nothing says which way is better, either extreme."""
+    gaps = [each.value for each in found if each.value is not None]
+    leads = {"higher": max(gaps, default=1) <= 0, "lower": min(gaps, default=-1) >= 0}
+    return leads[found.rules.better] if found.rules.better else any(leads.values())
 
 
 def _sharing(analysis: Analysis, ways: float) -> Analysis:

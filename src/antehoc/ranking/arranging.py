@@ -12,6 +12,7 @@ from antehoc.comparison.table import FILE, LongTable, system_columns
 from antehoc.errors import InputError, listed
 from antehoc.inputs.source import Source
 from antehoc.inputs.tables.names import find_column, names_an_id
+from antehoc.metrics.words import looks_like_cost, says_higher_is_better
 
 
 def arranged(gathered: Gathered, options: Options) -> tuple[Gathered, Options]:
@@ -76,10 +77,11 @@ def _column_by_column(gathered: Gathered, rows: pl.DataFrame, options: Options) 
         return gathered, replace(options, baseline=options.candidates[0])
     sources = gathered.systems[0].sources
     columns = list(dict.fromkeys(name for each in sources for name in _columns(each, options)))
-    if len(columns) < 2:
+    scores = [name for name in columns if says_higher_is_better(name) or looks_like_cost(name)]
+    if len(columns) < 2 or (2 * len(scores) > len(columns) and not options.metric):
         raise InputError(
-            f"{sources[0].name}: there is only one system here; give a file for each, "
-            f"or name the column that holds them with --arm ({listed(rows.columns, most=12)})"
+            f"{sources[0].name}: this looks like one system's results. Give a file for each, name the column "
+            f"that holds them with --arm, or name each one's with --system ({listed(rows.columns, most=12)})"
         )
     named = (*options.ids, *options.references, options.weight)
     taken = {*columns, *(find_column(name, rows.columns) for name in named if isinstance(name, str))}

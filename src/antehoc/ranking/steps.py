@@ -80,6 +80,8 @@ def _from_scores(
     loaded: Loaded, short: list[str], by: str | None, cost: str | None, level: float
 ) -> Leaderboard:
     design = loaded.design
+    if loaded.scoring.aggregate == "prob_higher":
+        raise InputError("it belongs to a pair of systems, so it cannot rank them", key="--aggregate")
     ranking = {
         "value": loaded.scoring.formula(ARM).replace(quote(ARM), ARM),
         "better": loaded.better or "higher",
