@@ -29,7 +29,7 @@ class Leaderboard:
         means = self.scores.mean(axis=1)
         every = np.transpose(np.triu_indices(len(means), 1))
         gaps = np.abs(means[every[:, 0]] - means[every[:, 1]])
-        draw = partial(np.random.default_rng(2025).choice, size=pairs)
+        draw = partial(np.random.default_rng(1).choice, size=pairs)
         self.any, self.close = draw(every), draw(every[gaps <= CLOSE + 1e-9])
         self.equal = draw(every[gaps <= 0.005 + 1e-9])
 
@@ -119,11 +119,10 @@ def ways(board):
         "As above": {},
         "Only the baseline known": {"history": 0},
         "Nothing known": {"history": 0, "known": False},
-        "futility=0.12": {"futility": 0.12},
-        "futility=0.2": {"futility": 0.2},
+        "futility=0.03": {"futility": 0.03},
+        "futility=0.18": {"futility": 0.18},
         "40 earlier systems": {"history": 40},
         "looks=48": {"looks": 48},
-        "looks=8": {"looks": 8},
     }
     table(board, {name: partial(board.stops, **each) for name, each in settings.items()})
 

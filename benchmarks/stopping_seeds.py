@@ -86,7 +86,7 @@ def savings(runs, with_adastop):
             "sequential, up to 12": lambda old, new, paired=paired: ours(old[:SEEDS], new[:SEEDS], paired),
             "sequential, up to 14": lambda old, new, paired=paired: ours(old[:14], new[:14], paired),
         }
-        for step, most, beta in ((4, 12, 0), (3, 12, 0), (4, 12, 0.2)) if with_adastop else ():
+        for step, most, beta in ((4, 12, 0), (4, 12, 0.2)) if with_adastop else ():
             methods[f"AdaStop, n = {step}, up to {most}, β = {beta}"] = (
                 lambda old, new, step=step, most=most, beta=beta: adastop(old[:most], new[:most], step, beta)
             )

@@ -18,7 +18,7 @@ ITEMS = 100
 
 
 def is_right(skill, number):
-    return random.Random(f"{skill} {number}").random() < skill
+    return random.Random(number).random() < skill
 
 
 def model(skill, crashes=()):
@@ -86,7 +86,7 @@ def test_compare_on_the_stopped_log_is_the_loops_verdict(baseline, stopped, cli)
     assert stopped.status == "success" and expected.n <= len(stopped.samples) < expected.n + 15 < ITEMS
     for log in (stopped.location, stopped):
         found = antehoc.compare(baseline, log)
-        assert figures(found) == figures(expected) and found.rules.margin == 0.05
+        assert figures(found) == figures(expected) and found.rules.bounds == (-0.05, 0.05)
     assert "Stopped early at look" in cli("compare", baseline, stopped.location, "--expect", "SUPERIOR").out
 
 

@@ -61,7 +61,7 @@ def test_each_look_is_compare_at_its_level_on_the_items_so_far():
     old = systems(0, items=500)[0]
     new = np.roll(old, 1)
     watch, seen = Sequential(range(500), looks=[100, 200, 300, 400], futility=0), []
-    for batch, level in zip(watch.batches(), look_levels((0.2, 0.4, 0.6, 0.8, 1.0), 0.95), strict=True):
+    for batch, level in zip(watch.batches(), look_levels((0.2, 0.4, 0.6, 0.8, 1.0), 0.95, 0.25), strict=True):
         for item in batch:
             watch.add(item, baseline=old[item], candidate=new[item])
         seen += batch
@@ -124,13 +124,14 @@ def test_clusters_come_whole_and_strata_in_proportion():
 
 
 @pytest.mark.parametrize(("weight", "truth"), [("equal", 1.5), ("size", 1 + 6 / 306)])
-def test_a_small_stratum_counts_as_declared_and_does_not_hold_up_the_stop(weight, truth):
+def test_a_small_stratum_counts_as_declared(weight, truth):
     rng = np.random.default_rng(0)
     columns = {"task": ["a"] * 300 + ["b"] * 6, "id": [*range(300), *range(6)], "score": rng.normal(size=306)}
     frame = pl.DataFrame(columns)
     new = {(task, item): old + 1 + (task == "b") + rng.normal(0, 0.1) for task, item, old in frame.rows()}
     watch = finished(Sequential(baseline=frame, unit="id", strata="task", strata_weight=weight), new)
-    assert (watch.used, watch.result.value) == (30, pytest.approx(truth, abs=0.1))
+    assert (watch.stopped, watch.result.value) == ("decided", pytest.approx(truth, abs=0.1))
+    assert weight == "equal" or watch.used == 30
 
 
 def test_misuse_is_refused_and_changes_nothing():

@@ -6,7 +6,7 @@ from antehoc.stats.spending import critical_values, look_levels
 
 
 def test_one_look_keeps_the_whole_level():
-    assert look_levels((1.0,), 0.95) == (0.95,)
+    assert look_levels((1.0,), 0.95, 0.5) == (0.95,)
 
 
 def test_three_looks_spend_what_scipy_integrates():
@@ -25,5 +25,5 @@ def test_three_looks_spend_what_scipy_integrates():
 def test_random_walks_cross_some_bound_one_time_in_twenty(shares):
     steps = np.random.default_rng(0).standard_normal((200_000, len(shares)))
     sums = np.cumsum(steps * np.sqrt(np.diff(shares, prepend=0)), axis=1)
-    z = stats.norm.ppf((1 + np.array(look_levels(tuple(shares), 0.95))) / 2)
+    z = stats.norm.ppf((1 + np.array(look_levels(tuple(shares), 0.95, 0.5))) / 2)
     assert (np.abs(sums) > z * np.sqrt(shares)).any(axis=1).mean() == pytest.approx(0.05, abs=0.0015)

@@ -11,7 +11,7 @@ from antehoc.plan.section import Section
 LOOK = "look"  # the column that says which look a row came in at, and the matrix key of batches of items
 ITEMS = "items"
 LOOKS = 24
-FUTILITY = 0.06
+FUTILITY = 0.09
 _MOST_LOOKS = 100
 
 

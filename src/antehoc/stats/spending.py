@@ -1,6 +1,6 @@
 """The level of each look, such that the intervals of all looks hold together.
 
-By the share t of the units, an error rate α may have spent α·t/2, and the last look spends the rest
+By the share t of the units, an error rate α may have spent a part of α·t, and the last look spends the rest
 (Lan and DeMets 1983). So clear differences stop within the first few looks, while the last look, on which
 close ones depend, is nearly the ordinary one.
 
@@ -17,20 +17,21 @@ import numpy as np
 
 from antehoc.stats.arrays import Floats
 
-_SPENT_ON_THE_WAY = 0.5
 _POINTS_PER_SD = 6
 _MOST_PANELS = 1000
 _LEAST_TAIL = 1e-11  # a level nearer to 1 has too few digits left
 
 
 @lru_cache(maxsize=256)
-def look_levels(shares: tuple[float, ...], level: float) -> tuple[float, ...]:
-    """The confidence level of each look's own interval. Four digits of each tail are kept.
+def look_levels(shares: tuple[float, ...], level: float, on_the_way: float) -> tuple[float, ...]:
+    """The confidence level of each look's own interval, if that part is `on_the_way`.
 
-    >>> look_levels((0.5, 1.0), 0.95)
+    Four digits of each tail are kept.
+
+    >>> look_levels((0.5, 1.0), 0.95, on_the_way=0.5)
     (0.9875, 0.95644)
     """
-    spent = [(1 - level) * _SPENT_ON_THE_WAY * share for share in shares[:-1]] + [1 - level]
+    spent = [(1 - level) * on_the_way * share for share in shares[:-1]] + [1 - level]
     tails = (max(erfc(z / sqrt(2)), _LEAST_TAIL) for z in critical_values(shares, spent))
     return tuple(round(1 - tail, 3 - floor(log10(tail))) for tail in tails)
 

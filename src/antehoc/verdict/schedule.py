@@ -13,6 +13,7 @@ from antehoc.stats.ordering import random_order
 from antehoc.stats.spending import look_levels
 
 FIRST_SEED, FIRST_ITEM = 3, 30
+_MANY = 60
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Schedule:
         >>> Schedule.of(500, Stopping(looks=6)).counts, Schedule.of(8, Stopping()).counts
         ((30, 53, 92, 162, 285, 500), (3, 4, 5, 6, 7, 8))
         """
-        first = max(first or (FIRST_ITEM if blocks >= 2 * FIRST_ITEM else FIRST_SEED), least)
+        first = max(first or (FIRST_ITEM if blocks >= _MANY else FIRST_SEED), least)
         if isinstance(asked.looks, tuple):
             counts = [count for count in asked.looks if count >= least]
         elif blocks - first < asked.looks:
@@ -51,7 +52,9 @@ class Schedule:
 
     def levels(self, level: float) -> tuple[float, ...]:
         """The level of each look's interval, if all of them are to hold together at `level`."""
-        return look_levels(tuple(count / self.counts[-1] for count in self.counts), level)
+        # Few units need more on the way, as Student's t is so wide at their early looks.
+        on_the_way = 0.5 if self.blocks < _MANY else 0.25
+        return look_levels(tuple(count / self.counts[-1] for count in self.counts), level, on_the_way)
 
 
 @dataclass(frozen=True, eq=False)
