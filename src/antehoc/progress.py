@@ -49,9 +49,10 @@ def bars() -> "Progress":
 
 
 def _reported(items: Iterable[T], description: str, total: int | None, target: Path) -> Iterator[T]:
-    due = 0.0
+    due, since = 0.0, time.time()
     for done, item in enumerate(items):
         if time.monotonic() >= due:
-            target.write_text(json.dumps({"description": description, "completed": done, "total": total}))
+            bar = {"description": description, "completed": done, "total": total}
+            target.write_text(json.dumps(bar | {"since": since, "at": time.time()}))
             due = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         yield item

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -21,6 +22,7 @@ from antehoc.record.store import Record
 from antehoc.record.survey import Survey, survey
 from antehoc.run import replication
 from antehoc.run.recovery import is_running, writing
+from antehoc.run.underway import underway
 
 if TYPE_CHECKING:
     import polars as pl
@@ -177,7 +179,10 @@ class Study:
 
     def status(self) -> Status:
         running, record = is_running(self.paths), Record.open(self.paths)
-        return status_of(record, running) if record.history.versions else Status("draft", self.plan)
+        if not record.history.versions:
+            return Status("draft", self.plan)
+        found = status_of(record, running)
+        return replace(found, underway=underway(record)) if found.state == "running" else found
 
     def audit(
         self,

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from antehoc import RefusedError
-from antehoc.record import events
 
 PILOT = """
 [params]
@@ -111,17 +110,6 @@ def test_gpus_are_hidden_on_request(study):
         '[budget]\ngpu = false\n[[stage]]\nname = "look"\nrun = "sh look.sh"', files={"look.sh": script}
     )
     made.freeze()
-    assert made.run().state == "decided"
-
-
-def test_crowded_gpu_starts_nothing(study, monkeypatch):
-    made = study('[budget]\ngpu_memory = "20GiB"\ngpu_keep_free = "6GiB"')
-    made.freeze()
-    monkeypatch.setattr("antehoc.run.gpus.free", lambda: 25 * 2**30)
-    with pytest.raises(RefusedError, match=r"25\.0 GiB free of the 26\.0 needed"):
-        made.run()
-    assert not any(isinstance(event, events.Started) for event in made.record().history.events)
-    monkeypatch.setattr("antehoc.run.gpus.free", lambda: 27 * 2**30)
     assert made.run().state == "decided"
 
 

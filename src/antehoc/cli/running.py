@@ -27,8 +27,14 @@ AllowPostHoc = Annotated[
 
 def run(
     folder: StudyFolder = Path(),
-    jobs: Annotated[int | None, typer.Option(help="Cells side by side. Default: 1, or 50 on Slurm.")] = None,
-    executor: Annotated[str, typer.Option(help="local, slurm, or another package's.")] = "local",
+    jobs: Annotated[
+        int | None, typer.Option(help="Cells side by side. Default: 1; 50 on Slurm; a cell a CPU on Ray.")
+    ] = None,
+    executor: Annotated[str, typer.Option(help="local, slurm, ray, or another package's.")] = "local",
+    notify: Annotated[
+        str | None,
+        typer.Option(metavar="COMMAND", help="A shell command to run at the end, with news on stdin."),
+    ] = None,
     replicate: Annotated[
         Path | None, typer.Option(metavar="NEW_DIR", help="Run the frozen plan afresh there, and compare.")
     ] = None,
@@ -38,17 +44,22 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Verify the frozen files, run or resume the stages, and decide."""
+    from antehoc.cli.notifying import notifying
     from antehoc.report.terminal.status import render_replication
     from antehoc.study import Study
 
     study = Study(folder)
     wanted = _expectations(expect, study.record().history.plan) if expect else {}
     if replicate:
-        both = study.replicate(replicate, jobs=jobs, executor=executor, timestamp=timestamp)
+        with notifying(notify, replicate) as tell:
+            both = study.replicate(replicate, jobs=jobs, executor=executor, timestamp=timestamp)
+            tell(both.replica)
         answer(as_json, both.to_json(), lambda: render_replication(both))
         _exit(both.agrees, wanted, both.replica, allow_post_hoc)
     try:
-        found = study.run(jobs=jobs, executor=executor, timestamp=timestamp)
+        with notifying(notify, study.folder) as tell:
+            found = study.run(jobs=jobs, executor=executor, timestamp=timestamp)
+            tell(found)
     except RefusedError as error:
         if not as_json:
             raise

@@ -29,14 +29,17 @@ def _name(text: str) -> str:
 
 Name = Annotated[str, AfterValidator(_name)]
 
-_OF_A_PROCESS = "matrix search each sequential on_failure if_affordable opens seals env params".split()  # noqa: SIM905
+_OF_A_PROCESS = (
+    *("matrix", "search", "each", "sequential", "on_failure", "if_affordable"),
+    *("opens", "seals", "env", "params", "cpus", "gpus"),
+)
 
 
 class Slurm(Section):
     gpus: int = Field(default=0, ge=0)
-    """GPUs for each cell."""
+    """GPUs for each cell, on Slurm alone."""
     cpus: int = Field(default=1, ge=1)
-    """CPU cores for each cell."""
+    """CPU cores for each cell, on Slurm alone."""
     memory: Memory | None = None
     """Memory to ask for."""
     time: Duration = "1h"
@@ -99,8 +102,12 @@ class Stage(Section):
     """Start a failed or interrupted cell again in the folder that it left."""
     if_affordable: bool = False
     """Skip the stage unless its forecast fits the time that is left."""
+    cpus: int | None = Field(default=None, ge=1)
+    """CPU cores for each cell."""
+    gpus: int | None = Field(default=None, ge=0)
+    """GPUs that each cell has to itself. By default local cells divide them, and a cluster gives none."""
     slurm: Slurm = Slurm()
-    """What to ask for under `--executor slurm`."""
+    """What else to ask for under `--executor slurm`."""
 
     @model_validator(mode="after")
     def _is_well_formed(self) -> Self:
@@ -114,6 +121,11 @@ class Stage(Section):
         for key in _OF_A_PROCESS if self.select else ():
             if getattr(self, key):
                 raise PlanError((key,), f"a selection only reads its trials' rows, so it takes no `{key}`")
+        for key in ("cpus", "gpus"):
+            if getattr(self, key) is not None and getattr(self.slurm, key) != getattr(Slurm(), key):
+                raise PlanError(("slurm", key), f"the stage's own `{key}` holds on Slurm too; remove this")
+        if self.gpus and "CUDA_VISIBLE_DEVICES" in self.env:
+            raise PlanError(("gpus",), "this sets each cell's CUDA_VISIBLE_DEVICES; remove that from `env`")
         if self.takes_items and any(LOOK in grid for grid in self.grids):
             raise PlanError(("matrix", LOOK), f'"{LOOK}" numbers the batches of items; rename this key')
         has_many = bool(self.axes or self.each)

@@ -16,6 +16,7 @@ from antehoc.record.history import Version
 from antehoc.record.selections import Choice, selections
 from antehoc.record.sightings import most
 from antehoc.record.store import OUTCOME, Record
+from antehoc.record.underway import Underway
 from antehoc.verdict.course import Course
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 from antehoc.verdict.ranks import Ranks
@@ -112,6 +113,8 @@ class Status(Shown):
     """The looks of a sequential stage, once it has taken any."""
     selections: dict[str, tuple[Choice, ...]] = field(default_factory=dict)
     """By `select` stage, what it chose for each method, and among what."""
+    underway: Underway | None = None
+    """What is running now."""
 
     @property
     def contrasts(self) -> dict[str, Estimate]:
@@ -154,6 +157,7 @@ class Status(Shown):
             "stages": [asdict(stage) for stage in self.stages],
             "amendments": [asdict(amendment) for amendment in self.amendments],
             "earlier": earlier,
+            "underway": self.underway and asdict(self.underway),
             "course": self.course and self.course.to_json(),
             "selections": {name: list(map(asdict, each)) for name, each in self.selections.items()},
         }

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from antehoc.errors import AntehocError, InputError, RefusedError
-from antehoc.plan.budget import size
 from antehoc.plan.stage import Cell, Stage
 from antehoc.record import events
 from antehoc.record.hashing import hash_bytes, readable
@@ -17,14 +16,15 @@ from antehoc.record.secrets import scrub
 from antehoc.record.sightings import shows_a_number
 from antehoc.record.store import Record
 from antehoc.record.verifying import FrozenFileError, Verifier
-from antehoc.run import gpus, outputs
+from antehoc.run import outputs
+from antehoc.run.allotment import Allotment
 from antehoc.run.clock import Clock
 from antehoc.run.collecting import BadRowsError, Collector
 from antehoc.run.display import Display
 from antehoc.run.executors import Executor, LocalExecutor
 from antehoc.run.gate_watch import GateWatch
 from antehoc.run.jobs import Jobs
-from antehoc.run.process import Ending, Job, over_limit
+from antehoc.run.process import Ending, Job, log_tail, over_limit
 from antehoc.run.snapshot.reads import Reads, UnfrozenError
 from antehoc.run.snapshot.site import Site
 
@@ -59,6 +59,10 @@ class StageRun:
         self._under_way: dict[str, tuple[Cell, Job]] = {}
         self._waiting: deque[Cell] = deque()
         self._facts = self._history.facts(self._history.plan.before(stage), so_far=True)
+        self._gpus = None
+        if isinstance(session.executor, LocalExecutor):  # a cluster allots its own
+            cells = len(self._history.turns.planned_cells(stage.name))
+            self._gpus = Allotment(stage, self._history.plan.budget, min(session.executor.width, cells))
         self._error: AntehocError | None = None
         self._out_of_time = ""
 
@@ -77,6 +81,8 @@ class StageRun:
         with Display(self._stage.name, len(cells)) as display:
             while self._under_way or (waiting and self._may_start()):
                 while waiting and len(self._under_way) < executor.width and self._may_start():
+                    if not self._has_room_for(waiting[0]):
+                        break
                     self._start(waiting.popleft())
                 self._tick(more_to_do=bool(waiting))
                 attempts = {name: job.attempt for name, (_, job) in self._under_way.items()}
@@ -95,9 +101,6 @@ class StageRun:
         return not (self._error or self._out_of_time or self._history.halted)
 
     def _start(self, cell: Cell) -> None:
-        if isinstance(self._session.executor, LocalExecutor) and (crowded := self._gpu_is_crowded()):
-            self._error = RefusedError(crowded)
-            return
         paths, attempt = self._record.paths, self._history.attempts[cell.name] + 1
         if not (self._stage.resumable and cell.name in self._history.resumable):
             paths.set_aside(paths.work / cell.name)
@@ -105,6 +108,7 @@ class StageRun:
         paths.set_aside(paths.attempt(cell.name, attempt))
         # The parent keeps the time. The job's own limit is for when a cluster job outlives it.
         job = self._jobs.job(cell, attempt, self._session.clock.left(self._stage.name) + 1)
+        job = self._gpus.confine(cell.name, job) if self._gpus else job
         self._record.append(events.Started(cell=cell.name, attempt=attempt))
         if job_id := self._session.executor.submit(cell.name, job, self._stage):
             self._record.append(events.Submitted(cell=cell.name, job=job_id))
@@ -115,13 +119,12 @@ class StageRun:
         if job_id:
             self._session.executor.attach(cell.name, job, job_id)
 
-    def _gpu_is_crowded(self) -> str:
-        budget = self._history.plan.budget
-        if not (budget.gpu and budget.gpu_keep_free) or (free := gpus.free()) is None:
-            return ""
-        needed = size(budget.gpu_keep_free) + (size(budget.gpu_memory) if budget.gpu_memory else 0)
-        cause = f"the GPU has {free / 2**30:.1f} GiB free of the {needed / 2**30:.1f} needed; run again later"
-        return cause if free < needed else ""
+    def _has_room_for(self, cell: Cell) -> bool:
+        try:
+            return self._gpus is None or self._gpus.reserve(cell.name, self._jobs.own_gpus(cell))
+        except RefusedError as error:
+            self._error = error
+            return False
 
     def _tick(self, more_to_do: bool) -> None:
         executor, clock = self._session.executor, self._session.clock
@@ -138,6 +141,8 @@ class StageRun:
                 self._out_of_time or clock.exhausted(self._stage.name) or self._watch.reason(self._under_way)
             )
         for name, ending in endings.items():
+            if self._gpus:
+                self._gpus.release(name)
             self._finish(*self._under_way.pop(name), ending)
         if self._out_of_time or self._history.halted:
             executor.cancel()
@@ -223,11 +228,7 @@ class StageRun:
         return [describe(self._jobs.python)] if is_python else []
 
     def _failure_message(self, cell: Cell, job: Job, cause: str) -> str:
-        log, lines = job.attempt / LOG, []
-        if log.exists():
-            with log.open("rb") as file:
-                file.seek(max(0, log.stat().st_size - 8192))
-                lines = file.read().decode(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
+        log, lines = job.attempt / LOG, log_tail(job.attempt)[-_LOG_LINES_SHOWN:]
         site = self._session.site
         tail = "".join(f"\n  | {line}" for line in lines)
         advice = [f"Its log is {log}", site.hint("\n".join(lines)), _AFTER_A_FAILURE]

@@ -1,4 +1,4 @@
-"""Where cells run. This machine is the default; `slurm.py` has the cluster."""
+"""Where cells run. This machine is the default; `slurm.py` and `ray.py` have the clusters."""
 
 import threading
 import time
@@ -14,11 +14,15 @@ from antehoc.run.guardian import MARK
 from antehoc.run.process import Ending, Job, execute
 
 TICK = 0.1
+SECONDS_TO_CANCEL = 60
+"""The longest that `cancel` waits for a cluster."""
 
 
 class Executor(Protocol):
     width: int
     """How many cells may be under way at once."""
+    outlives_run: bool
+    """Whether cells go on when this process dies. If so, `submit` gives their ids."""
 
     def submit(self, cell: str, job: Job, stage: Stage) -> str:
         """Hand a cell over. The answer is the id of a job that can outlive this process, or empty."""
@@ -38,7 +42,12 @@ class Executor(Protocol):
 
 # Each is called with `--jobs`, if it was given, and with a mark that is this run's alone.
 EXECUTORS: Registry[Callable[[int | None, str], Executor]] = Registry(
-    "executor", {"local": "antehoc.run.executors:LocalExecutor", "slurm": "antehoc.run.slurm:SlurmExecutor"}
+    "executor",
+    {
+        "local": "antehoc.run.executors:LocalExecutor",
+        "ray": "antehoc.run.ray:RayExecutor",
+        "slurm": "antehoc.run.slurm:SlurmExecutor",
+    },
 )
 
 
@@ -49,6 +58,8 @@ def start_executor(name: str, jobs: int | None, mark: str) -> Executor:
 
 
 class LocalExecutor:
+    outlives_run = False
+
     def __init__(self, jobs: int | None, mark: str) -> None:
         self.width, self._mark = jobs or 1, mark
         self._threads = ThreadPoolExecutor(self.width)

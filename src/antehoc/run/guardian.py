@@ -8,8 +8,10 @@ import shutil
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -21,12 +23,23 @@ MARK = "ANTEHOC_RUN"
 @contextmanager
 def guarded(mark: str, clear: Path | None) -> Iterator[None]:
     """Leave no process that carries `mark`, and no `clear` folder, once this block or this process ends."""
-    arguments = [sys.executable, "-P", __file__, mark, str(clear or "")]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        arguments, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    ):
+    with _start(mark, clear, subprocess.PIPE):
         yield
+
+
+@cache
+def mark_of_this_process() -> str:
+    """A mark that is guarded until this process ends, by one that is not its child: Ray kills those."""
+    mark, (reading, _) = uuid.uuid4().hex, os.pipe()
+    _start(mark, None, reading, "sh", "-c", 'exec 3<&0; "$@" <&3 &', "sh").wait()
+    os.close(reading)
+    return mark
+
+
+def _start(mark: str, clear: Path | None, pipe: int, *launcher: str) -> "subprocess.Popen[bytes]":
+    arguments = [*launcher, sys.executable, "-P", __file__, mark, str(clear or "")]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(arguments, stdin=pipe, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
 def sweep(mark: str) -> None:

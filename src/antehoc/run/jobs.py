@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import shutil
 from pathlib import Path
@@ -18,6 +19,7 @@ from antehoc.record.interpreter import python_for
 from antehoc.record.paths import write_durably
 from antehoc.record.store import Record
 from antehoc.run import call
+from antehoc.run.gpus import VISIBLE
 from antehoc.run.process import Job
 from antehoc.run.snapshot.site import Site
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from antehoc.record.looks import Items
 
 PROGRESS = "progress.json"
+_THREADS = "OMP_NUM_THREADS"
 _OVERRIDE = re.compile(r"[+~]*\w[\w.@/]*=[^'\"]")
 
 
@@ -106,11 +109,13 @@ class Jobs:
             arguments[0] = self.python if arguments[0] in ("python", "python3") else arguments[0]
         budget = self._plan.budget
         env: dict[str, str | None] = {"PYTHONUNBUFFERED": "1", PROGRESS_FILE: str(folder / PROGRESS)}
+        if self._stage.cpus and _THREADS not in os.environ:
+            env[_THREADS] = str(self._stage.cpus)
         added = {name: command.fill(command.spell(value), values) for name, value in self._stage.env.items()}
         env |= self._site.environment(cell.name, folder, added)
         env[seals.KEYS] = None
-        if not budget.gpu:
-            env |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
+        if not budget.gpu or self._stage.gpus == 0:
+            env |= {VISIBLE: "", "HIP_VISIBLE_DEVICES": ""}
         return Job(
             arguments,
             start,
@@ -119,7 +124,15 @@ class Jobs:
             memory=size(budget.memory) if budget.memory else None,
             gpu_memory=size(budget.gpu_memory) if budget.gpu_memory else None,
             seconds=seconds,
+            out=folders["out"],
         )
+
+    def own_gpus(self, cell: Cell) -> str | None:
+        """The GPUs that the stage's `env` names for a cell."""
+        text = self._stage.env.get(VISIBLE)
+        values = self._params | cell.values
+        is_known = text is not None and set(command.fields(command.spell(text))) <= values.keys()
+        return command.fill(command.spell(text), values) if is_known else None
 
     def _holder(self, cell: Cell) -> Cell:
         """The cell whose folder stands for this one's: for a selection, the first of the chosen trial."""

@@ -16,6 +16,8 @@ import psutil
 from antehoc.record.paths import LOG
 from antehoc.run import gpus
 
+_BEGAN = "began"
+_TAIL_BYTES = 8192
 _SECONDS_BETWEEN_SAMPLES = 0.2
 _SAMPLES_PER_GPU_SAMPLE = 5
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -33,6 +35,8 @@ class Job:
     memory: int | None = None
     gpu_memory: int | None = None
     seconds: float = math.inf
+    out: Path | None = None
+    """The folder for what it makes."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ def execute(job: Job, cancelled: threading.Event) -> Ending:
     import resource  # Windows, which can audit a study though not run one, has none
 
     began, start = time.time(), time.monotonic()
+    (job.attempt / _BEGAN).write_text(repr(began))
     env = {name: value for name, value in (dict(os.environ) | job.env).items() if value is not None}
     with (job.attempt / LOG).open("ab") as log:
         try:
@@ -82,6 +87,24 @@ def execute(job: Job, cancelled: threading.Event) -> Ending:
     failure = watcher.failure or _describe(child.returncode)
     cpu = used.ru_utime + used.ru_stime
     return Ending(began, wall, failure, cpu, watcher.memory or peak, watcher.gpu, watcher.gpu_memory)
+
+
+def began_at(attempt: Path) -> float | None:
+    """When an attempt's process started, on whichever machine; None while it waits in a queue."""
+    try:
+        return float((attempt / _BEGAN).read_text())
+    except (OSError, ValueError):
+        return None
+
+
+def log_tail(attempt: Path) -> list[str]:
+    """The last lines of an attempt's log. Each redrawing of a progress bar counts as one."""
+    try:
+        with (attempt / LOG).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            return file.read().decode(errors="replace").splitlines()
+    except FileNotFoundError:
+        return []
 
 
 def over_limit(what: str, used: int, limit: int | None) -> str:

@@ -15,7 +15,7 @@ from antehoc.record.verifying import Verifier
 from antehoc.run.cells import Session, StageRun, TamperingError
 from antehoc.run.clock import Clock
 from antehoc.run.collecting import Collector
-from antehoc.run.executors import LocalExecutor, start_executor
+from antehoc.run.executors import start_executor
 from antehoc.run.gates import pass_gate
 from antehoc.run.guardian import guarded
 from antehoc.run.recovery import MARK_FILE, recover
@@ -47,7 +47,7 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
         place = site.prepare(record, verifier)
         (paths.private / MARK_FILE).write_text(mark)
         with (
-            guarded(mark, paths.clear if isinstance(cells, LocalExecutor) else None),
+            guarded(mark, None if cells.outlives_run else paths.clear),
             closing(Clock(record)) as clock,
         ):
             reason = _run_stages(Session(record, cells, clock, verifier, place, Collector(record), say))
@@ -56,6 +56,10 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
     except KeyboardInterrupt:
         cells.cancel()
         recover(paths, cluster_jobs_too=True)
+        raise
+    except Exception:
+        if not cells.outlives_run:
+            cells.cancel()
         raise
     finally:
         if not history.running:

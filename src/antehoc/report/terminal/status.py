@@ -14,6 +14,7 @@ from antehoc.report.contrast import ends
 from antehoc.report.numerals import numerals
 from antehoc.report.terminal.outcome import headline, render_outcome
 from antehoc.report.terminal.spacing import indented, spaced
+from antehoc.report.terminal.underway import render_underway
 from antehoc.report.wording import (
     MOST_PROBLEMS,
     SEEN,
@@ -75,7 +76,7 @@ def render_status(status: Status, *details: RenderableType, stages: bool = False
         Text(plan.title, "bold") if plan else None,
         _stages(status.stages) if stages and status.stages else None,
         *details,
-        _state(status),
+        render_underway(status.underway) if status.underway else _state(status),
         post_hoc if status.post_hoc else None,
         render_outcome(outcome, plan) if plan and (outcome.contrasts or outcome.verdicts) else None,
         Group(*(Text(f"In doubt: {each}.", "bold yellow") for each in status.doubts))
