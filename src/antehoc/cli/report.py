@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from antehoc.report.document.saving import Destination
 
 ReportFile = Annotated[
-    Path | None, typer.Option("--report", metavar="FILE", help="Also write a report, to a .html or .md file.")
+    Path | None,
+    typer.Option("--report", metavar="FILE", help="Also write a report, to a .html, .md or .tex file."),
 ]
 
 
@@ -37,13 +38,13 @@ def report(
     folder: StudyFolder = Path(),
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", metavar="FILE", help="Default: report.html or report.md in the study."),
+        typer.Option("--out", "-o", metavar="FILE", help="Default: report.html, .md or .tex in the study."),
     ] = None,
     format: Annotated[
-        str | None, typer.Option(metavar="html|md", help="Default: as --out ends, or else html.")
+        str | None, typer.Option(metavar="html|md|tex", help="Default: as --out ends, or else html.")
     ] = None,
     figures: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write each figure there, as SVG.")
+        Path | None, typer.Option(metavar="DIR", help="Write each figure there: as SVG, or as PDF for tex.")
     ] = None,
     digest: Annotated[str | None, typer.Option(help="As for audit.")] = None,
     head: Annotated[str | None, typer.Option(help="As for audit.")] = None,
@@ -51,7 +52,7 @@ def report(
     authority: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Audit a study and write it up, as one HTML page or as Markdown.
+    """Audit a study and write it up, as one HTML page, as Markdown, or as macros for LaTeX.
 
     If the audit fails, the report says so and shows no verdict, and the exit code is 1.
     """
@@ -68,7 +69,11 @@ def report(
         "figures": list(map(str, written.figures)),
         **{name: getattr(found, name) for name in ("state", "digest", "ok", "trust", "problems")},
     }
-    also = f", and {counted(len(written.figures), 'figure')} in {figures}" if figures else ""
+    also = (
+        f", and {counted(len(written.figures), 'figure')} in {written.figures[0].parent}"
+        if written.figures
+        else ""
+    )
     if as_json:
         print_json(document)
     else:

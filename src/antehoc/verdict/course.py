@@ -83,8 +83,12 @@ class Course:
         return f"look {len(self.looks)} of {looks} ({self.count:,} of {most:,} {self.noun}s)"
 
     @property
+    def percent_saved(self) -> int:
+        return floor(100 * self.saved + 1e-9)
+
+    @property
     def _saving(self) -> str:
-        return f"{floor(100 * self.saved + 1e-9)}% saved"
+        return f"{self.percent_saved}% saved"
 
 
 def _interval(estimate: Estimate) -> str:

@@ -13,7 +13,7 @@ def test_the_name_gives_the_format(decided, tmp_path):
 @pytest.mark.parametrize(
     ("name", "format", "message"),
     [
-        ("plan.toml", None, "must end in .html or .md"),
+        ("plan.toml", None, "must end in .html, .md or .tex"),
         ("out.html", "md", "end the name in .md"),
         (None, "pdf", 'there is no format "pdf"'),
         ("record/report.html", None, "fails the audit"),

@@ -1,5 +1,5 @@
-"""Reports as files: one HTML page that needs no network, or Markdown.
+"""Reports as files: one HTML page that needs no network, Markdown, or macros for a LaTeX paper.
 
 `study`, `comparison` and `gate` each put `sections` together into a `document`, which holds text and
-`figures` but no markup. `html` and `markdown` escape and format it, and `saving` writes it.
+`figures` but no markup. `html`, `markdown` and `tex` escape and format it, and `saving` writes it.
 """

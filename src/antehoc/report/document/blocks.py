@@ -1,7 +1,7 @@
 """What a report says, apart from the format that it is written in. No text here is markup."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from antehoc.report.document.figures.drawing import Drawing
@@ -101,6 +101,19 @@ class Section:
     blocks: Sequence[Block]
 
 
+Quote = tuple[str, Line | Table]
+"""A number, a text or a table, with the key by which a paper asks for it."""
+
+
+@dataclass(frozen=True)
+class Quotable:
+    """What a paper can take from a document, besides its figures."""
+
+    quotes: Iterable[Quote] = ()
+    caveats: Mapping[str, str] = field(default_factory=dict)
+    """What must travel with a table, a figure or a verdict: a few words each, and the sentence for them."""
+
+
 @dataclass(frozen=True)
 class Document:
     kind: str
@@ -108,26 +121,45 @@ class Document:
     opening: Sequence[Block]
     """The first screen."""
     sections: Sequence[Section]
+    quotable: Quotable | None = None
+    """None if nothing in it may be quoted."""
 
     @classmethod
     def of(
-        cls, kind: str, title: str, opening: Iterable[Block], sections: Mapping[str, Iterable[Block]]
+        cls,
+        kind: str,
+        title: str,
+        opening: Iterable[Block],
+        sections: Mapping[str, Iterable[Block]],
+        quotable: Quotable | None = None,
     ) -> "Document":
         """A document without the sections that have nothing to say."""
         filled = (Section(heading, tuple(blocks)) for heading, blocks in sections.items())
-        return cls(kind, title, tuple(opening), tuple(section for section in filled if section.blocks))
+        kept = tuple(section for section in filled if section.blocks)
+        return cls(kind, title, tuple(opening), kept, quotable)
+
+    def blocks(self) -> Iterator[Block]:
+        return walk([*self.opening, *(block for section in self.sections for block in section.blocks)])
 
     def figures(self) -> list[Figure]:
-        blocks = [*self.opening, *(block for section in self.sections for block in section.blocks)]
-        return list(_figures_in(blocks))
+        return [block for block in self.blocks() if isinstance(block, Figure)]
 
 
-def _figures_in(blocks: Iterable[Block]) -> Iterator[Figure]:
+def walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Each block, and after a group all that it holds."""
     for block in blocks:
-        if isinstance(block, Figure):
-            yield block
-        elif isinstance(block, Group):
-            yield from _figures_in(block.blocks)
+        yield block
+        if isinstance(block, Group):
+            yield from walk(block.blocks)
+
+
+def text_of(line: Line) -> str:
+    """A line without its styles."""
+    parts = (
+        span if isinstance(span, str) else " " * (span.style in ("aside", "found", "break")) + span.text
+        for span in spans(line)
+    )
+    return " ".join("".join(parts).split())
 
 
 def spans(line: Line) -> Sequence[str | Span]:

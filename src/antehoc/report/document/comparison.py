@@ -14,6 +14,7 @@ from antehoc.report.document.blocks import (
     Terms,
 )
 from antehoc.report.document.figures.intervals import forest
+from antehoc.report.document.sections import quotable
 from antehoc.report.document.sections.estimates import units_and_seeds
 from antehoc.report.document.sections.looks import by_look
 from antehoc.report.document.sections.paper import for_a_paper
@@ -50,7 +51,8 @@ def comparison_document(comparison: Comparison) -> Document:
         "Units and seeds": units_and_seeds(analysed),
         "For a paper": for_a_paper(analysed, provenance, caption),
     }
-    return Document.of("Comparison · exploratory", title, opening, sections)
+    quotes = quotable.comparison(analysed, comparison.course)
+    return Document.of("Comparison · exploratory", title, opening, sections, quotes)
 
 
 def _candidates(comparison: Comparison, analysed: Analysed) -> Group:

@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from antehoc.report.document.blocks import Document, Figure, Picture, spans, stacked
+from antehoc.report.document.figures.drawing import COLOURS
 
 
 def to_html(document: Document) -> str:
@@ -35,6 +36,6 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.globals |= {"spans": spans, "stacked": stacked, "data_uri": data_uri}
+    environment.globals |= {"spans": spans, "stacked": stacked, "data_uri": data_uri, "colours": COLOURS}
     environment.tests["a"] = lambda value, kind: type(value).__name__ == kind
     return environment

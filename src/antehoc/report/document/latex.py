@@ -2,8 +2,15 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 
+_GREEK = {
+    letter: name.title() if letter.isupper() else name
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+}
+_SIGNS = {"×": "times", "≤": "le", "≥": "ge", "±": "pm", "≈": "approx", "←": "leftarrow", "→": "rightarrow"}
 _ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -14,10 +21,8 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
-        "−": "$-$",
-        "×": r"$\times$",
-        "≤": r"$\le$",
-        "≥": r"$\ge$",
+        "−": r"\ensuremath{-}",
+        **{sign: rf"\ensuremath{{\{name}}}" for sign, name in (_GREEK | _SIGNS).items()},
     }
 )
 
@@ -29,7 +34,7 @@ def escape(text: str) -> str:
     ``95\%'' of \textbackslash{}input\{val\_loss\}
     """
     source = re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(_ESCAPES))
-    return re.sub('"([^"]*)"', r"``\1''", source)
+    return re.sub('"([^"]*)"', r"``\1''", source).replace('"', "''")
 
 
 def wrapped(source: str, indent: str = "") -> str:

@@ -2,6 +2,7 @@
 
 from antehoc.ranking import Leaderboard
 from antehoc.report.document.blocks import Block, Document, Group, Paragraph
+from antehoc.report.document.sections import quotable
 from antehoc.report.document.sections.ranks import ranked
 from antehoc.report.leaderboard import closing_sentences, subject, top
 
@@ -13,4 +14,5 @@ def leaderboard_document(board: Leaderboard) -> Document:
         Group("finding", list(ranked(board.metric, board.ranks, top(board)))),
     ]
     sections = {f"{board.by} {name}": ranked(name, each, top(board)) for name, each in board.slices.items()}
-    return Document.of("Ranking · exploratory", subject(board), opening, sections)
+    quotes = quotable.leaderboard(board.metric, board.ranks, board.slices, top(board))
+    return Document.of("Ranking · exploratory", subject(board), opening, sections, quotes)

@@ -14,12 +14,15 @@ from antehoc.report.document.blocks import (
     Heading,
     Line,
     Paragraph,
+    Quotable,
+    Quote,
     Span,
     Table,
 )
 from antehoc.report.document.figures.drawing import shortened
 from antehoc.report.document.figures.intervals import Row, forest
 from antehoc.report.document.markdown import to_fragment
+from antehoc.report.document.sections import quotable
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import minus, numerals
 from antehoc.report.release import columns, flip_sentences, outcome_sentence, rule_sentences, subject
@@ -60,7 +63,27 @@ def release_document(check: ReleaseCheck) -> Document:
         "Items that flipped": [Bullets(flips)] if flips else [],
         "Every slice, worst first": [_table(check, check.slices)] if check.slices else [],
     }
-    return Document.of("Release check · exploratory", subject(check), opening, sections)
+    every = {_key(each): each.difference for each in (*check.overall, *check.slices)}
+    caveats = quotable.exploratory(
+        [each.estimate for each in every.values()], {key: each.decision for key, each in every.items()}
+    )
+    quotes = Quotable(_quotes(check), caveats)
+    return Document.of("Release check · exploratory", subject(check), opening, sections, quotes)
+
+
+def _key(finding: Finding) -> str:
+    found = finding.difference
+    return ".".join([found.candidate, found.metric, *filter(None, [finding.slice])])
+
+
+def _quotes(check: ReleaseCheck) -> Iterator[Quote]:
+    yield "verdict", Span(outcome_sentence(check), "plain")
+    yield "table.metrics", _table(check, check.overall)
+    yield from [("table.slices", _table(check, check.slices))] if check.slices else []
+    for each in (*check.overall, *check.slices):
+        found, key = each.difference, _key(each)
+        yield from quotable.estimate(key, found.estimate, [0, *(margin_of(each.comparison.rules) or ())])
+        yield from quotable.verdict(f"verdict.{key}", found.decision)
 
 
 def summary(check: ReleaseCheck, unmet: Sequence[str] | None) -> str:

@@ -13,8 +13,12 @@ from antehoc.record.ledger import LEDGER
 from antehoc.report.document.blocks import Document, Figure
 from antehoc.report.document.html import to_html, to_svg
 from antehoc.report.document.markdown import to_markdown
+from antehoc.report.document.pdf import to_pdf
+from antehoc.report.document.tex import require_plain_path, to_tex
 
-_FORMATS = {"html": "html", "htm": "html", "md": "md", "markdown": "md"}
+_FORMATS = {"html": "html", "htm": "html", "md": "md", "markdown": "md", "tex": "tex", "latex": "tex"}
+SUFFIXES = tuple(f".{suffix}" for suffix in (*_FORMATS, "svg", "pdf"))
+_CHECKSUM = re.compile(rb"\n\n(% |<!-- )antehoc [0-9a-f]{16}( -->)?\n(?=trailer|\Z)")
 _LARGEST = 2**28
 # Characters that XML forbids, and those that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -31,38 +35,53 @@ class Destination:
         """The file's suffix gives the format. A `format` that is given must agree with it."""
         path, named = path.expanduser(), _FORMATS.get(path.suffix[1:].lower())
         if named is None:
-            raise InputError(f"{path}: a report's name must end in .html or .md")
+            raise InputError(f"{path}: a report's name must end in .html, .md or .tex")
         if format is not None and format_named(format) != named:
             raise InputError(f'{path}: the format is "{format}", so end the name in .{format_named(format)}')
         _require_free(path)
-        return cls(path, named, figures and figures.expanduser())
+        figures = figures and figures.expanduser()
+        if named == "tex":
+            figures = figures or path.with_name(f"{path.stem}-figures")
+            require_plain_path(f"{path.stem}/{_relative(figures, path.parent)}")
+        return cls(path, named, figures)
 
 
 def format_named(name: str) -> str:
     if name.lower() not in _FORMATS:
-        raise InputError(f'there is no format "{name}"; {suggest(name, ["html", "md"])}')
+        raise InputError(f'there is no format "{name}"; {suggest(name, ["html", "md", "tex"])}')
     return _FORMATS[name.lower()]
 
 
 def save(document: Document, destination: Destination, frozen: Collection[Path] = ()) -> list[Path]:
     """Write the report and any figures, or nothing if one may not be written. Gives the figures' paths."""
-    path, folder = destination.path, destination.figures
+    path, folder, is_tex = destination.path, destination.figures, destination.format == "tex"
     places = {
-        figure: folder / f"{number:02}-{_slug(figure)}.svg"
+        figure: folder / f"{number:02}-{_slug(figure)}.{'pdf' if is_tex else 'svg'}"
         for number, figure in enumerate(document.figures(), start=1)
         if folder
     }
-    links = {figure: _link(place, path.parent) for figure, place in places.items()}
-    texts = {place: to_svg(figure) for figure, place in places.items()}
-    texts[path] = to_html(document) if destination.format == "html" else to_markdown(document, links)
-    for place in texts:
+    links = {figure: _relative(place, path.parent) for figure, place in places.items()}
+    if is_tex:
+        tags = ", ".join(document.quotable.caveats) if document.quotable else ""
+        contents = {place: to_pdf(figure.drawing, tags) for figure, place in places.items()}
+        text = to_tex(document, path.stem, links)
+    else:
+        contents = {place: _encoded(to_svg(figure)) for figure, place in places.items()}
+        links = {figure: quote(link) for figure, link in links.items()}
+        text = to_html(document) if destination.format == "html" else to_markdown(document, links)
+    contents[path] = _encoded(text)
+    for place in contents:
         if place.resolve() in frozen:
             raise InputError(f"{place}: is one of the study's frozen files or inputs; choose another name")
         _require_free(place)
-    for place, text in texts.items():
+    for place, content in contents.items():
         place.parent.mkdir(parents=True, exist_ok=True)
-        place.write_bytes(_signed(_UNPRINTABLE.sub("\ufffd", text.replace("\r", "")).encode()))
+        place.write_bytes(_signed(content, place))
     return list(places.values())
+
+
+def _encoded(text: str) -> bytes:
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r", "")).encode()
 
 
 def append(text: str, path: Path) -> None:
@@ -93,17 +112,20 @@ def _is_ours(path: Path) -> bool:
     if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST:
         return False
     content = path.read_bytes().replace(b"\r\n", b"\n")  # as git may have checked it out
-    return content in (b"", _signed(content.rpartition(b"\n\n<!-- antehoc ")[0]))
+    return content in (b"", _signed(_CHECKSUM.sub(b"", content), path))
 
 
-def _signed(body: bytes) -> bytes:
-    """The last line holds a checksum of the rest, by which an edited file is told from a fresh one."""
-    return body + f"\n\n<!-- antehoc {hashlib.sha256(body).hexdigest()[:16]} -->\n".encode()
+def _signed(body: bytes, path: Path) -> bytes:
+    """A comment at the end holds a checksum of the rest, by which an edited file is told from a fresh one."""
+    suffix, checksum = path.suffix.lower(), f"antehoc {hashlib.sha256(body).hexdigest()[:16]}"
+    comment = f"% {checksum}" if suffix in (".tex", ".latex", ".pdf") else f"<!-- {checksum} -->"
+    end = body.rfind(b"trailer") if suffix == ".pdf" else len(body)  # LuaTeX allows nothing after a trailer
+    return body[:end] + f"\n\n{comment}\n".encode() + body[end:]
 
 
 def _slug(figure: Figure) -> str:
     return "-".join(re.findall("[a-z0-9]+", figure.name.lower()))[:60]
 
 
-def _link(target: Path, start: Path) -> str:
-    return quote(Path(os.path.relpath(target, start)).as_posix())
+def _relative(target: Path, start: Path) -> str:
+    return Path(os.path.relpath(target, start)).as_posix()

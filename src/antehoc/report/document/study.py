@@ -14,8 +14,16 @@ from antehoc.record.paths import StudyPaths
 from antehoc.record.secrets import scrub
 from antehoc.record.store import Record
 from antehoc.report.document.blocks import Block, Bullets, Document, Group, Heading, Line, Paragraph, Span
-from antehoc.report.document.saving import Destination, format_named, save
-from antehoc.report.document.sections import caveats, curves, estimates, execution, outputs, verdicts
+from antehoc.report.document.saving import SUFFIXES, Destination, format_named, save
+from antehoc.report.document.sections import (
+    caveats,
+    curves,
+    estimates,
+    execution,
+    outputs,
+    quotable,
+    verdicts,
+)
 from antehoc.report.document.sections.looks import by_look
 from antehoc.report.document.sections.paper import for_a_paper
 from antehoc.report.document.sections.ranks import rankings
@@ -60,7 +68,7 @@ def _protected(record: Record) -> set[Path]:
     history = record.history
     names = [name for version in history.versions[-1:] for name in version.snapshot.files]
     names += [name for table in history.tables.values() for name in table.sources]
-    ours = (name for name in names if name.lower().endswith((".html", ".htm", ".md", ".markdown", ".svg")))
+    ours = (name for name in names if name.lower().endswith(SUFFIXES))
     return {(record.paths.folder / name).resolve() for name in ours if "\0" not in name}
 
 
@@ -103,7 +111,8 @@ def _document(found: Audit, record: Record) -> Document:
         "The record": [*caveats.checking(found), *execution.frozen_plan(record)],
     }
     kind = f"{_KIND} · trust: {found.trust}"
-    return Document.of(kind, plan.title or _UNTITLED, _opening(found, record, analysed, lead), sections)
+    opening = _opening(found, record, analysed, lead)
+    return Document.of(kind, plan.title or _UNTITLED, opening, sections, quotable.study(found, analysed))
 
 
 def _opening(found: Audit, record: Record, analysed: verdicts.Analysed, lead: str | None) -> Iterator[Block]:

@@ -10,6 +10,15 @@ from typing import Literal
 
 Ink = Literal["text", "quiet", "faint", "plain", "good", "bad", "warn"]
 Anchor = Literal["start", "middle", "end"]
+COLOURS: dict[Ink, str] = {
+    "text": "#1c1f23",
+    "quiet": "#5f6670",
+    "faint": "#e2e4e7",
+    "plain": "#2b5c8f",
+    "good": "#17694a",
+    "bad": "#b3261e",
+    "warn": "#8f5b00",
+}
 
 # Generous for the usual sans-serif faces at the size of a label, since SVG cannot measure text.
 CHARACTER_WIDTH = 7.2

@@ -7,7 +7,7 @@ from antehoc.errors import counted
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.table import Table
 from antehoc.report.contrast import ends, margin_of, missing_sentence
-from antehoc.report.document import latex
+from antehoc.report.document import blocks, latex
 from antehoc.report.document.blocks import Block, Group, Heading, Listing, Paragraph
 from antehoc.report.document.sections.verdicts import Analysed
 from antehoc.report.numerals import as_planned, minus, percent
@@ -149,15 +149,26 @@ def _estimate(analysed: Analysed, name: str) -> str:
     return f"{value} ({percent(estimate.level)} interval {low} to {high})" if ends(estimate) else value
 
 
-def _table(analysed: Analysed, caption: str) -> str:
+def contrasts_table(analysed: Analysed, names: Sequence[str]) -> blocks.Table:
+    """The descriptive ones come last."""
     contrasts, descriptive = analysed.outcome.contrasts, analysed.analysis.descriptive()
-    heading, spreads = analysed.spreads(list(contrasts), "[{}, {}]")
+    names = sorted(names, key=lambda name: name in descriptive)
+    heading, spreads = analysed.spreads(names, "[{}, {}]")
     rows = [
-        [name, analysed.written(name).value, spread, f"{estimate.n:,}", _role(analysed, name)]
-        for (name, estimate), spread in zip(contrasts.items(), spreads, strict=True)
+        [name, analysed.written(name).value, spread, f"{contrasts[name].n:,}", _role(analysed, name)]
+        for name, spread in zip(names, spreads, strict=True)
     ]
+    return blocks.Table(["Contrast", "Estimate", heading, "Units", "Verdict"], rows, numeric=[1, 2, 3])
+
+
+def _table(analysed: Analysed, caption: str) -> str:
+    table, descriptive = (
+        contrasts_table(analysed, list(analysed.outcome.contrasts)),
+        analysed.analysis.descriptive(),
+    )
+    rows = [[cell for cell in row if isinstance(cell, str)] for row in table.rows]
     groups = [[row for row in rows if (row[0] in descriptive) == kind] for kind in (False, True)]
-    return latex.table(caption, "lrcrl", ["Contrast", "Estimate", heading, "Units", "Verdict"], groups)
+    return latex.table(caption, "lrcrl", table.headers, groups)
 
 
 def _role(analysed: Analysed, contrast: str) -> str:
