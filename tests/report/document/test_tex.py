@@ -58,7 +58,7 @@ def grid_rows():
 def typeset(folder, body, inputs=("report",)):
     """The text of a paper, or LaTeX's first error."""
     preamble = "".join(rf"\input{{{name}}}" for name in inputs)
-    source = rf"\documentclass{{article}}\newtheorem{{result}}{{R}}{preamble}\begin{{document}}{body}\end{{document}}"
+    source = rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}"
     (folder / "paper.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
