@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from antehoc.comparison import compare as compare
+    from antehoc.comparison.drawing import draw as draw
     from antehoc.errors import AntehocError as AntehocError
     from antehoc.errors import InputError as InputError
     from antehoc.errors import RefusedError as RefusedError
@@ -21,11 +22,11 @@ if TYPE_CHECKING:
     from antehoc.record.splits import split as split
     from antehoc.record.splits import text_hash as text_hash
     from antehoc.record.status import Status as Status
-    from antehoc.rehearsal.power import power as power
     from antehoc.run.context import Context as Context
     from antehoc.sealing import seal as seal
     from antehoc.sequential import Sequential as Sequential
     from antehoc.sequential import stop_early as stop_early
+    from antehoc.sizing import power as power
     from antehoc.study import Study as Study
 
 # Names load on first use, so that `--help` and each cell's process pay only for what they touch.
@@ -39,10 +40,11 @@ _HOMES = {
     "Study": "study",
     "calibrate": "gating",
     "compare": "comparison",
+    "draw": "comparison.drawing",
     "estimate": "estimation",
     "gate": "gating",
     "listed": "errors",
-    "power": "rehearsal.power",
+    "power": "sizing",
     "rank": "ranking",
     "read_rows": "inputs.reading",
     "read_sheet": "inputs.tables",

@@ -17,6 +17,7 @@ from antehoc.errors import AntehocError
 COMMANDS = {
     "compare": "compare",
     "rank": "rank",
+    "draw": "draw",
     "gate": "gate",
     "calibrate": "gate",
     "init": "planning",

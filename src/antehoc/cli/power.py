@@ -1,10 +1,12 @@
 """`antehoc power`."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from antehoc.cli import reading
 from antehoc.cli.output import JsonFlag, answer
 from antehoc.errors import InputError
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def power(
+    context: typer.Context,
     folder: Annotated[
         Path | None, typer.Argument(metavar="DIR", help="A study. Default: ., unless an effect is given.")
     ] = None,
@@ -25,6 +28,31 @@ def power(
     disagreement: Annotated[
         float | None, typer.Option(help="The share of units on which only one of the two is right.")
     ] = None,
+    pilot: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Results as for compare: one table, or the baseline's and then another."
+        ),
+    ] = None,
+    metric: Annotated[str | None, reading.column("The pilot's score, guessed if only one could be.")] = None,
+    unit: reading.Unit = None,
+    arm: reading.Arm = None,
+    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The pilot's baseline.")] = None,
+    candidate: Annotated[str | None, typer.Option(metavar="NAME", help="The pilot's candidate.")] = None,
+    where: reading.Where = None,
+    average_over: reading.AverageOver = None,
+    cluster: reading.Cluster = None,
+    strata: reading.Strata = None,
+    common: reading.Common = False,
+    missing_codes: reading.MissingCodes = None,
+    scale: reading.Scale = None,
+    totals: reading.Totals = None,
+    missing: reading.Missing = None,
+    ignore_declared: reading.IgnoreDeclared = None,
+    trust_ids: reading.TrustIds = False,
+    unpaired: Annotated[
+        bool, typer.Option("--unpaired", help="Count each system's own runs; --sd is a run's.")
+    ] = False,
     units: Annotated[int | None, typer.Option(help="Also give the power of this many units.")] = None,
     verdict: Annotated[
         str | None, typer.Option(help="Which of the plan's verdicts. Default: the first.")
@@ -33,7 +61,7 @@ def power(
     non_inferior: Annotated[
         bool, typer.Option("--non-inferior", help="Aim only to show that any loss is within the margin.")
     ] = False,
-    lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="As for a loss.")] = False,
+    lower_is_better: reading.LowerIsBetter = None,
     interval: Annotated[str | None, typer.Option(help="calibrated (default), bca or percentile.")] = None,
     level: Annotated[float | None, typer.Option(help="The confidence level. Default: 0.95.")] = None,
     seed: Annotated[int | None, typer.Option(help="The seed of the simulation. Default: 0.")] = None,
@@ -45,19 +73,26 @@ def power(
 ) -> None:
     """Find how many units a comparison needs for 80% and 90% power.
 
-    Give --effect and --sd, or --accuracies and --disagreement, or a study whose plan has a [rehearsal].
+    Give --effect and --sd; --accuracies and --disagreement; a --pilot; or a study with a [rehearsal].
     """
-    from antehoc.rehearsal.power import power as without_plan
     from antehoc.report.terminal.rehearsal import render_power
+    from antehoc.sizing import power as without_plan
 
     assumed = _given(effect=effect, sd=sd, accuracies=accuracies, disagreement=disagreement)
     design = _given(margin=margin, interval=interval, level=level, seed=seed)
-    design |= _given(non_inferior=non_inferior or None, lower_is_better=lower_is_better or None)
-    design |= _given(sequential=sequential or None)
-    if folder is None and (assumed or not Path("plan.toml").exists()):
-        if not assumed:
+    design |= _given(non_inferior=non_inferior or None, lower_is_better=lower_is_better)
+    design |= _given(sequential=sequential or None, unpaired=unpaired or None, pilot=pilot or None)
+    options = reading.keywords(defaultdict(lambda: None, context.params))
+    options |= {"metric": metric, "baseline": baseline, "candidate": candidate}
+    design |= {
+        name: value
+        for name, value in options.items()
+        if value or (name in ("totals", "missing") and value is not None)
+    }
+    if folder is None and (assumed or pilot or not Path("plan.toml").exists()):
+        if not (assumed or pilot):
             raise InputError(
-                "give --effect and --sd, or --accuracies and --disagreement, or a study's folder"
+                "give --effect and --sd, or --accuracies and --disagreement, or --pilot, or a study's folder"
             )
         if verdict is not None:
             raise InputError("--verdict names one of a plan's verdicts; give the study's folder too")

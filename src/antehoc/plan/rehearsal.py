@@ -27,9 +27,9 @@ class Rehearsal(Section):
     pilot: str | None = None
     """A result file with the columns of the real table, to draw units from."""
     effect: Number | None = None
-    """Without a pilot: the difference that you expect."""
+    """The difference that you expect. With a pilot, it replaces the pilot's own."""
     sd: Annotated[Number, Field(gt=0)] | None = None
-    """Without a pilot: the standard deviation of one unit's paired difference."""
+    """Without a pilot: the standard deviation of one unit's paired difference, or of one unpaired run."""
     accuracies: tuple[Share, Share] | None = None
     """Without a pilot, for right/wrong scores: the accuracy of the baseline, then of the candidate."""
     disagreement: Share | None = None
@@ -47,7 +47,7 @@ class Rehearsal(Section):
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        normal, binary = (self.effect, self.sd), (self.accuracies, self.disagreement)
+        normal, binary = (None if self.pilot else self.effect, self.sd), (self.accuracies, self.disagreement)
         given = [any(value is not None for value in source) for source in ((self.pilot,), normal, binary)]
         if sum(given) != 1:
             raise ValueError("give one of: a pilot; an effect and its sd; accuracies and their disagreement")

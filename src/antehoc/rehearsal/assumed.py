@@ -7,7 +7,7 @@ import numpy as np
 
 from antehoc import stats
 from antehoc.errors import InputError
-from antehoc.expression.formula import linear
+from antehoc.expression.formula import arms, linear
 from antehoc.expression.parser import parse
 from antehoc.expression.tree import Node
 from antehoc.metrics.calls import on_counts
@@ -24,13 +24,16 @@ _SCORES = scores_in(_DIFFERENCE)
 
 
 class AssumedWorld:
-    """Normal or right/wrong paired differences, standing in for one contrast."""
+    """Normal or right/wrong scores, standing in for one contrast."""
 
     def __init__(self, analysis: Analysis, rehearsal: Rehearsal, contrast: str) -> None:
         self.rehearsal, self.contrast = rehearsal, contrast
         self.batches: list[dict[str, Node]] = [{contrast: _DIFFERENCE}]
         self.units = rehearsal.units
         self.pilot_units: int | None = None
+        self.paired = analysis.results[analysis.table_name(contrast)].paired
+        if not self.paired and rehearsal.accuracies is not None:
+            raise InputError("only paired units can disagree; give effect and sd", key="rehearsal.accuracies")
         form = linear(on_counts(analysis.formula(contrast)))
         if form is None or not form.of_means:
             raise InputError(
@@ -38,7 +41,8 @@ class AssumedWorld:
             )
         if rehearsal.accuracies is None:
             self.expected = {contrast: float(rehearsal.effect or 0)}
-            self.source = f"normal differences with standard deviation {rehearsal.sd:g}"
+            scores = "differences" if self.paired else "scores of unpaired runs"
+            self.source = f"normal {scores} with standard deviation {rehearsal.sd:g}"
         elif form.offset or any(abs(weight) != 1 for weight in form.coefficients.values()):
             raise InputError(
                 f'"{contrast}" is on another scale; give effect and sd', key="rehearsal.accuracies"
@@ -58,7 +62,17 @@ class AssumedWorld:
             columns = (column.ravel() for column in make(rng, shape, effects))
             return [Sample(_design(units), dict(zip(_SCORES, columns, strict=True)))]
 
-        return draw
+        def draw_apart(units: Units, seed: int) -> list[Sample]:
+            arm = np.arange(2 * units[0]) // units[0]
+            x = (self.rehearsal.sd or 0) * np.random.default_rng(seed).standard_normal(len(arm))
+            columns = np.where(arm == 0, effect + x, np.nan), np.where(arm == 1, x, np.nan)
+            scores = dict(zip(_SCORES, columns, strict=True))
+            return [Sample(stats.Design(len(arm), arm=arm), scores, arms=tuple(arms(_DIFFERENCE)))]
+
+        return draw if self.paired else draw_apart
+
+    def noise(self, contrast: str) -> None:
+        return None
 
     def _normal(self, rng: np.random.Generator, shape: Units, effects: Floats) -> tuple[Floats, Floats]:
         noise = rng.standard_normal(shape)

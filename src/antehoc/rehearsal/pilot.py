@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isclose
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from antehoc.plan.analysis import Analysis
 from antehoc.plan.rehearsal import Rehearsal
 from antehoc.rehearsal.assumed import Draw, Units
 from antehoc.rehearsal.redrawing import Redrawer
+from antehoc.rehearsal.repeats import Noise
 from antehoc.rehearsal.shifting import moved
 from antehoc.verdict.batches import Batch, gather
 from antehoc.verdict.sample import Sample, is_right_wrong
@@ -26,8 +28,12 @@ class _Population:
     """The pilot's units for contrasts that share their rows."""
 
     formulas: dict[str, Node]
-    pilot: Sample
+    batch: Batch
     main: Node
+
+    @property
+    def pilot(self) -> Sample:
+        return self.batch.sample
 
     @cached_property
     def redrawer(self) -> Redrawer:
@@ -58,19 +64,35 @@ class PilotWorld:
         with at_key(lambda key: ", ".join(filter(None, ("rehearsal.pilot", key)))):
             self._populations = _populations(analysis, rehearsal, contrast, pilot)
         self.batches = [population.formulas for population in self._populations]
+        self._stated = {} if rehearsal.effect is None else {contrast: rehearsal.effect}
+        moved_pilots = (population.moved_to(self._stated) for population in self._populations)
         self.expected = {
-            name: _value(name, formula, population.pilot)
-            for population in self._populations
+            name: _value(name, formula, moved_pilot)
+            for population, moved_pilot in zip(self._populations, moved_pilots, strict=True)
             for name, formula in population.formulas.items()
         }
+        if not all(
+            isclose(self.expected[name], x, rel_tol=1e-3, abs_tol=1e-9) for name, x in self._stated.items()
+        ):
+            raise InputError("the pilot's scores cannot be moved to this effect", key="rehearsal.effect")
+        self.expected |= self._stated
         design = next(each.pilot.design for each in self._populations if contrast in each.formulas)
         size = (design.n,) if design.seed is None else (design.n, design.blocking.seeds)
+        if design.arm is not None:
+            size = (int(np.bincount(design.arm).min()),)
         self.units = (*rehearsal.units, *size[len(rehearsal.units) :])
         self.pilot_units: int | None = design.n
-        self.source = f"the pilot's {' × '.join(f'{count:,}' for count in size)} units"
+        counts = " × ".join(f"{count:,}" for count in (design.n, *size[1:]))
+        self.source = f"the pilot's {counts} units"
+
+    def noise(self, contrast: str) -> Noise | None:
+        own = next(each for each in self._populations if contrast in each.formulas)
+        return Noise.of(own.formulas[contrast], own.batch)
 
     def at(self, truths: Mapping[str, float]) -> Draw:
-        worlds = [(population, population.moved_to(truths)) for population in self._populations]
+        worlds = [
+            (population, population.moved_to({**self._stated, **truths})) for population in self._populations
+        ]
         return lambda units, seed: [population.draw(truth, units, seed) for population, truth in worlds]
 
 
@@ -89,11 +111,15 @@ def _populations(
             continue
         if corpus := [call.operator for each in batch.formulas.values() for call in metric_calls(each)]:
             raise InputError(f"{corpus[0]} is no mean, so a pilot cannot be moved to a chosen effect")
+        if batch.sample.judged:
+            raise InputError(
+                "a judge's gain cannot be simulated; give the labelled rows alone, or effect and sd"
+            )
         blocking = batch.sample.design.blocking
         if blocking.stratum_blocks.min() < 2 or (blocking.seed is not None and blocking.seeds < 2):
             raise InputError("to show any spread, it needs two or more of whatever is resampled")
         first = next(iter(batch.formulas.values()))
-        populations.append(_Population(batch.formulas, batch.sample, batch.formulas.get(main, first)))
+        populations.append(_Population(batch.formulas, batch, batch.formulas.get(main, first)))
     return populations
 
 

@@ -1,20 +1,20 @@
-"""How many units a verdict needs, found by simulating the verdict itself."""
+"""How many units a verdict needs, found by trying the verdict itself."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from math import prod, sqrt
-from numbers import Integral
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from antehoc import stats
-from antehoc.errors import InputError, at_key, suggest
+from antehoc.errors import InputError, suggest
 from antehoc.notebook import Shown
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.rehearsal import MAX_UNITS
 from antehoc.plan.sequential import Stopping
 from antehoc.progress import track
+from antehoc.rehearsal.calculated import Calculator
+from antehoc.rehearsal.repeats import Repeats
 from antehoc.rehearsal.scenarios import caveats
 from antehoc.rehearsal.simulation import Simulator
 from antehoc.verdict.rules import UNDECIDED, judge
@@ -51,64 +51,18 @@ class Power(Shown):
     planned: Need | None
     """The power of the planned number of units."""
     notes: list[str]
+    calculated: bool = False
+    """Whether the sizes are free of simulation error."""
+    paired: bool = True
+    """If not, units are counted for each arm."""
+    repeats: Repeats | None = None
+    """If a pilot has several samples of each item."""
 
     def units_for(self, power: float = 0.8) -> int | None:
         return {need.power: need.units for need in self.needs}[power]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def power(
-    *,
-    effect: float | None = None,
-    sd: float | None = None,
-    accuracies: Sequence[float] | None = None,
-    disagreement: float | None = None,
-    units: int | None = None,
-    margin: float | None = None,
-    non_inferior: bool = False,
-    lower_is_better: bool = False,
-    interval: stats.Method = "calibrated",
-    level: float = 0.95,
-    seed: int = 0,
-    sequential: bool = False,
-) -> Power:
-    """The units that a paired comparison needs for 80% and 90% power, and the power of `units`.
-
-    Give the expected `effect` and the `sd` of one unit's difference; or, for right/wrong scores, the
-    `accuracies` of baseline and candidate and the share of units on which they disagree. With
-    `sequential`, the units are the most that `Sequential` may take, scoring both systems as it goes.
-    """
-    assumed = {"effect": effect, "sd": sd, "accuracies": accuracies, "disagreement": disagreement}
-    if all(value is None for value in assumed.values()):
-        raise InputError("give an effect and its sd, or two accuracies and their disagreement")
-    if isinstance(units, Integral):  # as NumPy's integers are
-        units = int(units)
-    verdict = {
-        "preset": "non_inferiority" if non_inferior else "equivalence",
-        "on": "difference",
-        "better": "lower" if lower_is_better else "higher",
-        "margin": margin,
-    }
-    document = {
-        "results": {"arm": "arm", "unit": "unit"},
-        "contrast": {"difference": {"value": "mean(candidate.score) - mean(baseline.score)"}},
-        "verdict": {"comparison": verdict},
-        "inference": {"interval": interval, "level": level, "seed": seed},
-        "rehearsal": assumed | {"units": 2 if units is None else units},
-    }
-    with at_key(_as_argument):
-        return plan_power(
-            validated(Analysis, document),
-            as_planned=units is not None,
-            stopping=Stopping() if sequential else None,
-        )
-
-
-def _as_argument(key: str) -> str:
-    argument = key.rpartition(".")[2].partition("[")[0]
-    return "" if argument == "rehearsal" else argument
 
 
 def plan_power(
@@ -132,15 +86,20 @@ def plan_power(
 
     search, world = _Search(simulator, name), simulator.world
     contrast = next(iter(analysis.judged(name)), simulator.contrast)
+    needs = [search.need(wanted, search.units_for(wanted)) for wanted in track(POWERS, "Simulating")]
+    noise, needed = world.noise(contrast), needs[0].units
     return Power(
         verdict=name,
         labels=search.labels,
         effect=world.expected[contrast],
         source=world.source,
         seeds=world.units[1] if len(world.units) == 2 else None,
-        needs=[search.need(wanted, search.units_for(wanted)) for wanted in track(POWERS, "Simulating")],
+        needs=needs,
         planned=search.need(search.rate(world.units[0]), world.units[0]) if as_planned else None,
         notes=list(caveats(simulator)),
+        calculated=search.calculator is not None,
+        paired=simulator.table.paired,
+        repeats=Repeats.of(noise, needed, world.units[0]) if noise and needed else None,
     )
 
 
@@ -158,13 +117,14 @@ def reassumed(analysis: Analysis, assumed: Mapping[str, Any], units: int | None)
 
 
 class _Search:
-    """Bisection on simulated power. It simulates a size only until its side of the target is clear."""
+    """Bisection on power. If that is simulated, then only until its side of the target is clear."""
 
     def __init__(self, simulator: Simulator, verdict: str) -> None:
         self.simulator, self.verdict = simulator, verdict
         self.draw, self.seeds = simulator.world.at({}), simulator.world.units[1:]
         self.largest = MAX_UNITS // prod(self.seeds)
         self.labels = self._right_labels()
+        self.calculator = Calculator.of(simulator, verdict, self.labels)
         self.hits: dict[int, list[bool]] = {}
         self.costs: dict[int, list[float]] = {}
 
@@ -177,7 +137,7 @@ class _Search:
             if enough >= self.largest:
                 return None
             short, enough = enough, min(2 * enough, self.largest)
-        while enough > max(short + 1, short * _RESOLUTION):
+        while enough > max(short + 1, short * (1 if self.calculator else _RESOLUTION)):
             middle = max(short + 1, int(sqrt(short * enough)))
             if self.rate(middle, against=wanted) < wanted:
                 short = middle
@@ -186,6 +146,8 @@ class _Search:
         return enough
 
     def rate(self, items: int, against: float | None = None) -> float:
+        if self.calculator:
+            return self.calculator.power(items)
         hits, units = self.hits.setdefault(items, []), (items, *self.seeds)
         most = 1000 if prod(units) <= _LARGE_STUDY and not self.simulator.stopper else 300
         while len(hits) < most and not (against and _clearly_not(hits, against)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from antehoc import stats
+from antehoc.pairing.ids import examples
 from antehoc.rehearsal.assumed import Units
 from antehoc.stats.arrays import Codes, Floats
 
@@ -24,7 +25,13 @@ class Redrawer:
     def draw(self, units: Units, rng: np.random.Generator) -> tuple[Codes, stats.Design]:
         """The pilot row behind each row of a new study, and that study's design."""
         design, blocking = self.design, self.blocking
-        counts = np.maximum(2, np.round(blocking.stratum_blocks * units[0] / design.n)).astype(int)
+        # Unpaired arms each get so many units, whatever they had in the pilot.
+        size = (
+            design.n
+            if design.arm is None
+            else np.bincount(design.arm)[design.arm[examples(blocking.stratum)]]
+        )
+        counts = np.maximum(2, np.round(blocking.stratum_blocks * units[0] / size)).astype(int)
         blocks = self._any_block(np.repeat(np.arange(blocking.strata), counts), rng)
         rows, copy = _rows_of(blocks, blocking.block, blocking.blocks)
         seed = None
@@ -38,7 +45,8 @@ class Redrawer:
             item=copy if design.cluster is None else copy * design.n + design.units[rows],
             seed=seed,
             cluster=None if design.cluster is None else copy,
-            stratum=None if design.stratum is None else blocking.stratum[rows],
+            stratum=None if design.stratum is None else design.stratum[rows],
+            arm=None if design.arm is None else design.arm[rows],
             equal_strata=design.equal_strata,
         )
 

@@ -43,7 +43,7 @@ def _shift(sample: Sample, formula: Node, score: Node) -> Shift:
         elif linear(formula) is None:
             changed = values * np.exp(np.clip(amount, -50, 50))
         else:
-            changed = values + amount * np.abs(values).max()
+            changed = values + amount * np.nanmax(np.abs(values))
         return replace(sample, scores=sample.scores | {score: changed})
 
     return at

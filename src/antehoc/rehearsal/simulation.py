@@ -14,6 +14,7 @@ from antehoc.plan.conditions import ROBUSTNESS, SEALS_INTACT
 from antehoc.plan.rehearsal import MAX_UNITS, Rehearsal
 from antehoc.plan.sequential import Stopping
 from antehoc.rehearsal.assumed import AssumedWorld, Draw, Units
+from antehoc.rehearsal.repeats import Noise
 from antehoc.rehearsal.stopping import Stopper
 from antehoc.verdict.contrasts import estimate_all, resampling_of
 from antehoc.verdict.margin import check_margins
@@ -39,6 +40,9 @@ class World(Protocol):
     def at(self, truths: Mapping[str, float]) -> Draw:
         """A way to draw studies in which these contrasts have these true values."""
 
+    def noise(self, contrast: str) -> Noise | None:
+        """How much of a contrast's variance lies between the samples of one item, if that is known."""
+
 
 class Simulator:
     """`stopping` makes the studies sequential over items. A plan's own sequential stage needs none."""
@@ -57,7 +61,7 @@ class Simulator:
         self.table = analysis.results[analysis.table_name(self.contrast)]
         if self.table.exact:
             raise InputError("an exact table has no sampling error to rehearse", key="rehearsal")
-        factors, given = len(self.table.unit), len(rehearsal.units)
+        factors, given = len(self.table.unit) or 1, len(rehearsal.units)
         if given > factors or (given < factors and rehearsal.pilot is None):
             form = f"[{', '.join(self.table.unit)}]" if len(self.table.unit) == 2 else "one number"
             raise InputError(f"give a count for each unit column, as {form}", key="rehearsal.units")

@@ -6,9 +6,14 @@ one way would name a winner, which a fair coin does one time in eight.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import sqrt
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from antehoc.stats.arrays import Floats
 from antehoc.stats.request import Ends
 
 _CONTINUITY = 0.25
@@ -41,13 +46,26 @@ def wilson(share: float, n: float, z: float) -> Ends:
     return low(share), 1 - low(1 - share)
 
 
-def _paired_low(wins: float, losses: float, n: float, z: float) -> float:
-    def variance(gain: float) -> float:
-        b = (2 - wins + losses) * gain - wins - losses
-        likeliest_losses = (sqrt(max(0.0, b * b + 8 * losses * gain * (1 - gain))) - b) / 4
-        return 2 * likeliest_losses + gain * (1 - gain)
+def is_above(gain: Floats, wins: Floats, losses: Floats, n: float, z: float) -> NDArray[np.bool_]:
+    """Whether the paired interval's low end is above `gain`, for many samples at once."""
 
+    def root(x: Floats) -> Floats:
+        return np.sqrt(np.maximum(x, 0))
+
+    error = root(_paired_variance(wins, losses, root, gain) / n)
+    return (gain < -1) | (wins - losses - gain - _CONTINUITY / n > z * error)
+
+
+def _paired_low(wins: float, losses: float, n: float, z: float) -> float:
+    variance = partial(_paired_variance, wins, losses, lambda x: sqrt(max(0.0, x)))
     return _lowest(wins - losses, -1.0, variance, n, z)
+
+
+def _paired_variance(wins: Any, losses: Any, root: Callable[[Any], Any], gain: Any) -> Any:
+    """Of one pair's difference, if the true gain is this. For numbers or arrays, with their square `root`."""
+    b = (2 - wins + losses) * gain - wins - losses
+    likeliest_losses = (root(b * b + 8 * losses * gain * (1 - gain)) - b) / 4
+    return 2 * likeliest_losses + gain * (1 - gain)
 
 
 def _lowest(observed: float, bound: float, variance: Callable[[float], float], n: float, z: float) -> float:

@@ -6,11 +6,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from antehoc.errors import counted
 from antehoc.plan.rehearsal import MAX_UNITS
 from antehoc.report.terminal.spacing import indented
 
 if TYPE_CHECKING:
     from antehoc.rehearsal.power import Need, Power
+    from antehoc.rehearsal.repeats import Repeats
     from antehoc.rehearsal.scenarios import Rehearsed
 
 EXPECTED_COST = "units used, on average"
@@ -66,18 +68,36 @@ def expected_costs(rehearsed: "Rehearsed") -> list[str]:
 
 
 def render_power(found: "Power") -> RenderableType:
+    each = "" if found.paired else " of each system"
     goal = Text(" or ".join(found.labels), "bold")
     lines = [
         Text.assemble("To reach ", goal, f" when the true effect is {found.effect:.4g}:"),
         *(
-            Text(f"  {need.power:.0%} power takes {size(need.units, found.seeds)}{_cost(need)}")
+            Text(f"  {need.power:.0%} power takes {size(need.units, found.seeds)}{each}{_cost(need)}")
             for need in found.needs
         ),
     ]
     if planned := found.planned:
         units = size(planned.units, found.seeds)
-        lines.append(Text(f"  {units} give {planned.power:.0%} power{_cost(planned)}"))
+        lines.append(Text(f"  {units}{each} give {planned.power:.0%} power{_cost(planned)}"))
+    if found.repeats:
+        lines += map(Text, ["", *repeat_lines(found.repeats), ""])
     return Group(*lines, *(Text(note, "dim") for note in power_notes(found)))
+
+
+def repeat_lines(repeats: "Repeats") -> list[str]:
+    planned, enough = f"{repeats.planned_items:,} items", repeats.samples_needed
+    return [
+        f"More items, or more samples of each? Sampling is {repeats.noise:.0%} of the pilot's variance.",
+        *(
+            f"  80% power takes {items:,} items × {counted(samples, 'sample')} = {items * samples:,}"
+            for samples, items in repeats.items_for.items()
+        ),
+        f"More items: no number of samples makes {planned} enough; it needs {repeats.fewest_items:,}."
+        if enough is None
+        else f"{planned} are enough with {counted(enough, 'sample')} of each."
+        + " New items, if you have them, cost fewer samples." * (enough > 1),
+    ]
 
 
 def _cost(need: "Need") -> str:
@@ -85,7 +105,8 @@ def _cost(need: "Need") -> str:
 
 
 def power_notes(found: "Power") -> list[str]:
-    notes = [f"Simulated from {found.source}; a count is good to about 10%.", *found.notes]
+    simulation = f"Simulated from {found.source}; a count is good to about 10%."
+    notes = [f"Calculated for {found.source}." if found.calculated else simulation, *found.notes]
     if found.seeds and any(need.units is None for need in found.needs):
         notes.append("More items cannot make up for differences between seeds; plan more seeds.")
     return notes
