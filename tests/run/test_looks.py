@@ -134,6 +134,48 @@ def test_a_stage_takes_turns_with_the_one_it_is_each_of(frozen):
     assert passes(study)
 
 
+def test_a_gate_and_a_precondition_read_the_seeds_that_ran(frozen):
+    script = """
+        import random
+        def main(context):
+            for step in range(12):
+                context.log(step, val_loss=1 / (step + 1))
+            context.fact("converged", True)
+            return {"score": random.Random(str(context.cell)).random() + 5 + 9 * (context.cell["arm"] == "new")}
+    """
+    stages = SEEDS.replace('run = "python -S train.py {arm} {seed} {gain} {out}"', 'call = "train:main"')
+    stages += """
+        [[stage]]
+        name = "learned"
+        gate = { curves = "train" }
+        [verdict.sound]
+        rules = [{ when = 'converged and main == "SUPERIOR"', label = "YES" }, { label = "NO" }]
+    """
+    study = frozen(stages, train_py=script)
+    status = study.run()
+    assert (status.state, status.course.stopped, status.verdicts["sound"].label) == (
+        "decided",
+        "decided",
+        "YES",
+    )
+    assert passes(study)
+
+
+def test_looks_at_a_sealed_set_are_audited_without_its_ids(frozen, tmp_path):
+    (tmp_path / "test.txt").write_text("held out")
+    antehoc.seal(tmp_path / "test.txt")
+    stages = f'[sealed]\ntest = "{tmp_path}/test.txt.age"\n{ITEMS}opens = ["test"]\n'
+    script = SCORE.replace("item,score", "item,label,score").replace('f"{i},', 'f"{i},1,')
+    study = frozen(stages, '"score"\nkeep = "label"', "item", score_py=script)
+    assert study.run().contrasts["gain"].low == frozen(ITEMS, '"score"', "item").run().contrasts["gain"].low
+    assert study.rows()["item"].dtype.is_integer()
+    assert (
+        passes(study)
+        and study.audit().seals_intact
+        and "ids of a sealed set" in str(study.audit().not_checked)
+    )
+
+
 def test_items_come_in_batches_and_end_as_in_python(frozen):
     study = frozen(ITEMS, '"score"', "item")
     status = study.run()

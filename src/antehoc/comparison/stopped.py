@@ -124,7 +124,7 @@ def _replayed(loaded: Loaded, account: Account, asked: Asked) -> Comparison:
         lacking = lineup.ids.gather(pair.due())
         raise InputError(
             f'"{loaded.arms[1]}" has no score for {listed(lacking, most=3)}, which its looks cannot pass '
-            "over. Run them again with `inspect eval-retry`, or add --missing 0 to score each gap as 0"
+            "over. Run them again, or add --missing 0 to score each gap as 0"
         )
     return lineup.comparison(analysis, pair)
 

@@ -19,7 +19,7 @@ def judge(plan: Plan, gate: Gate, curves: dict[str, Any], record_format: int) ->
     from antehoc.verdict.gate.decision import judge_runs
 
     runs = []
-    for cell in plan.cells[gate.curves] if curves else ():
+    for cell in (cell for cell in plan.cells[gate.curves] if cell.name in curves):  # some stages stop early
         name, found = cell.name.rpartition("/")[2], curves[cell.name]
         if isinstance(found, str):
             runs.append(Run.of_cell(name, cell.values, None, found))
