@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache
 
 from antehoc.errors import AntehocError, InputError, RefusedError
 from antehoc.plan.stage import Cell, Stage
@@ -25,6 +25,7 @@ from antehoc.run.executors import Executor, LocalExecutor
 from antehoc.run.gate_watch import GateWatch
 from antehoc.run.jobs import Jobs
 from antehoc.run.process import Ending, Job, log_tail, over_limit
+from antehoc.run.snapshot import reads
 from antehoc.run.snapshot.reads import Reads, UnfrozenError
 from antehoc.run.snapshot.site import Site
 
@@ -56,6 +57,7 @@ class StageRun:
         looking = session.collector.looking if stage.takes_items else None
         self._jobs = Jobs(session.record, stage, session.site, looking.items if looking else None)
         self._watch = GateWatch(session.record, stage)
+        self._environment = cache(self._describe)
         self._under_way: dict[str, tuple[Cell, Job]] = {}
         self._waiting: deque[Cell] = deque()
         self._facts = self._history.facts(self._history.plan.before(stage), so_far=True)
@@ -177,7 +179,7 @@ class StageRun:
             reason = scrub(cause, study).partition("\n")[0]
             if not self._stage.on_failure:
                 self._error = self._error or RefusedError(self._failure_message(cell, job, str(error)))
-        environment, packages = _listing(Reads.of(job.attempt).environments or self._unhooked_environment)
+        environment, packages = self._environment(Reads.of(job.attempt).pythons)
         if environment and environment not in self._history.files:
             files[environment] = packages
         event = events.Finished(
@@ -221,11 +223,12 @@ class StageRun:
         kept = outputs.kept_files(self._record.paths.work / cell.name)
         return {self._record.place("cells", cell.name, name): content for name, content in kept.items()}, rows
 
-    @cached_property
-    def _unhooked_environment(self) -> list[Environment]:
-        """For a cell in which no Python reported itself: the stage's own, if that is what it starts."""
-        is_python = self._stage.call or self._stage.arguments[0] in ("python", "python3")
-        return [describe(self._jobs.python)] if is_python else []
+    def _describe(self, pythons: tuple[str, ...]) -> tuple[str, bytes]:
+        """If no Python reported itself, the stage's own stands in, provided that is what it starts."""
+        starts_python = self._stage.call or self._stage.arguments[0] in ("python", "python3")
+        if pythons or not starts_python:
+            return _listing(list(map(reads.environment, pythons)))
+        return _listing([describe(self._jobs.python)])
 
     def _failure_message(self, cell: Cell, job: Job, cause: str) -> str:
         log, lines = job.attempt / LOG, log_tail(job.attempt)[-_LOG_LINES_SHOWN:]

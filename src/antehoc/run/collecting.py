@@ -11,6 +11,7 @@ from antehoc.plan.stage import Cell
 from antehoc.record import events, evidence
 from antehoc.record.hashing import Hasher
 from antehoc.record.store import Record
+from antehoc.record.verifying import FrozenFileError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -118,7 +119,11 @@ class Collector:
 
         folder = self._record.paths.folder
         rows, paths = files_table(self._plan, name, folder)
-        return rows, {os.path.relpath(path, folder): Hasher().file(path) for path in paths if path.is_file()}
+        read = {os.path.relpath(path, folder): Hasher().file(path) for path in paths if path.is_file()}
+        for source, digest in read.items():
+            if self._record.history.version.snapshot.files.get(source, digest) != digest:
+                raise FrozenFileError(source, "changed")
+        return rows, read
 
     def _store(self, name: str, rows: "pl.DataFrame", sources: dict[str, str]) -> None:
         from antehoc.record.tables import write_table

@@ -186,6 +186,6 @@ class Jobs:
 
     def _sealed(self, name: str) -> Path:
         if name in self._plan.sealed:
-            return self._layout.folder / self._plan.sealed[name]
+            return self._site.frozen(self._plan.sealed[name])
         maker = next(stage for stage in self._plan.stages if name in stage.seals)
         return self._layout.work / maker.name / f"{name}.tar.age"

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+import antehoc
 from antehoc import RefusedError
 
 IGNORED = {".gitignore": "data/\nlib/", "data/boost": "1", "lib/helper.py": "B = 1"}
@@ -169,6 +170,46 @@ def test_stale_bytecode_is_not_run(probe, seen):
         if value == 2:
             py_compile.compile(source)
     assert seen(made) == 1
+
+
+def test_git_takes_the_snapshot_for_a_clean_checkout(study, git, seen):
+    stage = '[[stage]]\nname = "probe"\nrun = "sh git.sh {out}"'
+    script = 'echo \\"$(git status --porcelain -uno)$(git rev-parse --show-cdup)\\" > $1/seen'
+    made = study(stage, files={"git.sh": script, ".gitignore": "data/", ".gitattributes": "* -text\n"})
+    for command in ("init", "add .", "commit -m Study"):
+        git(made.folder, *command.split())
+    made.freeze()
+    assert seen(made) == ""
+
+
+def test_seal_that_is_swapped_during_the_run_is_not_the_one_opened(study, tmp_path):
+    stages = f"""
+    [sealed]
+    test = "test.txt.age"
+    [[stage]]
+    name = "swap"
+    run = "sh -c 'cd $0; cp other.txt.age study/test.txt.age' {tmp_path}"
+    [[stage]]
+    name = "peek"
+    run = "cp {{test}} {{out}}"
+    opens = ["test"]
+    """
+    made = study(stages, files={"test.txt": "frozen", "../other.txt": "swapped"})
+    for path in (made.folder / "test.txt", tmp_path / "other.txt"):
+        antehoc.seal(path, remove=True)
+    made.freeze()
+    made.run()
+    assert (made.paths.work / "peek/test.txt").read_text() == "frozen"
+
+
+def test_frozen_result_file_that_is_swapped_during_the_run_is_refused(study, edit, tmp_path):
+    files = dict.fromkeys(("a.csv", "b.csv"), "item,score\nx,1\ny,2\n") | {"../c": "item,score\nx,5\ny,7\n"}
+    stage = f"""[[stage]]\nname = "swap"\nrun = "sh -c 'cd $0; cp c study/b.csv' {tmp_path}"\n"""
+    made = study(scoring=stage, files=files)
+    edit(made.paths.plan, 'from = "score"', 'files = "{arm}.csv"')
+    made.freeze()
+    with pytest.raises(RefusedError, match=r"b\.csv was changed after freezing"):
+        made.run()
 
 
 def test_edited_readme_does_not_stop_a_run(probe, seen):

@@ -56,7 +56,9 @@ class Baseline:
                 os.utime(f"{root}{folder}/", ns=(_SETTLED, _SETTLED))
             found = set(os.listdir(f"{root}{folder}/"))
             for name in sorted(found.symmetric_difference(names)):
-                if not is_litter(name) and f"{folder}/{name}" not in self.files:
+                # People and their editors leave things in a live folder; in a snapshot only cells do.
+                is_harmless = name == "__pycache__" if root else is_litter(name)
+                if not is_harmless and f"{folder}/{name}" not in self.files:
                     yield f"{folder}/{name}", "added" if name in found else "removed"
         self.seconds = time.monotonic() - began
 

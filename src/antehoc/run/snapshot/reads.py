@@ -39,13 +39,9 @@ class Reads:
         return self.noted.get("read", [])
 
     @property
-    def environments(self) -> list[Environment]:
-        """Of its Python processes, in the order in which they started. None, if the hook never ran."""
-        found = []
-        for python, *packages in map(str.split, dict.fromkeys(self.noted.get("python", ()))):
-            versions = dict(each.lower().rpartition("-")[::2] for each in reversed(packages))
-            found.append(Environment(python, dict(sorted(versions.items())), {}))
-        return found
+    def pythons(self) -> tuple[str, ...]:
+        """Each one's version and packages, in the order that they started. None, if the hook never ran."""
+        return tuple(dict.fromkeys(self.noted.get("python", ())))
 
     def require_frozen(self, project: Project) -> None:
         for path in self.noted.get("shared", ()):
@@ -57,6 +53,17 @@ class Reads:
                 raise UnfrozenError(
                     f"it needs {project.name(path)}, which is not frozen", _remedy(name, without)
                 )
+
+
+def environment(noted: str) -> Environment:
+    """One of a cell's `pythons`.
+
+    >>> environment("3.12.1 Lab-0.2 numpy-2.1 lab-0.1").packages
+    {'lab': '0.2', 'numpy': '2.1'}
+    """
+    python, *packages = noted.split()
+    versions = dict(each.lower().rpartition("-")[::2] for each in reversed(packages))
+    return Environment(python, dict(sorted(versions.items())), {})
 
 
 def written_in_shared(path: str, project: Project) -> UnfrozenError:

@@ -48,6 +48,9 @@ class Site(Protocol):
     def leave(self, cell: str, attempt: Path, seconds: float) -> None:
         """Take back the folder. Raises if anything unfrozen can have reached the cell."""
 
+    def frozen(self, name: str) -> Path:
+        """Where antehoc itself may read a frozen file while cells run."""
+
     def hint(self, log: str) -> str:
         """What a failed cell may have missed."""
 
@@ -122,7 +125,7 @@ class Snapshot:
         stamps = self._tree.stamps
         self._compare(Baseline({path: stamps[path] for path in noticed.live if path in stamps}))
         watched = [self._tree.in_place, *[self._tree.copies] * bool(self._to_share)]
-        watched += [] if noticed.environments else [self._editable]
+        watched += [] if noticed.pythons else [self._editable]
         seconds = max(seconds, time.monotonic() - self._checked_at)
         for baseline in watched:
             others = [each for each in self._unchecked if each is not baseline]
@@ -134,6 +137,9 @@ class Snapshot:
                     self._unchecked, self._checked_at = others, time.monotonic()
         if self._fault:
             raise self._fault
+
+    def frozen(self, name: str) -> Path:
+        return Path(self._shared + self._project.path(name))
 
     def hint(self, log: str) -> str:
         for folder in self._folders:
@@ -203,7 +209,9 @@ class Snapshot:
 
     def _fault_in(self, baseline: Baseline) -> FrozenFileError | UnfrozenError | None:
         if baseline is self._tree.copies:
-            written = (path for path, _ in baseline.changes(self._shared))
+            written, paths = dict(baseline.changes(self._shared)), self._record.paths
+            for path in written:
+                paths.set_aside(Path(f"{paths.private / self._home.name / SHARED}{path}"))
             return next((reads.written_in_shared(path, self._project) for path in written), None)
         for path, change in baseline.changes():
             if not (change == "changed" and self._only_touched(path, baseline)):
@@ -238,6 +246,9 @@ class InPlace:
 
     def leave(self, cell: str, attempt: Path, seconds: float) -> None:
         self._verifier.require_frozen_files()
+
+    def frozen(self, name: str) -> Path:
+        return self._folder / name
 
     def hint(self, log: str) -> str:
         return ""

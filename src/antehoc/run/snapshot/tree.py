@@ -147,6 +147,8 @@ class Builder:
                 is_folder = os.path.isdir(path)
                 if name == ".git":
                     self._point_to_git(path)
+                elif name in (".gitignore", ".gitattributes") and not is_folder:
+                    self._write(path, Path(path).read_bytes(), os.stat(path))
                 elif is_folder and is_environment(path):
                     self._lend(path)
                 elif is_litter(name) or (is_folder and is_made_by_tools(path)):
@@ -181,7 +183,7 @@ class Builder:
         words = {word for stage in self._plan.stages for word in words_of_params(self._plan, stage)}
         listed = {os.path.normpath(word) for word in (*words, *self._plan.freeze) if word.startswith("/")}
         outside = {path for path in listed if not self._project.holds(path)}
-        reached = {path.rstrip("/.") for path in self._mentioned} | outside
+        reached = {path.rstrip("/.") for path in self._mentioned if self._project.holds(path)} | outside
         if not reached:
             return
         below = tuple(f"{path}/" for path in reached)

@@ -17,10 +17,13 @@ _UNSYNCED = ("--no-sync", "--no-project", "--isolated")
 def sync(stages: Iterable[Stage], folder: Path, is_locked: bool) -> None:
     """Do in the live project what each `uv run` would have done before starting its program."""
     commands = {(stage.arguments[0], *_choices(stage.arguments)) for stage in stages if stage.uses_uv}
+    unwritten = [each / "uv.lock" for each in (folder, *folder.parents) if not (each / "uv.lock").exists()]
     for uv, *options in sorted(commands):
         if shutil.which(uv) and not any(option in _UNSYNCED for option in options):
             command = [uv, "run", *options, *["--frozen"] * is_locked, "python", "-c", ""]
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+            for lock in filter(Path.exists, unwritten):  # the next amendment would take it for a change
+                lock.unlink()
             if done.returncode:
                 raise RefusedError(f"uv could not prepare the environment:\n{done.stderr[-2000:]}")
 
