@@ -141,7 +141,8 @@ def test_a_gate_and_a_precondition_read_the_seeds_that_ran(frozen):
             for step in range(12):
                 context.log(step, val_loss=1 / (step + 1))
             context.fact("converged", True)
-            return {"score": random.Random(str(context.cell)).random() + 5 + 9 * (context.cell["arm"] == "new")}
+            luck = random.Random(str(context.cell)).random()
+            return {"score": luck + (14 if context.cell["arm"] == "new" else 5)}
     """
     stages = SEEDS.replace('run = "python -S train.py {arm} {seed} {gain} {out}"', 'call = "train:main"')
     stages += """
@@ -161,19 +162,17 @@ def test_a_gate_and_a_precondition_read_the_seeds_that_ran(frozen):
     assert passes(study)
 
 
-def test_looks_at_a_sealed_set_are_audited_without_its_ids(frozen, tmp_path):
+def test_a_sealed_set_is_looked_at_unless_that_would_give_its_labels_away(frozen, tmp_path):
     (tmp_path / "test.txt").write_text("held out")
     antehoc.seal(tmp_path / "test.txt")
-    stages = f'[sealed]\ntest = "{tmp_path}/test.txt.age"\n{ITEMS}opens = ["test"]\n'
-    script = SCORE.replace("item,score", "item,label,score").replace('f"{i},', 'f"{i},1,')
-    study = frozen(stages, '"score"\nkeep = "label"', "item", score_py=script)
-    assert study.run().contrasts["gain"].low == frozen(ITEMS, '"score"', "item").run().contrasts["gain"].low
-    assert study.rows()["item"].dtype.is_integer()
-    assert (
-        passes(study)
-        and study.audit().seals_intact
-        and "ids of a sealed set" in str(study.audit().not_checked)
-    )
+    seal, opens = f'[sealed]\ntest = "{tmp_path}/test.txt.age"\n', 'opens = ["test"]\n'
+    with pytest.raises(InputError, match="labels look by look"):
+        frozen(seal + ITEMS + opens, '"score"\nkeep = "label"', "item")
+    script = TRAIN.replace('"score', '"label,score').replace("{score}", "1,{score}")
+    study = frozen(seal + SEEDS + opens, '"train"\nkeep = "label"', train_py=script)
+    assert study.run().contrasts["gain"].low == pytest.approx(frozen(SEEDS).run().contrasts["gain"].low)
+    assert passes(study)
+    assert study.audit().seals_intact and "ids of a sealed set" in str(study.audit().not_checked)
 
 
 def test_items_come_in_batches_and_end_as_in_python(frozen):

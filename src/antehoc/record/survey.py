@@ -273,7 +273,15 @@ def _items_copy(plan: Plan, folder: Path) -> dict[str, bytes]:
     if plan.span is None or (name := plan.span.settings.items) is None:
         return {}
     from antehoc.record.looks import Items
+    from antehoc.record.unlinking import must_unlink
 
+    if must_unlink(plan):
+        raise InputError(
+            "the record would hold a sealed set's labels look by look, which tells whose they are; "
+            "judge a score for each item that does not give its label away",
+            key=f"stage.{plan.span.stage}.sequential.items",
+            source=PLAN,
+        )
     Items(plan, folder / name)
     return {name_of(name, folder): (folder / name).read_bytes()}
 
