@@ -64,6 +64,7 @@ _WORDS = re.compile(rb"[A-Z]{0,6}[a-z]++(?:[A-Z]{1,6}[a-z]++)*+\d{0,3}[A-Zd]{0,4
 _CHECKSUM = re.compile(rb"^[^@?]*sha256:[0-9a-f]{64}[^@?]*$")  # a lock file is all such lines
 _REACH = 400
 _PASSWORD = re.compile(r"(?![A-Z_]+$|(?i:null|none|true|false)$)[^\s<\[{$%?][^\s(]{3,}")
+_UNLIKE_PROSE = re.compile(r"(?=\S*[A-Za-z])\S*\d\S*(?=\s)")
 _KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.+/=-]{16,}")
 _ANSWERS = re.compile(
     r"((gold|true|correct|model|predicted|final)[_ ]?)?(answer|label|target|prediction|solution|response)s?"
@@ -149,7 +150,9 @@ def _credentials(line: str, name: str) -> list[str]:
     assigned = KeywordDetector().analyze_string(line, REGEX_BY_FILETYPE.get(determine_file_type(name)))
     # In this field a token is usually a piece of text, and a key often a column.
     plausible = _PASSWORD if re.search("pass|pwd|secret", line, re.IGNORECASE) else _KEY
-    return found + [value for value in assigned if plausible.fullmatch(value)]
+    # An unquoted value runs to the end of the line. Its first word counts if it does not read as prose.
+    values = (first[0] if (first := _UNLIKE_PROSE.match(value)) else value for value in assigned)
+    return found + [value for value in values if plausible.fullmatch(value)]
 
 
 @cache
