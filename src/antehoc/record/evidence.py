@@ -160,7 +160,9 @@ def _under_first_plan(record: Record) -> Outcome | None:
 def _decide(
     record: Record, plan: Plan, wanted: Collection[str], given: dict[str, Scalar | None], format: int = 0
 ) -> Outcome:
+    from antehoc.record.gaps import gaps_by_table
     from antehoc.verdict.decision import decide
+    from antehoc.verdict.gaps import decide_with_gaps
 
     history, present = record.history, tables(record, wanted)
     absent = {}
@@ -172,4 +174,6 @@ def _decide(
             from antehoc.record.looks import Looking
 
             return Looking(record).decide(history.turns.number, present, given, absent)
+        if gaps := gaps_by_table(history):
+            return decide_with_gaps(plan, present, given, absent, gaps)
         return decide(plan, present, given, absent, released=(format or history.format) == 1)

@@ -21,10 +21,11 @@ from antehoc.plan.sequential import LOOK
 from antehoc.plan.stage import Cell
 from antehoc.plan.table import Table
 from antehoc.record import events
+from antehoc.record.gaps import gaps_by_table
 from antehoc.record.paths import PLAN
 from antehoc.record.snapshot import name_of
 from antehoc.record.store import Record
-from antehoc.verdict.decision import decide
+from antehoc.verdict.gaps import decide_with_gaps
 from antehoc.verdict.looks import Monitor
 from antehoc.verdict.outcome import Outcome
 from antehoc.verdict.rules import Facts
@@ -143,7 +144,8 @@ class Looking:
             for name, rows in tables.items()
         }
         analysis, estimator = self.monitor.analysis_at(number), self.monitor.estimator(number)
-        return decide(analysis, seen, facts, absent, estimator=estimator)
+        gaps = gaps_by_table(self._record.history, number)
+        return decide_with_gaps(analysis, seen, facts, absent, gaps, estimator)
 
     def look(self, number: int, tables: Tables, facts: Facts) -> events.Looked:
         with in_file(PLAN):
@@ -151,6 +153,9 @@ class Looking:
                 number, {name: tables[name] for name in tables.keys() & self.span.reads}, facts, {}
             )
         look = self.monitor.read(number, outcome, facts)
+        is_shaky = any(outcome.verdicts[name].worst_filling for name in self.span.verdicts)
+        if look.stopped == "decided" and is_shaky and gaps_by_table(self._record.history, number):
+            look = replace(look, stopped=None)  # further units may outweigh the cells that are missing
         read = self._plan.needs(*map(quote, self.span.verdicts)).contrasts
         shown = Outcome(
             {name: each for name, each in outcome.contrasts.items() if name in read},

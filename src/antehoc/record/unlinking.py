@@ -13,7 +13,7 @@ from antehoc.expression.condition import parse_filter
 from antehoc.expression.tree import names
 from antehoc.metrics.calls import metric_calls, on_counts
 from antehoc.plan.plan import Plan
-from antehoc.plan.table import QUESTION_HASH
+from antehoc.plan.table import QUESTION_HASH, Table
 from antehoc.record.secrets import is_answer_column
 
 _CONTENT, _NUMBER = "#content", "#number"
@@ -28,12 +28,18 @@ def must_unlink(plan: Plan) -> bool:
     return bool(plan.seal_names) and (telling or any(map(is_answer_column, columns)))
 
 
+def hidden_columns(table: Table) -> list[str]:
+    """The ids that are recorded under new numbers."""
+    # Either of two crossed columns could be the items. The seeds keep their names if those say what they are.
+    crossed = [column for column in table.unit[1:] if not _SEEDS.search(column)]
+    return [column for column in (*crossed, table.cluster, *table.unit[:1]) if column]
+
+
 def unlinked(rows: pl.DataFrame, plan: Plan, name: str) -> pl.DataFrame:
     """The same units in the same clusters, with new ids and in a new order."""
     table = plan.results[name]
-    # Either of two crossed columns could be the items. The seeds keep their names if those say what they are.
-    crossed = [column for column in table.unit[1:] if not _SEEDS.search(column)]
-    hidden = [column for column in (*crossed, table.cluster, *table.unit[:1]) if column]
+    hidden = hidden_columns(table)
+    crossed = [column for column in table.unit[1:] if column in hidden]
     _refuse_reading_ids(plan, name, hidden)
     original = {new: old for old, new in table.rename.items()}
     hidden = [original.get(column, column) for column in hidden]

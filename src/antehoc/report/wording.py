@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from antehoc.errors import counted
+from antehoc.errors import counted, listed
 
 if TYPE_CHECKING:
     from antehoc.plan.verdict import Rule
@@ -91,6 +91,9 @@ def departures(status: "Status") -> Iterator[str]:
     for stage in status.stages:
         if stage.skipped:
             yield f'Stage "{stage.name}" was skipped, {stage.skipped}.'
+        if stage.missing:
+            which = f'{counted(len(stage.missing), "cell")} of "{stage.name}"'
+            yield f"Counted as missing, by the plan's rule for failures: {which} ({listed(stage.missing, most=3)})."
     if failed := sum(stage.failed for stage in status.stages):
         yield f"{counted(failed, 'attempt')} failed or did not finish."
     if status.state in ("decided", "stopped"):

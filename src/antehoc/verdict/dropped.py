@@ -8,7 +8,7 @@ import numpy as np
 
 from antehoc.expression.formula import without_arms
 from antehoc.expression.parser import quote
-from antehoc.expression.tree import Node
+from antehoc.expression.tree import Name, Node
 from antehoc.metrics.calls import Count, MetricCall, metric_calls
 from antehoc.plan.analysis import Analysis
 from antehoc.stats import Resampling
@@ -75,7 +75,9 @@ def _extreme_rows(call: MetricCall, batch: Batch) -> Floats:
 
 
 def _range(score: Node, scores: list[Node], batch: Batch) -> tuple[float, float]:
-    """0 to 1 for right/wrong scores; otherwise the lowest and highest that any of the arms scored."""
+    """The plan's `scale`, or 0 to 1 for right/wrong scores; or else the lowest and highest of any arm."""
+    if isinstance(score, Name) and isinstance(scale := batch.pairing.table.scale_of(score.name), tuple):
+        return scale
     alike = np.concatenate(
         [batch.slots[each] for each in scores if without_arms(each) == without_arms(score)]
     )

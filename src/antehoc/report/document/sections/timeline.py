@@ -65,6 +65,8 @@ def _told(group: Sequence[events.Event]) -> Line:
             return _attempts(event, len(group))
         case events.Opened():
             return [Span("Seal opened", "strong"), f' {times(len(group))}: "{event.seal}", by {event.stage}']
+        case events.Selected():
+            return f"{event.cell}: " + (f"chose {event.chosen}" if event.chosen else "no trial had a score")
         case events.Skipped():
             return f"{event.stage} was skipped, {event.reason}"
         case events.Shrunk():
@@ -116,5 +118,5 @@ def _attempts(event: events.Finished, count: int) -> Line:
         return f"{stage}: the gate passed" if is_gate else f"{stage}: {counted(count, 'cell')} finished"
     if count > 1:
         return Span(f"{stage}: {count:,} more attempts, each of which {_SETBACKS[event.result]}", "bad")
-    what = Span(_SETBACKS[event.result], "bad")
+    what = Span(_SETBACKS[event.result] + ", with no retry left" * event.gave_up, "bad")
     return [f"{event.cell}, attempt {event.attempt}, ", what, aside(shortened(event.reason, 600))]
