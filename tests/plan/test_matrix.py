@@ -39,7 +39,7 @@ def test_each_table_of_a_list_gives_its_own_combinations():
 
 def test_parameter_stands_in_for_a_key_that_some_tables_lack():
     matrix = 'matrix = [{ m = "a" }, { m = "b", beta = 0.9 }]'
-    with pytest.raises(InputError, match="only some cells have {beta}"):
+    with pytest.raises(InputError, match=r"only some cells have \{beta}"):
         values(matrix, "train {beta}")
     assert len(values(f"{matrix}\nparams = {{ beta = 0 }}", "train {beta}")) == 2
 

@@ -196,7 +196,7 @@ def final(context):
 
 
 def test_two_rounds_on_items_and_seeds_hand_on_their_values_and_the_best_folder(tmp_path, edit):
-    with pytest.raises(InputError, match="stage.best.select: tune/seed=1,size=1 gave 3 rows"):
+    with pytest.raises(InputError, match=r"stage.best.select: tune/seed=1,size=1 gave 3 rows"):
         finished(tmp_path, BY_ITEM, **{"stages.py": STAGES})
     study = Study(tmp_path)
     edit(study.paths.plan, '"lower" }', '"lower", unit = "item" }')

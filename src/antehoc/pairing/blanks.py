@@ -1,6 +1,6 @@
 """The rows that a missing cell would have given, with their scores left blank.
 
-Pairing finds a gap only where some arm has the unit. With these rows it also finds a seed that every arm lacks.
+Pairing finds a gap only where some arm has the unit. With these it finds a seed that every arm lacks.
 """
 
 from collections.abc import Collection, Sequence

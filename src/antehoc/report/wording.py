@@ -93,7 +93,7 @@ def departures(status: "Status") -> Iterator[str]:
             yield f'Stage "{stage.name}" was skipped, {stage.skipped}.'
         if stage.missing:
             which = f'{counted(len(stage.missing), "cell")} of "{stage.name}"'
-            yield f"Counted as missing, by the plan's rule for failures: {which} ({listed(stage.missing, most=3)})."
+            yield f"Counted as missing after failures: {which} ({listed(stage.missing, most=3)})."
     if failed := sum(stage.failed for stage in status.stages):
         yield f"{counted(failed, 'attempt')} failed or did not finish."
     if status.state in ("decided", "stopped"):

@@ -43,7 +43,7 @@ def decide_with_gaps(
 ) -> Outcome:
     """As `decide`. The units of a missing cell are dropped or filled in, as its table's `missing` says.
 
-    A missing level of an averaged column would drop every unit, so the average is taken over the other levels.
+    A missing level of an averaged column would drop every unit, so the other levels are averaged.
     Where it cannot be known which units a table lacks, its verdicts could have had any label.
     """
     gaps = {name: each for name, each in gaps.items() if name in tables and analysis.contrasts_on(name)}
@@ -107,7 +107,7 @@ def _decide_on_what_pairs(
 def _extremes_of_averages(
     analysis: Analysis, name: str, whole: pl.DataFrame, facts: Facts
 ) -> dict[str, list[Estimate]]:
-    """Pair with a score that was seen in each gap, so that no unit is dropped; `extremes` then replaces it."""
+    """Put a score that was seen in each gap, so that no unit is dropped; `extremes` replaces it."""
     seen = whole.select(pl.col(analysis.score_columns(name) & set(whole.columns)).max().cast(pl.Float64))
     table = analysis.results[name].model_copy(
         update={"missing": seen.max_horizontal().item() if seen.width else 0}

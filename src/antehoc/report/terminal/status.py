@@ -13,6 +13,7 @@ from antehoc.record.status import Amendment, StageStatus, Status
 from antehoc.report.contrast import ends
 from antehoc.report.numerals import numerals
 from antehoc.report.terminal.outcome import headline, render_outcome
+from antehoc.report.terminal.selection import render_selections
 from antehoc.report.terminal.spacing import indented, spaced
 from antehoc.report.terminal.underway import render_underway
 from antehoc.report.wording import (
@@ -46,8 +47,9 @@ def render_check(check: "Check") -> RenderableType:
 
     plan = check.plan
     stages = [
-        f"{stage.name} ({'gate' if stage.gate else counted(len(plan.cells[stage.name]), 'cell')})"
+        f"{stage.name} ({'gate' if stage.gate else counted(len(plan.cells[stage.name]), noun)})"
         for stage in plan.stages
+        for noun in ["choice" if stage.select else "cell"]
     ]
     contents = {
         "Stages": ", ".join(stages) or "none; the results come from elsewhere",
@@ -76,6 +78,7 @@ def render_status(status: Status, *details: RenderableType, stages: bool = False
         Text(plan.title, "bold") if plan else None,
         _stages(status.stages) if stages and status.stages else None,
         *details,
+        *render_selections(status),
         render_underway(status.underway) if status.underway else _state(status),
         post_hoc if status.post_hoc else None,
         render_outcome(outcome, plan) if plan and (outcome.contrasts or outcome.verdicts) else None,
