@@ -93,6 +93,7 @@ def test_no_process_is_left_and_the_next_run_carries_on(study, tmp_path, start_r
             os.kill(worker, signal.SIGKILL)
         else:
             run.send_signal(signal.SIGKILL if blow == "run" else signal.SIGINT)
+        run.wait(45)
     if blow == "run":
         wait_for(lambda: not any(map(is_alive, cell)))
     assert not any(map(is_alive, cell))
@@ -103,6 +104,16 @@ def test_no_process_is_left_and_the_next_run_carries_on(study, tmp_path, start_r
     status = made.run(executor="ray")
     assert (status.state, [stage.attempts for stage in status.stages]) == ("decided", [2, 2])
     assert made.audit().problems == ()
+
+
+def test_plan_retries_a_cell_whose_worker_died(study, tmp_path, start_run, pids):
+    made = study(WAITING + "on_failure = { retries = 1 }", files=WAIT)
+    made.freeze()
+    with start_run(made, "--executor", "ray") as run:
+        worker = pids()[0]
+        (tmp_path / "go").touch()
+        os.kill(worker, signal.SIGKILL)
+    assert (run.returncode, made.status().stages[0].attempts, made.audit().problems) == (0, 2, ())
 
 
 def test_budget_ends_a_task(study, pids):

@@ -2,14 +2,14 @@
 
 import os
 import re
+import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from antehoc.errors import InputError, require_extra
+from antehoc.errors import InputError, counted, require_extra
 from antehoc.plan.stage import Stage
 from antehoc.run import node
 from antehoc.run.executors import SECONDS_TO_CANCEL, TICK
@@ -46,12 +46,16 @@ class RayExecutor:
         self._task = ray.remote(max_retries=0, max_calls=0)(_work)
         self._running: dict[Any, tuple[str, Path]] = {}
         self._ended: dict[str, tuple[node.Receipt, float]] = {}
-        self._cancelled = False
+        self._stage, self._cancelled = "", False
 
     def submit(self, cell: str, job: Job, stage: Stage) -> str:
         hidden = {} if stage.gpus else {VISIBLE: ""}
         job = replace(job, env=self._inherited | hidden | job.env)
-        asked = self._task.options(name=cell, num_cpus=stage.cpus or 1, num_gpus=stage.gpus or 0)
+        needs = {"CPU": stage.cpus or 1, "GPU": stage.gpus or 0}
+        if stage.name != self._stage:
+            self._stage = stage.name
+            self._warn_if_too_large(stage.name, needs)
+        asked = self._task.options(name=cell, num_cpus=needs["CPU"], num_gpus=needs["GPU"])
         self._running[asked.remote(job)] = cell, job.attempt
         return ""
 
@@ -79,8 +83,16 @@ class RayExecutor:
             return
         self._cancelled = True
         for task in tasks:
-            self._ray.cancel(task)
+            self._ray.cancel(task, force=True)  # the gentle way is SIGINT, which a background Ray ignores
         self._ray.wait(tasks, num_returns=len(tasks), timeout=SECONDS_TO_CANCEL)
+        time.sleep(_SECONDS_TO_DIE)
+
+    def _warn_if_too_large(self, stage: str, needs: dict[str, int]) -> None:
+        """Not an error, since the cluster may add a node."""
+        nodes = (each["Resources"] for each in self._ray.nodes() if each["Alive"])
+        if not any(all(has.get(kind, 0) >= amount for kind, amount in needs.items()) for has in nodes):
+            wanted = " and ".join(counted(amount, kind) for kind, amount in needs.items() if amount)
+            print(f"{stage}: waiting, since no node of the Ray cluster has {wanted}", file=sys.stderr)
 
     def _receive(self, tasks: list[Any]) -> None:
         for task in tasks:
@@ -88,7 +100,9 @@ class RayExecutor:
             try:
                 self._ended[cell] = self._ray.get(task), time.monotonic()
             except self._ray.exceptions.RayError as error:
-                lost = node.Receipt(node.lost(attempt, _cause(error)), {})
+                now = time.time()
+                began = began_at(attempt) or now
+                lost = node.Receipt(Ending(began, max(0, now - began), _cause(error)), {})
                 self._ended[cell] = lost, time.monotonic() + (0 if self._cancelled else _SECONDS_TO_DIE)
 
 
@@ -102,16 +116,11 @@ def _cause(error: Exception) -> str:
 
 def _work(job: Job) -> node.Receipt:
     """What runs on the node."""
-    since, cancelled, mark = time.monotonic(), threading.Event(), mark_of_this_process()
+    since, mark = time.monotonic(), mark_of_this_process()
     while not (job.attempt.is_dir() and job.folder.is_dir()) and not node.is_overdue(since):
         time.sleep(TICK)
-    # Ray cancels a task by raising KeyboardInterrupt in it, which a thread that waits for a process misses.
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            running = thread.submit(execute, replace(job, env=job.env | {MARK: mark}), cancelled)
-            while not running.done():
-                wait([running], TICK)
-        finally:
-            cancelled.set()
-            sweep(mark)
-    return node.Receipt.of(job, running.result())
+    try:
+        ending = execute(replace(job, env=job.env | {MARK: mark}), threading.Event())
+    finally:
+        sweep(mark)
+    return node.Receipt.of(job, ending)
