@@ -52,6 +52,21 @@ def test_the_probability_of_improvement_is_mann_and_whitneys_within_tasks(rows, 
     assert label == found.verdict
 
 
+def test_the_figures_are_rliables(rows):
+    """rliable 1.2.0 on the `scores` of this file."""
+    new, old = (NORMALISED.format(arm) for arm in ("new", "old"))
+    design = {"arm": "system", "paired": False, "strata": "task", "strata_weight": "equal", "scale": "any"}
+    expected = {
+        "prob_higher(new.score, old.score)": 0.825,
+        f"mean({new})": 1.4666667,
+        f"iqm({old})": 0.39,
+        f"iqm({new})": 1.3333333,
+        f"1 - mean(min({old}, 1))": 0.54,  # the optimality gap
+    }
+    found = {value: estimate(rows, value, resamples=100, **design).value for value in expected}
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
 def test_a_plan_compares_a_probability_with_a_half(audited):
     rows = pl.DataFrame({"system": ["old", "new"] * 20, "score": np.arange(40) // 2})
     gain, label = audited(rows, "prob_higher(new.score, old.score)", "paired = false")

@@ -33,17 +33,50 @@ WELCH = tuple(stats.ttest_ind(NEW, OLD, equal_var=False).confidence_interval())
 )
 def test_five_against_three_is_welchs_interval(given):
     found = compare(*given, unpaired=True)
-    assert (found.low, found.high) == pytest.approx(WELCH, abs=1e-3)
+    assert found.high - found.low < 1.2 * (WELCH[1] - WELCH[0])
     assert found.low <= WELCH[0] + 1e-12 < WELCH[1] - 1e-12 <= found.high
     assert sorted(found.contrasts[0].estimate.sizes.values()) == [3, 5]
 
 
-def test_symmetric_runs_get_exactly_welchs_interval():
-    old, new = [1.0, 2, 3, 4, 5], [4.0, 8, 12]
+def test_with_more_runs_the_guards_fade():
+    old, new = np.linspace(1, 5, 20), np.linspace(2, 14, 12)
     welch = stats.ttest_ind(new, old, equal_var=False).confidence_interval()
     found = estimate({"a": old, "b": new}, "mean(b) - mean(a)", paired=False)
-    assert (found.low, found.high) == pytest.approx(tuple(welch))
-    assert found.aggregates == {"mean(b)": 8, "mean(a)": 3}
+    assert (found.low, found.high) == pytest.approx(tuple(welch), rel=1e-3)
+    assert found.aggregates == pytest.approx({"mean(b)": 8, "mean(a)": 3})
+
+
+def test_rows_that_sum_up_the_runs_are_no_runs(tmp_path):
+    summaries = {
+        "Minimum": min,
+        "Max": max,
+        "Mean": np.mean,
+        "Standard deviation": np.std,
+        "Std. Dev.": np.std,
+    }
+    frames = [
+        pl.DataFrame(
+            {
+                "system": name,
+                "name": [*"abcde"[: len(x)], *summaries],
+                "score": [*x, *(f(x) for f in summaries.values())],
+            }
+        )
+        for name, x in (("old", OLD), ("new", NEW))
+    ]
+    for frame in frames:
+        frame.drop("system").write_csv(tmp_path / f"{frame['system'][0]}.csv")
+    for given in ([pl.concat(frames)], [tmp_path / "old.csv", tmp_path / "new.csv"]):
+        found = compare(*given, unpaired=True)
+        assert (found.low, found.high) == ends(compare(OLD, NEW, unpaired=True))
+
+
+def test_a_hundred_seeds_are_a_hundred(shared_data):
+    path = shared_data / "seeds" / "bert_100_seeds.csv"
+    found = estimate(
+        {"a": path, "b": path}, "mean(a.`MNLI dev acc.`) - mean(b.`MNLI dev acc.`)", paired=False
+    )
+    assert found.sizes == {"a": 100, "b": 100}
 
 
 @pytest.mark.parametrize("ids", ["", 'unit = "seed"'])

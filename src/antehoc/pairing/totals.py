@@ -20,7 +20,10 @@ def without_totals(
     keys = table.before_rename({*table.id_columns, *read} - {table.cluster or ""}) & set(rows.columns)
     scores = [name for name in dict.fromkeys(scores) if name in rows.columns and name not in keys]
     labels: list[str] = []
-    for item in sorted(table.before_rename({*table.unit, *table.average_over} - set(read))):
+    items = table.before_rename({*table.unit, *table.average_over} - set(read))
+    if not (table.paired or table.unit):  # each row is a run, which any column may name
+        items = set(rows.columns) - keys
+    for item in sorted(items):
         if rows.schema.get(item) != pl.String:
             continue
         ids, is_guess = pl.col(item), table.totals is None

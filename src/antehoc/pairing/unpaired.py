@@ -44,7 +44,7 @@ def check_mix(index: UnitIndex, kept: Mask, table: Table, key: str) -> None:
     arms = index.pair_ids[str(table.arm)]
     strata = index.pair_ids[table.strata] if table.strata else None
     counts = np.zeros((len(arms), len(strata) if strata else 1), int)
-    np.add.at(counts, (arms.codes[kept], strata.codes[kept] if strata else 0), 1)
+    np.add.at(counts, (arms.codes[kept], (strata.codes if strata else 0 * arms.codes)[kept]), 1)
     for arm, own in zip(arms.levels, counts, strict=True):
         if not own.any():
             raise InputError(f'"{arm}" has no unit with a score', key=key)

@@ -113,5 +113,5 @@ def _likely_counts(n: int, share: float, stagger: int) -> Floats:
     reach = 5 * sqrt(n * share * (1 - share)) + 3
     stride = ceil(2 * reach / _COUNTS)
     return np.arange(
-        max(0, int(n * share - reach)), n * share + reach, stride + stagger * (stride > 1), float
+        max(0, int(n * share - reach)), n * share + reach, stride + stagger * (stride > 1), dtype=float
     )

@@ -28,7 +28,7 @@ from antehoc.report.document.sections import estimates, execution, verdicts
 from antehoc.report.document.sections.ranks import rankings
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import digits, minus, numerals, percent
-from antehoc.report.terminal.rehearsal import power_notes, size
+from antehoc.report.terminal.rehearsal import power_notes, repeat_lines, size
 from antehoc.report.terminal.status import render_audit, render_check, render_status
 from antehoc.report.wording import sentence, why_post_hoc
 from antehoc.sequential import Sequential
@@ -84,6 +84,7 @@ def _power(found: Power) -> Document:
     drawn = [Row(f"{need.power:.0%} power", f"{need.units:,}", need.units) for need in needs if need.units]
     blocks: list[Block] = [Table(["Power", "Takes", ""], rows, numeric=[0, 1])]
     blocks += [Figure("units needed", forest("units", drawn, Reference(0)))] if drawn else []
+    blocks += [Paragraph(line) for line in repeat_lines(found.repeats)] if found.repeats else []
     blocks += [Paragraph(note, "note") for note in power_notes(found)]
     title = f"To reach {' or '.join(found.labels)} when the true effect is {found.effect:.4g}"
     return Document.of("Power", title, blocks, {})

@@ -17,7 +17,7 @@ from antehoc.stats.measures import Measure, Rows
 from antehoc.stats.request import Ends
 from antehoc.stats.sample import Sample
 
-_PRIOR_RUNS = 8  # the runs' own spread is trusted as much as its upper bound once they are worth so many
+_PRIOR_RUNS = 3  # the runs' own spread is trusted as much as its upper bound once they are worth so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,9 @@ class ProbHigher(Corpus):
         task = np.zeros(len(x), int) if design.stratum is None else design.stratum
         _, task, sizes = np.unique(task, return_inverse=True, return_counts=True)
         shares = np.full(len(sizes), 1 / len(sizes)) if design.equal_strata else sizes / len(x)
-        return cls("prob_higher", (x, 1.0 * first, 1.0 * task, shares[task]), _measuring, (0, 1))
+        return cls(
+            "prob_higher", (x, first.astype(float), task.astype(float), shares[task]), _measuring, (0, 1)
+        )
 
 
 def _measuring(rows: Rows, /, x: Floats, first: Floats, task: Floats, share: Floats) -> Measure:

@@ -10,6 +10,7 @@ from antehoc.stats.jackknife import NORMAL, Factor, Jackknife, interaction_varia
 from antehoc.stats.request import Ends
 from antehoc.stats.sample import Sample
 
+_DOUBT = 4  # the variance of two runs may be 5 times too low, that of three twice, of five by a quarter
 MOST_SKEWED_CRITICAL = 4.0  # the skewness term grows with the square, and means nothing this far out
 
 
@@ -75,11 +76,18 @@ def _block_freedom(factor: Factor, blocking: Blocking) -> float:
     """Satterthwaite's degrees of freedom across the strata.
 
     A small stratum whose variance came out low by chance would hide how little is known of it. So
-    the answer is no more than it would be if all strata varied alike.
+    the answer is no more than it would be if all strata varied alike. Welch's own rule still errs up to
+    8% of the time with two or three runs, so unpaired arms also allow that any one variance came out low.
     """
     freedom = np.maximum(blocking.effective_blocks - 1, 1)
     if blocking.strata == 1:
         return float(freedom[0])
     alike = blocking.shares**2 / blocking.effective_blocks
     candidates = [alike, factor.variances] if factor.variance else [alike]
-    return min(1 / float(((each / each.sum()) ** 2 / freedom).sum()) for each in candidates)
+    least = min(1 / float(((each / each.sum()) ** 2 / freedom).sum()) for each in candidates)
+    if blocking.arm is None or not factor.variance:
+        return least
+    own = factor.variances / factor.variance
+    raised = own * (1 + _DOUBT / freedom**2)
+    squares = (own**2 / freedom).sum() + (raised**2 - own**2) / freedom
+    return min(least, float(((1 + raised - own) ** 2 / squares).min()))

@@ -23,11 +23,12 @@ def judged_estimate(asked: Estimate, formula: Node, sample: Sample, resampling: 
     """The formula is a sum of means. Where the judge cannot help, the labels alone give the interval."""
     scores, judges = scores_in(formula), rewrite(formula, sample.judged.get)
     known = np.isfinite([sample.scores[score] for score in scores])
-    rows, f = np.flatnonzero(known.all(axis=0)), _by_row(judges, sample)
+    has_labels = np.asarray(known.all(axis=0))
+    rows, f = np.flatnonzero(has_labels), _by_row(judges, sample)
     if not len(rows):
         return replace(asked, n=sample.design.n, cause="no unit is labelled yet")
     columns = [sample.scores[sample.judged[score]] for score in scores if score in sample.judged]
-    _require_random(known.all(axis=0), [f, np.abs(f - np.median(f)), *columns], sample.design)
+    _require_random(has_labels, [f, np.abs(f - np.median(f)), *columns], sample.design)
 
     whole = sample if sample.design.equal_strata else replace(sample, design=_pooled(sample.design))
     labelled = whole.at(rows)
@@ -56,7 +57,7 @@ def judged_estimate(asked: Estimate, formula: Node, sample: Sample, resampling: 
         means={arm: parts[call] for call, [arm] in reversed(of_one_arm.items()) if arm},
         judge=Judged(
             labelled=labelled.design.n,
-            partly_labelled=int((known.any(axis=0) & ~known.all(axis=0)).sum()),
+            partly_labelled=int((known.any(axis=0) & ~has_labels).sum()),
             worth=found.worth if found else 1.0,
             value=own.value,
             low=own.low,

@@ -15,9 +15,12 @@ from antehoc.errors import InputError
 from antehoc.inputs.tables.names import find_column
 from antehoc.inputs.tables.values import TypedTable
 
-_WORDS = "grand total|totals?|sum|mean|average|avg|overall|median|std|stdev|sd"
+_WORDS = (
+    "grand total|totals?|sum|mean|average|avg|overall|median|min(imum)?|max(imum)?|variance|sd|sem"
+    r"|(std?|standard)\.?[ _]?(dev(iation)?|err(or)?)|std"
+)
 _FOOTER = rf"(?i:((macro|micro|weighted)[ _-])?({_WORDS})( score| accuracy| ?\(.*\))?[.:]?)"
-_MOST_IN_FOOTER = 4
+_MOST_IN_FOOTER = 8
 LABELS = f"^(?:{_FOOTER}|(?i:all))$"  # "all" is what pandas and trec_eval call theirs
 
 
