@@ -102,7 +102,9 @@ def test_killed_run_resumes_to_the_same_verdict(frozen, fresh, start_run, wait_f
         wait_for(lambda: ledger(fresh).count(b"\n") >= lines)
         time.sleep(delay)
         run.send_signal(signal.SIGINT if seed % 2 else signal.SIGKILL)
-    wait_for(lambda: not processes_in(fresh.folder) and not list(fresh.paths.clear.rglob("test.txt")))
+    wait_for(lambda: not processes_in(fresh.folder))
+    # Unlike `rglob`, `os.walk` does not mind a folder that is removed as it looks.
+    wait_for(lambda: not any(files for _, _, files in os.walk(fresh.paths.clear)))
     assert_recovers(fresh, frozen[1])
 
 
