@@ -34,3 +34,16 @@ def test_the_harness_template_gives_the_difference_of_the_harnesss_own_totals(cl
     summaries = (json.loads(path.read_text()) for path in tmp_path.glob("work/evaluate/*/*/results_*.json"))
     totals = {each["model_name"]: each["results"]["next_number"]["acc,none"] for each in summaries}
     assert gain == pytest.approx(totals["openai-community/gpt2"] - totals["distilbert/distilgpt2"])
+
+
+@pytest.mark.slow
+def test_the_tuning_template_retrains_each_methods_best_rate_until_the_answer_is_clear(cli, tmp_path):
+    pytest.importorskip("sklearn")
+    finished(cli, tmp_path, "tuning")
+    status = Study(tmp_path).status()
+    for choice in status.selections["best"]:
+        files = tmp_path.glob(f"work/tune/*method={choice.by['method']}/metrics.json")
+        scores = {path.parent.name: json.loads(path.read_text())["accuracy"] for path in files}
+        assert scores[f"lr={choice.chosen.values['lr']},method={choice.by['method']}"] == max(scores.values())
+    assert status.course.looks[-1].stopped == "decided"
+    assert status.stages[-1].complete < status.stages[-1].cells

@@ -161,6 +161,18 @@ def test_study_stops_if_no_trial_has_a_score(tmp_path):
     assert found.reason == 'no trial of "tune" with method = sgd has a val_acc to select by'
 
 
+@pytest.mark.parametrize(
+    ("select", "message"),
+    [('"val_ac"', 'did you mean "val_acc"'), ('"val_acc", where = "acc > 1"', "no trial gave a row with")],
+)
+def test_mistyped_selection_is_an_error_and_chooses_nothing(tuned, edit, select, message):
+    edit(tuned.paths.plan, '"val_acc"', select)
+    tuned.amend("A slip")
+    with pytest.raises(InputError, match=message):
+        tuned.run()
+    assert tuned.status().selections == {}
+
+
 BY_ITEM = """
 [[stage]]
 name = "tune"

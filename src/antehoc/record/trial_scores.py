@@ -30,6 +30,7 @@ class _Reading(NamedTuple):
     columns: list[str]
     units: int = 0
     """A hash of their ids."""
+    is_filtered_out: bool = False
 
 
 def trial_rows(plan: Plan, rule: Select, cell: Cell, out: Path) -> Part:
@@ -54,6 +55,8 @@ def trial_scores(history: History, choice: Cell, work: Path) -> dict[str, float 
         columns = {column for each in read.values() for column in each.columns}
         if columns and rule.metric not in columns:
             raise InputError(f'no trial gave a column "{rule.metric}"; {suggest(rule.metric, columns)}')
+        if read and all(each.is_filtered_out for each in read.values()):
+            raise InputError(f"no trial gave a row with {rule.where}")
         scores = {name: each.score for name, each in read.items()}
         _require_same_units([trial for trial in trials if trial.score(scores) is not None], read)
     return scores
@@ -66,7 +69,7 @@ def _read(rule: Select, cell: Cell, part: Part) -> _Reading:
     if rule.where:
         rows = select(rows, with_facts(parse_filter(rule.where), rows.columns, {}))
         if rows.is_empty():
-            return _Reading(None, rows.columns)
+            return _Reading(None, rows.columns, is_filtered_out=True)
     if not all(map(math.isfinite, evaluate(parse(quote(rule.metric)), rows))):
         return _Reading(None, rows.columns)
     rows = prepare(rows, rule.analysis, sources=part.logs).rows

@@ -8,6 +8,7 @@ from antehoc.audit import Audit
 from antehoc.errors import counted, listed
 from antehoc.record.history import History
 from antehoc.record.status import Earlier
+from antehoc.report.choices import rule_sentences
 from antehoc.report.contrast import ends
 from antehoc.report.document.blocks import (
     Block,
@@ -188,6 +189,9 @@ def provenance(audit: Audit, history: History) -> Iterator[str]:
         outcomes = [f"{name} was {full_label(each)}" for name, each in earlier.outcome.verdicts.items()]
         outcomes += [f"the study stopped ({earlier.reason})"] if earlier.state == "stopped" else []
         yield from [f"{earlier_heading(earlier)}: {'; '.join(outcomes)}."] if outcomes else []
+    for name, choices in audit.selections.items():
+        if rule := history.plan.stage(name).select:
+            yield from map(sentence, rule_sentences(rule, choices))
     yield from departures(audit)
     if audit.state == "stopped":
         yield f"The study stopped early: {sentence(audit.reason)}"
