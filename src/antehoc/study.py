@@ -1,7 +1,9 @@
 """A study folder, and everything that can be done to it."""
 
 import sys
+import weakref
 from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -14,6 +16,7 @@ from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
 from antehoc.record import events, evidence, freezing, signatures
 from antehoc.record.advice import advice
+from antehoc.record.authorship import proof_path
 from antehoc.record.check import Check
 from antehoc.record.doubts import with_doubts
 from antehoc.record.paths import APPROVAL, PLAN, StudyPaths, write_durably
@@ -35,12 +38,27 @@ Place = str | PathLike[str]
 
 
 class Study:
-    """A folder with a `plan.toml`. Each method does what the command of that name does."""
+    """A folder with a `plan.toml`. Each method does what the command of that name does.
+
+    An archive from `pack` opens too, to be read only.
+    """
 
     def __init__(self, folder: Place = ".") -> None:
         path = Path(folder).expanduser()
+        self.archive = path.resolve() if path.is_file() and path.name != PLAN else None
+        if self.archive:
+            from antehoc.record.archive import unpacked
+
+            kept = ExitStack()
+            weakref.finalize(self, kept.close)
+            path = kept.enter_context(unpacked(path)).folder
         self.folder = (path.parent if path.name == PLAN else path).resolve()
         self.paths = StudyPaths(self.folder, self.folder)
+
+    @property
+    def proof(self) -> Path | None:
+        """The file with which you can claim an anonymous study later, if this machine has it."""
+        return proof_path(self.record().history)
 
     @classmethod
     def create(cls, folder: Place, template: str = "blank") -> Self:
@@ -80,6 +98,7 @@ class Study:
 
     def check(self) -> Check:
         """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""
+        self._require_folder()
         is_running(self.paths)  # clears away any seal that a killed run left open
         history = Record.open(self.paths).history
         found = survey(self.paths, history)
@@ -99,10 +118,12 @@ class Study:
         """`antehoc try`: run a few cells of the draft with these parameters, and check that the rows pair."""
         from antehoc.run.trial import try_out
 
+        self._require_folder()
         return try_out(self.paths, settings, jobs, executor, _speaker(quiet))
 
     def approve(self, key: Place, *, digest: str | None = None, keep: Collection[str] = ()) -> str:
         """Sign the next version of the plan with an SSH key, and give its digest."""
+        self._require_folder()
         history = Record.open(self.paths).history
         snapshot = survey(self.paths, history).snapshot
         actual = freezing.digest_of(history, snapshot)
@@ -118,11 +139,19 @@ class Study:
         by: str | None = None,
         note: str = "",
         timestamp: str | None = None,
+        anonymous: bool = False,
+        hide: Collection[str] = (),
+        allow: Collection[str] = (),
     ) -> Status:
-        """Fix the plan and its files. With `digest`, only if they still give that one."""
+        """Fix the plan and its files. With `digest`, only if they still give that one.
+
+        An `anonymous` record names no author. `hide` adds words that would, and `allow` frees some.
+        """
+        self._require_folder()
         self._require_unfrozen(Record.open(self.paths))
         found = survey(self.paths)
-        drafted = freezing.draft(Record(self.paths), found, freezing.Assent(by, note, digest, timestamp))
+        assent = freezing.Assent(by, note, digest, timestamp, anonymous, _names(hide), _names(allow))
+        drafted = freezing.draft(Record(self.paths), found, assent)
         rehearsal = self._rehearsal_document(found)
         with writing(self.paths) as record:
             self._require_unfrozen(record)
@@ -138,13 +167,17 @@ class Study:
         by: str | None = None,
         note: str = "",
         timestamp: str | None = None,
+        hide: Collection[str] = (),
+        allow: Collection[str] = (),
     ) -> Status:
         """Freeze a new version, keeping the old one and every cell that the change leaves standing."""
         from antehoc.run import runner
 
+        self._require_folder()
         self.record()
+        assent = freezing.Assent(by, note, digest, timestamp, hide=_names(hide), allow=_names(allow))
         with writing(self.paths) as record:
-            found, assent = survey(self.paths, record.history), freezing.Assent(by, note, digest, timestamp)
+            found = survey(self.paths, record.history)
             drafted = freezing.draft_amendment(record, found, assent, reason, _names(keep))
             rehearsal = self._rehearsal_document(found)
             runner.supersede(record)
@@ -160,6 +193,7 @@ class Study:
         quiet: bool = False,
     ) -> Status:
         """Run or resume the stages and decide. A stopped study is a result; a failed cell raises."""
+        self._require_folder()
         self.record()
         return _run(self.paths, jobs, executor, timestamp, quiet)
 
@@ -173,6 +207,7 @@ class Study:
         quiet: bool = False,
     ) -> replication.Replication:
         """Run the same frozen plan afresh, with its record and work in another folder, and compare."""
+        self._require_folder()
         original = self.record()
         paths = replication.prepare(original, Path(into).expanduser().resolve())
         return replication.Replication(status_of(original), _run(paths, jobs, executor, timestamp, quiet))
@@ -191,24 +226,47 @@ class Study:
         head: str | None = None,
         signers: Place | None = None,
         authority: Place | None = None,
+        registration: Place | None = None,
+        authors: Place | None = None,
     ) -> "Audit":
         """Check the record and recompute every verdict, running none of the study's code."""
         from antehoc.audit import Anchors, audit
 
         if is_running(self.paths):
             raise RefusedError("the study is running, so its record is still changing; audit it afterwards")
-        files = (None if path is None else Path(path).expanduser() for path in (signers, authority))
+        files = map(_optional, (signers, authority, registration, authors))
         return audit(self.paths, Anchors(digest, head, *files))
 
     def report(
         self, path: Place | None = None, format: str | None = None, figures: Place | None = None
     ) -> Path:
-        """Write one self-contained HTML page, or Markdown (`format="md"`, or a .md path), and say where."""
+        """Write a page, Markdown or LaTeX macros, as `format` or the path's ending says, and say where."""
         from antehoc.audit import Anchors
         from antehoc.report.document.study import report_study
 
-        target, folder = (None if each is None else Path(each) for each in (path, figures))
-        return report_study(self.paths, target, format, folder, Anchors()).path
+        return report_study(
+            self.paths, _optional(path) or self.beside, format, _optional(figures), Anchors()
+        ).path
+
+    def pack(self, path: Place | None = None, *, allow: Collection[str] = ()) -> Path:
+        """Write the record as one zip file, and say where. Packed before the run, it is the registration."""
+        from antehoc.run.packing import pack
+
+        self._require_folder()
+        if is_running(self.paths):
+            raise RefusedError("the study is running, so its record is still changing; pack it afterwards")
+        return pack(self.record(), _optional(path), _names(allow))
+
+    @property
+    def beside(self) -> Path:
+        """The folder in which a report goes by default."""
+        return self.archive.parent if self.archive else self.folder
+
+    def _require_folder(self) -> None:
+        if self.archive:
+            raise InputError(
+                f"{self.archive}: an archive can only be read, by `status`, `audit` and `report`"
+            )
 
     def _require_unfrozen(self, record: Record) -> None:
         if record.history.versions:
@@ -244,6 +302,10 @@ def _run(paths: StudyPaths, jobs: int | None, executor: str, timestamp: str | No
 
 def _speaker(quiet: bool) -> Callable[[str], None]:
     return (lambda _: None) if quiet else partial(print, file=sys.stderr)
+
+
+def _optional(path: Place | None) -> Path | None:
+    return None if path is None else Path(path).expanduser()
 
 
 def _names(given: Collection[str]) -> set[str]:

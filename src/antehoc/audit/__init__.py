@@ -5,6 +5,7 @@ recomputed, the files that the ledger vouches for, the study folder, and what ou
 """
 
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 from antehoc.audit.files import check_record
@@ -13,6 +14,7 @@ from antehoc.audit.folder import check_folder
 from antehoc.audit.replay import Replay
 from antehoc.audit.trust import Anchors, check_anchors
 from antehoc.errors import InputError
+from antehoc.record.archive import unpacked
 from antehoc.record.doubts import with_doubts
 from antehoc.record.events import FORMAT
 from antehoc.record.ledger import LEDGER, DamagedRecordError
@@ -59,6 +61,9 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
     check_record(record, findings)
     check_folder(record, findings)
     trust, assurances = check_anchors(record, anchors, findings)
+    if anchors.registration:
+        with unpacked(anchors.registration) as packed:
+            assurances += _registered(record, packed, anchors.registration, findings)
     if findings.problems:
         digest = record.history.version.frozen.digest
         return Audit(
@@ -69,3 +74,22 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
     if status.format < FORMAT:
         assurances += (f"The record has format {status.format}, and was judged by that format's rules.",)
     return Audit(**known, not_checked=findings.not_checked, assurances=assurances, trust=trust)
+
+
+def _registered(record: Record, packed: StudyPaths, name: Path, findings: Findings) -> tuple[str, ...]:
+    """The ledger must begin with the registration's, and the verdict rest on the plan that it holds."""
+    found = audit(packed, Anchors())
+    if not found.ok:
+        findings.problem(f"{name}: fails its own audit: {found.problems[0]}")
+    elif Record.open(packed).history.seen() != "nothing":
+        findings.problem(f"{name}: was packed after results existed, so it registers nothing")
+    elif found.head not in record.hashes:
+        findings.problem(f"record/{LEDGER}: does not continue the ledger in {name}")
+    elif len(found.amendments) + 1 < len(record.history.versions):
+        findings.problem(
+            f"{name}: registers version {len(found.amendments) + 1}, and the plan was amended since; "
+            "to see the amendments, audit without --registration"
+        )
+    else:
+        return ("The record continues the registration that you gave, under the same plan.",)
+    return ()

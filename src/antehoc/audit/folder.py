@@ -121,7 +121,9 @@ def _check_trials(record: Record, findings: Findings) -> None:
         from antehoc.record.trial_scores import trial_scores
 
         recorded = history.choices.made[cell.name].scores
-        outputs = (work / name / output for name in recorded for output in history.complete[name].outputs)
+        outputs = (
+            work / name / output for name in recorded for output in history.complete[name].named_outputs()
+        )
         if not (
             all(is_here(work / name) and (work / name).is_dir() for name in recorded)
             and all(map(os.path.lexists, outputs))

@@ -5,9 +5,12 @@ from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
 
+from antehoc.audit.authors import check_authors, told
 from antehoc.audit.findings import Findings
 from antehoc.errors import require_extra
 from antehoc.record import events, signatures
+from antehoc.record.anonymising import withheld_signers
+from antehoc.record.authorship import Opening
 from antehoc.record.freezing import TIMESTAMP, signers_of
 from antehoc.record.hashing import matches
 from antehoc.record.history import Version
@@ -25,15 +28,20 @@ class Anchors:
     signers: Path | None = None
     authority: Path | None = None
     """PEM certificates of the timestamp authorities that the auditor trusts."""
+    registration: Path | None = None
+    """An archive that was packed before the run."""
+    authors: Path | None = None
+    """The file with which the authors of an anonymous study claim it."""
 
 
 def check_anchors(record: Record, anchors: Anchors, findings: Findings) -> tuple[str, tuple[str, ...]]:
     """The level of trust, and each thing that was established."""
     pinned = _pins(record, anchors, findings)
-    signed = _signatures(record, anchors.signers, findings)
+    opened = check_authors(record.history, anchors.authors, findings)
+    signed = _signatures(record, anchors.signers, opened, findings)
     stamped, every_plan_stamped = _timestamps(record, anchors.authority, findings)
     trust = "timestamped" if every_plan_stamped else "signed" if signed else "self-consistent"
-    return trust, (*pinned, *signed, *stamped)
+    return trust, (*pinned, *told(opened), *signed, *stamped)
 
 
 def _pins(record: Record, anchors: Anchors, findings: Findings) -> list[str]:
@@ -57,7 +65,9 @@ def _pins(record: Record, anchors: Anchors, findings: Findings) -> list[str]:
     return found
 
 
-def _signatures(record: Record, signers: Path | None, findings: Findings) -> list[str]:
+def _signatures(
+    record: Record, signers: Path | None, opened: dict[int, Opening], findings: Findings
+) -> list[str]:
     trusted = signers.read_bytes() if signers else None
     found: list[str] = []
     previous: Version | None = None
@@ -68,8 +78,7 @@ def _signatures(record: Record, signers: Path | None, findings: Findings) -> lis
         )
         ruling = previous if previous and previous.snapshot.plan.approval else version
         with findings.checking(name):
-            signature = record.read(name) if name in frozen.files else b""
-            own = None if frozen.replicates else signers_of(record, ruling)
+            signature, own = _approval(record, version, ruling, opened)
             if own is not None and not (signature and _signer(message, signature, own, frozen)):
                 findings.problem(
                     f"record/{name}: the plan calls for a listed signer's approval, and has none"
@@ -83,6 +92,20 @@ def _signatures(record: Record, signers: Path | None, findings: Findings) -> lis
                 findings.problem(f"record/{name}: no key in {signers} approved version {frozen.version}")
         previous = version
     return found
+
+
+def _approval(
+    record: Record, version: Version, ruling: Version, opened: dict[int, Opening]
+) -> tuple[bytes, bytes | None]:
+    """A version's signature, and the signers that it answers to. Anonymous authors keep their own."""
+    frozen, name = version.frozen, f"v{version.frozen.version}/{APPROVAL}"
+    if not frozen.authors:
+        signature = record.read(name) if name in frozen.files else b""
+        return signature, None if frozen.replicates else signers_of(record, ruling)
+    own, rules = opened.get(frozen.version), opened.get(ruling.frozen.version)
+    is_bound = own and rules and not frozen.replicates
+    signers = withheld_signers(record.paths.folder, ruling.snapshot, rules) if is_bound else None
+    return own.signature.encode("latin-1") if own else b"", signers
 
 
 def _signer(message: bytes, signature: bytes, signers: bytes, frozen: events.Frozen) -> str | None:

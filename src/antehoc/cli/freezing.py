@@ -1,11 +1,15 @@
 """`antehoc seal`, `approve`, `freeze` and `amend`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from antehoc.cli.output import JsonFlag, StudyFolder, answer
+from antehoc.cli.output import JsonFlag, StudyFolder, answer, remark
+from antehoc.errors import listed
+
+if TYPE_CHECKING:
+    from antehoc.study import Study
 
 Digest = Annotated[str | None, typer.Option(help="Go ahead only if the files give this digest.")]
 By = Annotated[str | None, typer.Option(help="Who approves. Default: git's user.name.")]
@@ -13,6 +17,12 @@ Note = Annotated[str, typer.Option(help="Words for the ledger.", show_default=Fa
 Timestamp = Annotated[str | None, typer.Option(metavar="URL", help="Get an RFC 3161 timestamp from here.")]
 Keep = Annotated[
     list[str] | None, typer.Option(metavar="STAGE", help="Keep this stage's cells, on the approver's word.")
+]
+Hide = Annotated[
+    list[str] | None, typer.Option(metavar="WORDS", help="In an anonymous study, words that name you too.")
+]
+Allow = Annotated[
+    list[str] | None, typer.Option(metavar="WORDS", help="In an anonymous study, words that do not name you.")
 ]
 
 
@@ -66,12 +76,27 @@ def freeze(
     by: By = None,
     note: Note = "",
     timestamp: Timestamp = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Keep the authors out of the record, for double-blind review.")
+    ] = False,
+    hide: Hide = None,
+    allow: Allow = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Fix a plan and its files before anything runs."""
     from antehoc.study import Study
 
-    status = Study(folder).freeze(digest=digest, by=by, note=note, timestamp=timestamp)
+    study = Study(folder)
+    status = study.freeze(
+        digest=digest,
+        by=by,
+        note=note,
+        timestamp=timestamp,
+        anonymous=anonymous,
+        hide=hide or (),
+        allow=allow or (),
+    )
+    _tell_of_anonymity(study)
     existed = "\nThe result files exist already, and the record says so." if status.results_existed else ""
     answer(as_json, status.to_json(), lambda: f"Frozen by {status.by}.{existed}\ndigest {status.digest}")
 
@@ -84,6 +109,8 @@ def amend(
     by: By = None,
     note: Note = "",
     timestamp: Timestamp = None,
+    hide: Hide = None,
+    allow: Allow = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Change a frozen plan or its files, on the record."""
@@ -91,11 +118,29 @@ def amend(
     from antehoc.report.terminal.status import render_amendment
     from antehoc.study import Study
 
-    status = Study(folder).amend(
-        reason, keep=keep or (), digest=digest, by=by, note=note, timestamp=timestamp
+    study = Study(folder)
+    status = study.amend(
+        reason,
+        keep=keep or (),
+        digest=digest,
+        by=by,
+        note=note,
+        timestamp=timestamp,
+        hide=hide or (),
+        allow=allow or (),
     )
+    _tell_of_anonymity(study)
     answer(
         as_json,
         status.to_json(),
         lambda: spaced(render_amendment(status.amendments[-1]), f"digest {status.digest}"),
     )
+
+
+def _tell_of_anonymity(study: "Study") -> None:
+    from antehoc.record.anonymising import uncopied
+
+    if proof := study.proof:
+        if names := uncopied(study.record()):
+            remark(f"Only hashed, not copied into the record: {listed(names)}")
+        remark(f"Back up {proof}, and keep it private. After review, it proves that the study is yours.")

@@ -33,6 +33,7 @@ COMMANDS = {
     "status": "running",
     "audit": "running",
     "report": "report",
+    "pack": "packing",
     "unloop": "unloop",
 }
 

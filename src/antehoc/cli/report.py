@@ -50,6 +50,8 @@ def report(
     head: Annotated[str | None, typer.Option(help="As for audit.")] = None,
     signers: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
     authority: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
+    registration: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
+    authors: Annotated[Path | None, typer.Option(help="As for audit.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Audit a study and write it up, as one HTML page, as Markdown, or as macros for LaTeX.
@@ -60,9 +62,8 @@ def report(
     from antehoc.report.document.study import report_study
     from antehoc.study import Study
 
-    written = report_study(
-        Study(folder).paths, out, format, figures, Anchors(digest, head, signers, authority)
-    )
+    study, anchors = Study(folder), Anchors(digest, head, signers, authority, registration, authors)
+    written = report_study(study.paths, out or study.beside, format, figures, anchors)
     found = written.audit
     document = {
         "report": str(written.path),

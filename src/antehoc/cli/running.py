@@ -85,6 +85,10 @@ def audit(
     head: Annotated[str | None, typer.Option(help="The last hash that `run` printed.")] = None,
     signers: Annotated[Path | None, typer.Option(help="Your own allowed-signers file.")] = None,
     authority: Annotated[Path | None, typer.Option(help="A timestamp authority's root, as PEM.")] = None,
+    registration: Annotated[
+        Path | None, typer.Option(help="The archive that was packed before the run.")
+    ] = None,
+    authors: Annotated[Path | None, typer.Option(help="The file that claims an anonymous study.")] = None,
     expect: Expect = None,
     allow_post_hoc: AllowPostHoc = False,
     as_json: JsonFlag = False,
@@ -93,7 +97,14 @@ def audit(
     from antehoc.report.terminal.status import render_audit
     from antehoc.study import Study
 
-    found = Study(folder).audit(digest=digest, head=head, signers=signers, authority=authority)
+    found = Study(folder).audit(
+        digest=digest,
+        head=head,
+        signers=signers,
+        authority=authority,
+        registration=registration,
+        authors=authors,
+    )
     wanted = _expectations(expect, found.plan) if expect and found.ok and found.plan else {}
     answer(as_json, found.to_json(), lambda: render_audit(found))
     _exit(found.ok, wanted, found, allow_post_hoc)

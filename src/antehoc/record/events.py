@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from antehoc.plan.section import Scalar
 
 FORMAT = 2
+MASK = "masked:"
 
 Seen = Literal["nothing", "outputs", "seals", "verdicts"]
 SIGHTS: tuple[Seen, ...] = get_args(Seen)
@@ -63,6 +64,8 @@ class Frozen(_Event):
     """Git's HEAD."""
     dirty: bool = False
     """Tracked files differed from that commit."""
+    authors: str = Field("", pattern="^([0-9a-f]{64})?$")
+    """In an anonymous study, a salted hash of all that would have named its authors."""
     tried: tuple[str, ...] = ()
     """A line for each `antehoc try` since the version before."""
     results_existed: tuple[str, ...] = ()
@@ -124,6 +127,10 @@ class Finished(_Event):
     """The record file that lists the versions of Python and its packages."""
     spent: float
     """Seconds on the budget's clock so far."""
+
+    def named_outputs(self) -> list[str]:
+        """Those whose names an anonymous study has not masked."""
+        return [name for name in self.outputs if not name.startswith(MASK)]
 
 
 class Selected(_Event):

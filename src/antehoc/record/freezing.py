@@ -1,7 +1,7 @@
 """Put a version of the plan on the record: the first by freezing, later ones by amending."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import stage_of
-from antehoc.record import amending, signatures, trials
+from antehoc.record import amending, anonymising, signatures, trials
+from antehoc.record.authorship import Proof, is_anonymous
 from antehoc.record.events import FORMAT, Frozen
 from antehoc.record.hashing import hash_bytes, matches, readable
 from antehoc.record.history import History, Version
@@ -38,6 +39,10 @@ class Assent:
     note: str = ""
     digest: str | None = None
     timestamp: str | None = None
+    anonymous: bool = False
+    """Only for the first version, which settles it for the rest."""
+    hide: Collection[str] = ()
+    allow: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class Draft:
 
     event: Frozen
     files: dict[str, bytes]
+    proof: Proof | None = None
+    """For an anonymous study, what its authors keep."""
 
 
 def require_digest(approved: str | None, actual: str) -> None:
@@ -78,7 +85,9 @@ def signers_of(record: Record, version: Version) -> bytes | None:
     return record.read(held or f"v{version.frozen.version}/{SIGNERS}")
 
 
-def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] = ()) -> Draft:
+def draft(
+    record: Record, found: Survey, assent: Assent, kept: Collection[str] = (), reason: str = ""
+) -> Draft:
     """Check the approval of a version, and gather its files."""
     snapshot, folder = found.snapshot, record.paths.folder
     require_digest(assent.digest, digest_of(record.history, snapshot))
@@ -103,7 +112,13 @@ def draft(record: Record, found: Survey, assent: Assent, kept: Collection[str] =
         commit=commit,
         dirty=dirty,
         results_existed=found.results,
+        reason=reason,
     )
+    if assent.anonymous or is_anonymous(record.history):
+        proof = Proof.kept_for(record.history).with_words(assent.hide, assent.allow)
+        return Draft(*anonymising.anonymous_version(event, files, snapshot, folder, proof))
+    if assent.hide or assent.allow:
+        raise InputError("--hide and --allow are for a study that is frozen with --anonymous")
     return Draft(event, files)
 
 
@@ -121,9 +136,8 @@ def draft_amendment(
         raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
     if found.results:  # files from elsewhere are read afresh while they are there
         tables = [name for name in tables if not new.plan.results[name].files]
-    drafted = draft(record, found, assent, kept)
+    drafted = draft(record, found, assent, kept, reason)
     amendment = {
-        "reason": reason,
         "seen": "outputs" if found.results or _logs_show_a_number(record) else "nothing",
         "changes": tuple(amending.changes(history, found)),
         "kept": tuple(sorted(kept)),
@@ -131,7 +145,7 @@ def draft_amendment(
         "resumable": tuple(sorted(history.resumable - stale)),
         "kept_tables": tuple(tables),
     }
-    return Draft(drafted.event.model_copy(update=amendment), drafted.files)
+    return replace(drafted, event=drafted.event.model_copy(update=amendment))
 
 
 def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
@@ -146,7 +160,11 @@ def commit(record: Record, drafted: Draft, rehearsal: object = None) -> None:
     files |= {} if record.history.versions else _FOR_GIT
     seen = most([event.seen, record.history.seen()])
     _keep_line_endings(record.paths.home)
-    record.append(event.model_copy(update={"seen": seen, "tried": trials.pending(record.paths)}), files)
+    tried = trials.pending(record.paths)
+    if drafted.proof:
+        drafted.proof.keep()
+        tried = tuple(map(drafted.proof.identity(record.paths.folder).redacted, tried))
+    record.append(event.model_copy(update={"seen": seen, "tried": tried}), files)
     trials.forget(record.paths)
 
 
@@ -213,7 +231,7 @@ def _signer(record: Record, files: dict[str, bytes], signers: bytes | None, mess
     """Who signed, adding the signature to `files`. An amendment answers to the version before it."""
     path = record.paths.folder / APPROVAL
     signature = path.read_bytes() if path.exists() else b""
-    if record.history.versions and (earlier := signers_of(record, record.history.version)) is not None:
+    if record.history.versions and (earlier := _present_signers(record)) is not None:
         signers = earlier
     name = signatures.signer(message, signature, signers) if signature and signers else None
     if signers is not None and name is None:
@@ -222,6 +240,14 @@ def _signer(record: Record, files: dict[str, bytes], signers: bytes | None, mess
     if name or (signature and signatures.is_signature_of(message, signature)):
         files[APPROVAL] = signature
     return name
+
+
+def _present_signers(record: Record) -> bytes | None:
+    version = record.history.version
+    if not version.frozen.authors:
+        return signers_of(record, version)
+    opening = Proof.kept_for(record.history).opening(version.frozen.authors)
+    return anonymising.withheld_signers(record.paths.folder, version.snapshot, opening)
 
 
 def _keep_line_endings(folder: Path) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from antehoc.errors import InputError
+from antehoc.record.events import MASK
 from antehoc.record.ignoring import is_left_by_editor
 
 # A file written twice within one tick of its file system's clock looks unchanged, so young files are reread.
@@ -28,6 +29,11 @@ def matches(given: str, actual: str) -> bool:
     if len(given) < _SHORTEST_START or given.strip("0123456789abcdef"):
         raise InputError(f'"{given}" is not a hash; give at least its first {_SHORTEST_START} hex digits')
     return actual.startswith(given)
+
+
+def masked(name: str) -> str:
+    """What stands for an output's name that would give an anonymous study's authors away."""
+    return MASK + hash_bytes(os.fsencode(name))[:16]
 
 
 def readable(document: object) -> bytes:
@@ -69,9 +75,9 @@ class Hasher:
             if is_left_by_editor(entry.name) and not any(each.startswith(name) for each in recorded or ()):
                 continue
             if not entry.is_dir(follow_symlinks=False):
-                hashes[name] = self._entry(entry)
-            elif _is_crowded(entry) if recorded is None else f"{name}/" in recorded:
-                hashes[f"{name}/"] = self._entry(entry)
+                hashes[_as_recorded(name, recorded)] = self._entry(entry)
+            elif _is_crowded(entry) if recorded is None else _as_recorded(f"{name}/", recorded) in recorded:
+                hashes[_as_recorded(f"{name}/", recorded)] = self._entry(entry)
             else:
                 hashes |= self.outputs(Path(entry), recorded, f"{name}/")
         return hashes
@@ -86,6 +92,10 @@ class Hasher:
             for each in _entries(Path(entry))
         }
         return hash_bytes(json.dumps(below, sort_keys=True, separators=(",", ":")).encode())
+
+
+def _as_recorded(name: str, recorded: Collection[str] | None) -> str:
+    return masked(name) if recorded and name not in recorded and masked(name) in recorded else name
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

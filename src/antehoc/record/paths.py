@@ -12,6 +12,7 @@ from pathlib import Path
 PLAN = "plan.toml"
 APPROVAL = "approval.sig"
 LOG = "log.txt"
+REGISTRATION, PACKED_RECORD = "registration.zip", "record.zip"
 _SIDE_BY_SIDE = 16
 
 

@@ -54,7 +54,7 @@ def reread(record: Record, name: str, is_older: bool = False) -> Reread:
     else:
         cells = [each for stage in table.stages for each in history.done(stage)]
         places, some_absent, some_new = [work / each.cell for each in cells], False, False
-        outputs = [work / each.cell / output for each in cells for output in each.outputs]
+        outputs = [work / each.cell / output for each in cells for output in each.named_outputs()]
     is_ours = all(map(is_inside, table.files))
     if not (places and is_ours and all(is_here(place) and place.exists() for place in places)):
         return Reread(compared=not (places or table.files))

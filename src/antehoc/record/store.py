@@ -4,15 +4,18 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from antehoc.errors import InputError
-from antehoc.record import events, witness
+from antehoc.record import authorship, events, witness
 from antehoc.record.hashing import hash_bytes
 from antehoc.record.history import History, OrderError, Version
+from antehoc.record.identity import Identity
 from antehoc.record.ignoring import is_left_by_editor
 from antehoc.record.ledger import LEDGER, DamagedRecordError, read_lines, split_torn, write_line
 from antehoc.record.paths import StudyPaths, write_all_durably, write_durably
+from antehoc.record.redacting import redacted
 from antehoc.record.snapshot import MANIFEST, Snapshot, is_inside
 
 OUTCOME = "outcome.json"
@@ -65,6 +68,8 @@ class Record:
         return content
 
     def append(self, event: events.Event, files: Mapping[str, bytes] = {}) -> None:
+        if authorship.is_anonymous(self.history) and not isinstance(event, events.Frozen):
+            event, files = redacted(event, files, self._identity)
         write_all_durably(self.paths.record, files)
         hashes = {name: hash_bytes(content) for name, content in files.items()}
         event = event.model_copy(update={"time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", "files": hashes})
@@ -151,6 +156,10 @@ class Record:
         for name in strays:
             self.paths.set_aside(self.paths.record / name)
         return self
+
+    @cached_property
+    def _identity(self) -> Identity:
+        return authorship.Proof.kept_for(self.history).identity(self.paths.folder)
 
     def _can_restore(self, testimony: bytes, missing: list[tuple[events.Event, str]]) -> bool:
         """Whether the ledger alone was wound back, as by `git checkout`, and its files are all still here."""

@@ -15,7 +15,7 @@ from antehoc.record import kinds, publishing, seals, sources
 from antehoc.record.hashing import Hasher, hash_bytes
 from antehoc.record.history import History
 from antehoc.record.ignoring import environment_of, git_ignored, matcher, own_output, walk
-from antehoc.record.paths import APPROVAL, PLAN, StudyPaths
+from antehoc.record.paths import APPROVAL, PACKED_RECORD, PLAN, REGISTRATION, StudyPaths
 from antehoc.record.project import Project
 from antehoc.record.secrets import holds_only_credentials, is_secret_file
 from antehoc.record.snapshot import (
@@ -28,7 +28,8 @@ from antehoc.record.snapshot import (
     words_of_params,
 )
 
-_OURS = ("record", "work", APPROVAL, "report.html", "report.md")
+_REPORTS = ("report.html", "report.md", "report.tex", "report-figures")
+_OURS = ("record", "work", APPROVAL, *_REPORTS, REGISTRATION, PACKED_RECORD)
 
 
 @dataclass(frozen=True)

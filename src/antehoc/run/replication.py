@@ -52,6 +52,7 @@ def prepare(original: Record, home: Path) -> StudyPaths:
             frozen.format,
             digest=frozen.digest,
             by=frozen.by,
+            authors=frozen.authors,
             seen=history.seen() if history.post_hoc else "nothing",
             seals_intact=history.openings.intact,
             results_existed=history.versions[0].frozen.results_existed or frozen.results_existed,

@@ -45,12 +45,12 @@ class Written:
 
 
 def report_study(
-    paths: StudyPaths, path: Path | None, format: str | None, figures: Path | None, anchors: Anchors
+    paths: StudyPaths, path: Path, format: str | None, figures: Path | None, anchors: Anchors
 ) -> Written:
     if not paths.record.is_dir() and paths.plan.is_file():
         raise InputError(f"{paths.plan}: is not frozen, so there is nothing to report; see `antehoc check`")
     default = f"report.{format_named(format or 'html')}"
-    path = paths.home / default if path is None else path / default if path.is_dir() else path
+    path = path / default if path.is_dir() else path
     destination = Destination.of(path, format, figures)
 
     running, found, record = is_running(paths), audit(paths, anchors), Record(paths)
