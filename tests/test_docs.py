@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -53,15 +54,29 @@ def check_session(body, folder):
             assert steady(shell(command, folder)) == steady(shown)
 
 
-def test_tutorial_prints_what_it_shows(tmp_path):
-    for language, title, body in blocks("docs/tutorial.md", "python", "toml", "console", "sh"):
+def follow(page, folder):
+    """Write a page's files and run its commands, in order."""
+    for language, title, body in blocks(page, "python", "toml", "latex", "console", "sh"):
         if title:
-            (tmp_path / title).write_text(body)
+            (folder / title).parent.mkdir(parents=True, exist_ok=True)
+            (folder / title).write_text(body)
         elif language == "console":
-            check_session(body, tmp_path)
+            check_session(body, folder)
         else:
-            shell(f"set -e\n{body}", tmp_path)
+            shell(f"set -e\n{body}", folder)
+
+
+def test_tutorial_prints_what_it_shows(tmp_path):
+    follow("docs/tutorial.md", tmp_path)
     assert "post hoc" in (tmp_path / "report.html").read_text().lower()
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX")
+def test_paper_guide_ends_in_a_paper_with_the_records_numbers(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTEHOC_KEYS", str(tmp_path / "keys"))
+    follow("docs/guides/paper.md", tmp_path)
+    gain = antehoc.Study(tmp_path / "study/record.zip").status().contrasts["gain[adapter, news]"]
+    assert f"raised accuracy by {gain.value:.3f}" in shell("pdftotext paper/main.pdf -", tmp_path)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/compare.md"])

@@ -28,6 +28,7 @@ from antehoc.report.document.sections.looks import by_look
 from antehoc.report.document.sections.paper import for_a_paper
 from antehoc.report.document.sections.ranks import rankings
 from antehoc.report.document.sections.rules import how_decided
+from antehoc.report.document.sections.selection import tuning
 from antehoc.report.document.sections.timeline import timeline
 from antehoc.report.wording import MOST_PROBLEMS, first_few, sentence
 from antehoc.run.recovery import is_running
@@ -98,6 +99,7 @@ def _document(found: Audit, record: Record) -> Document:
     sections = {
         "The gate that held": _gates(held),
         "Rules": how_decided(analysed, lead),
+        "Tuning": tuning(found),
         "Looks": by_look(analysed, found.course),
         "Units and seeds": estimates.units_and_seeds(analysed),
         "Contrasts": estimates.contrasts(analysed),
