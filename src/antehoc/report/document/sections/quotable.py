@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from antehoc.errors import counted
 from antehoc.plan.budget import duration
+from antehoc.plan.selection import Select
+from antehoc.report import choices
 from antehoc.report.contrast import ROBUSTNESS_WORDS, ends, margin_of
 from antehoc.report.document.blocks import Quotable, Quote, Span, Table
 from antehoc.report.document.sections import grids
@@ -32,6 +34,10 @@ _MOST_SWAYED = 4
 
 def study(audit: "Audit", analysed: Analysed) -> Quotable:
     state = f"The study is {'not run yet' if audit.state == 'frozen' else audit.state}."
+    missing = sum(len(stage.missing) for stage in audit.stages)
+    rules = {stage.name: stage.select for stage in audit.plan.stages if stage.select} if audit.plan else {}
+    unequal = [rule.why_unequal for rule in rules.values() if rule.why_unequal]
+    leaks = [rule.why_tested_rows for rule in rules.values() if rule.why_tested_rows]
     caveats = {
         "post hoc": audit.post_hoc and f"Post hoc: {why_post_hoc(audit)}.",
         "in doubt": audit.doubts and f"In doubt: {' '.join(map(sentence, audit.doubts))}",
@@ -39,9 +45,14 @@ def study(audit: "Audit", analysed: Analysed) -> Quotable:
         "study stopped": audit.state == "stopped" and f"The study stopped early: {sentence(audit.reason)}",
         "unfinished": audit.state not in ("decided", "stopped") and state,
         "seals not intact": not audit.seals_intact and "The seals are not intact.",
+        "cells missing": missing and f"Counted as missing after failures: {counted(missing, 'cell')}.",
+        "tuning unequal": " ".join(f"The tuning may be unequal: {sentence(why)}" for why in unequal),
+        "tuned on tested rows": " ".join(
+            f"Tuning may have read tested rows: {sentence(why)}" for why in leaks
+        ),
     }
     standing = {tag: str(text) for tag, text in caveats.items() if text}
-    quotes = chain(_record(audit), _outcome(analysed), _course(audit.course))
+    quotes = chain(_record(audit), _outcome(analysed), _course(audit.course), _tuning(audit, rules))
     return Quotable(quotes, standing | _caveats(analysed, audit.course))
 
 
@@ -106,6 +117,21 @@ def _record(audit: "Audit") -> Iterator[Quote]:
         yield from ((f"param.{name}", plain(value)) for name, value in audit.plan.params.items())
 
 
+def _tuning(audit: "Audit", rules: Mapping[str, Select]) -> Iterator[Quote]:
+    for stage, made in audit.selections.items():
+        yield f"tuning.{stage}", " ".join(map(sentence, choices.rule_sentences(rules[stage], made)))
+        yield (
+            f"table.{stage}",
+            Table(["", *map(choices.heading, made)], choices.side_by_side(rules[stage], made)),
+        )
+        for choice in made:
+            key = ".".join(["tuning", stage, *map(str, choice.by.values())])
+            yield f"{key}.trials", f"{len(choice.trials):,}"
+            if chosen := choice.chosen:
+                yield f"{key}.score", minus(choices.score(chosen))
+                yield from ((f"{key}.{name}", plain(value)) for name, value in chosen.values.items())
+
+
 def _course(course: Course | None) -> Iterator[Quote]:
     if course and course.looks:
         yield "looks", f"{len(course.looks):,}"
@@ -159,6 +185,10 @@ def estimate(key: str, found: Estimate, marks: Iterable[float]) -> Iterator[Quot
         yield from _numbers(key, {name: getattr(found, name)})
     for column, effects in found.effects.items():
         yield from _numbers(f"{key}.{column}", effects)
+    if judge := found.judge:
+        yield f"{key}.judge.labelled", f"{judge.labelled:,}"
+        for names in (["value", "low", "high"], ["agreement"], ["correlation"], ["worth"]):
+            yield from _numbers(f"{key}.judge", {name: getattr(judge, name) for name in names})
 
 
 def ranking(name: str, ranks: Ranks, top: str = "best") -> Iterator[Quote]:
