@@ -69,6 +69,17 @@ def test_with_very_few_labels_or_all_the_labels_decide(rows, which):
     assert (found.low, found.high) == (alone.low, alone.high)
 
 
+def test_the_judge_may_have_a_scale_of_its_own(rows):
+    [found] = compare(labelled(rows).with_columns(pl.col("gpt4") * 4 + 1), **JUDGED)
+    assert found.low == pytest.approx(compare(labelled(rows), **JUDGED).low)
+    assert found.estimate.judge.agreement is None
+
+
+def test_a_misspelt_score_is_refused(rows):
+    with pytest.raises(InputError, match='did you mean "human"'):
+        estimate(labelled(rows), GAIN, arm="system", unit="item", judge={"humn": "gpt4"}, missing=0)
+
+
 def test_a_score_for_gaps_never_becomes_a_label(rows):
     gappy = labelled(rows).filter((ITEM != 1999) | (pl.col("system") == "old"))
     assert compare(gappy, missing=0, **JUDGED).contrasts[0].estimate.judge.labelled == 400

@@ -110,6 +110,7 @@ def test_scores_are_normalised_by_task(rows, scores, audited, cli, tmp_path, agg
         ({"normalise": ("human", "random")}, "the lower score and then a higher"),
         ({"normalise": {"pong": (0, 1)}}, 'no scores for the task "boxing"'),
         ({"normalise": {"pong": 1}}, "two numbers for each task"),
+        ({"aggregate": "prob_higher", "margin": 5, "scale": "any"}, "covers every possible result"),
         ({"aggregate": "iqn"}, 'did you mean "iqm"'),
         ({"aggregate": "prob_higher", "unpaired": False}, "add --unpaired"),
     ],

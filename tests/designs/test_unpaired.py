@@ -113,6 +113,8 @@ def test_uneven_runs_within_tasks_do_not_make_an_effect():
     rows = runs([1.0, 2, 3, 2, 101, 103], [1.0, 3, 101, 102, 103, 102], task=list("aaaabbaabbbb"))
     found = compare(rows, strata="task", unpaired=True)
     assert found.value == pytest.approx(0)
+    with pytest.raises(InputError, match="add --strata task"):
+        compare(rows, unpaired=True)
     with pytest.raises(InputError, match="--strata-weight equal"):
         compare(rows, strata="task", strata_weight="size", unpaired=True)
     with pytest.raises(InputError, match='"new" has no score for the task "b"'):

@@ -23,6 +23,8 @@ def design(table: LongTable, options: Options, scores: Sequence[str]) -> Options
         strata=options.strata and table.column(options.strata, "--strata"),
     )
     if options.judge is not None:
+        if table.metric:
+            raise InputError("give a row for each system and item, so that each has its grade", key="--judge")
         options = replace(options, metric=scores[0], judge=table.column(options.judge, "--judge"))
         scores = [*scores, str(options.judge)]
         require_numbers(table.sources, scores[-1])

@@ -14,7 +14,7 @@ from antehoc.metrics.calls import columns_counted
 from antehoc.metrics.words import looks_like_share
 from antehoc.pairing.counting import with_counts
 from antehoc.pairing.declarations import check_declarations
-from antehoc.pairing.questions import check_subjects, with_question_check
+from antehoc.pairing.questions import check_same_mix, check_subjects, with_question_check
 from antehoc.pairing.reach import rows_read
 from antehoc.pairing.rowwise import holds_single_values
 from antehoc.pairing.samples import refuse_mean_for_pass
@@ -107,6 +107,8 @@ def _check(rows: pl.DataFrame, table: Table, formulas: list[Node], parts: Collec
     by_arm = [table.arm] if table.arm and table.arm in usable else []
     if by_arm and not table.trust_ids:
         check_subjects(rows, by_arm[0], table.average_over)
+        if not table.paired:
+            check_same_mix(rows, table)
     finer = [*by_arm, table.strata, *table.average_over, *table.unit[1:], *parts]
     by_part = [column for column in dict.fromkeys(finer) if column and column in usable]
 

@@ -7,7 +7,7 @@ import polars as pl
 from antehoc.errors import listed
 from antehoc.inputs.source import FILTER, TASK
 from antehoc.inputs.tables.names import find_column, plain
-from antehoc.pairing.refusals import TRUST, UnsettledError
+from antehoc.pairing.refusals import TRUST, Setting, UnsettledError
 from antehoc.pairing.rowwise import holds_single_values
 from antehoc.plan.table import QUESTION_HASH, Table
 
@@ -39,4 +39,21 @@ def check_subjects(rows: pl.DataFrame, arm: str, repeats: tuple[str, ...]) -> No
             each = "; ".join(f'"{name}" has {listed(found, most=3)}' for name, found in subjects.items())
             raise UnsettledError(
                 f"the systems share no {column}: {each}", TRUST, first="Compare like with like"
+            )
+
+
+def check_same_mix(rows: pl.DataFrame, table: Table) -> None:
+    """Refuse unpaired arms whose units are spread differently over tasks, unless those are strata."""
+    arm = str(table.arm)
+    for column in rows.columns:
+        is_subject = plain(column) in (*SUBJECTS, "game", "env", "environment")
+        if not is_subject or column in table.id_columns or not holds_single_values(rows[column]):
+            continue
+        counts = rows.group_by(arm, column).agg(pl.len().alias("#"))
+        shares = counts.with_columns(pl.col("#") / pl.col("#").sum().over(arm))
+        if shares.n_unique([column, "#"]) * rows[arm].n_unique() != shares.height:
+            raise UnsettledError(
+                f'the systems have different mixes of "{column}", which would pass for an effect',
+                Setting("To compare within each", "strata", column),
+                Setting("If the mix does not matter", "trust_ids", True),
             )

@@ -25,7 +25,7 @@ from antehoc.metrics.calls import (
 )
 from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.contrast import Contrast, Inference
-from antehoc.plan.design import as_judged, check_design
+from antehoc.plan.design import as_judged, check_design, check_judged
 from antehoc.plan.faults import blaming
 from antehoc.plan.presets import expand
 from antehoc.plan.ranking import Ranking
@@ -298,6 +298,9 @@ class Analysis(Section):
                 table = self.results[self.table_name(name)]
                 check_formula(self._formulas[name], has_arms=bool(table.arm))
                 check_design(self._formulas[name], table)
+        for name, table in self.results.items():
+            with blaming("results", name, "judge"):
+                check_judged(table, list(map(self.formula, self.contrasts_on(name))))
 
     def _written_out(self, node: Node, within: str) -> Node | None:
         if isinstance(node, Apply) and node.operator in AGGREGATES:

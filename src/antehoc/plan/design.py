@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from antehoc.errors import InputError, suggest
 from antehoc.expression.formula import AGGREGATES, aggregates, arms, linear, probabilities
 from antehoc.expression.tree import Apply, Name, Node, names, rewrite
 from antehoc.metrics.calls import metric_calls, on_counts
@@ -24,6 +25,13 @@ def check_design(formula: Node, table: Table) -> None:
         form = linear(formula)
         if not (form and form.of_means) or names(formula, AGGREGATES):
             raise formula.span.fault("a judge can correct only a mean, or a difference of means")
+
+
+def check_judged(table: Table, formulas: list[Node]) -> None:
+    """A misspelt score would go uncorrected, and its blanks would count as missing."""
+    for score in table.judge:
+        if score not in (read := [name.name for formula in formulas for name in names(formula)]):
+            raise InputError(f'no contrast reads "{score}"; {suggest(score, sorted(set(read)))}')
 
 
 def as_judged(formula: Node, table: Table) -> Node:

@@ -119,7 +119,7 @@ def _require_random(labelled: Mask, columns: list[Floats], design: stats.Design)
 def _agreement(truth: Floats, judge: Floats) -> float | None:
     """Only grades on one scale can be equal."""
     grades, judges = np.unique(truth), np.unique(judge)
-    alike = np.isin(grades, judges).mean() >= 0.5 and len(np.union1d(grades, judges)) <= _MOST_GRADES
+    alike = len(np.union1d(grades, judges)) <= min(_MOST_GRADES, 2 * len(np.intersect1d(grades, judges)))
     return float(np.mean(truth == judge)) if alike else None
 
 

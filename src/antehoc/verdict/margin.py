@@ -7,7 +7,7 @@ import numpy as np
 
 from antehoc.errors import InputError
 from antehoc.expression.arithmetic import calculate
-from antehoc.expression.formula import aggregates, linear
+from antehoc.expression.formula import aggregates, linear, probabilities
 from antehoc.expression.tree import Node
 from antehoc.metrics.calls import MetricCall
 from antehoc.plan.analysis import Analysis
@@ -49,6 +49,8 @@ def _check_margin(name: str, verdict: Verdict, formula: Node, sample: Sample) ->
 
 def _scale_of_metric(formula: Node) -> tuple[float, float] | None:
     """The bounds that all of a formula's aggregates share, if they are metrics of a whole corpus."""
+    if probabilities(formula):
+        return 0.0, 1.0
     scales = {part.metric.bounds if isinstance(part, MetricCall) else None for part in aggregates(formula)}
     return scales.pop() if len(scales) == 1 else None
 
