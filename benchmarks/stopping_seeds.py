@@ -1,14 +1,15 @@
 """Stopping early over seeds: false winners on real runs, and the runs used beside AdaStop and a fixed design.
 
-    python benchmarks/stopping_seeds.py [--runs 200] [--seeds FILE.csv COLUMN ...] [--adastop]
+    python benchmarks/stopping_seeds.py [--runs 100] [--seeds FILE.csv COLUMN ...] [--adastop RUNS]
 
 `--seeds` names a table of many runs of one set-up, so that any split of them is a true null. Otherwise
 scores are normal, and the effect is that for which 12 seeds an arm have 80% power, or twice it.
-`--adastop` needs `pip install adastop`.
+`--adastop` needs `pip install adastop`, which is slow, so it gets only the first RUNS.
 """
 
+import zlib
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -57,10 +58,11 @@ def ours(old, new, paired, looks=24):
     return look.outcome.verdicts["main"].label in WINNERS, count
 
 
-def adastop(old, new, step, beta):
+def adastop(old, new, step=4):
+    """With its default number of permutations. It does not pair runs."""
     from adastop import MultipleAgentsComparator
 
-    test = MultipleAgentsComparator(n=step, K=len(old) // step, B=1000, alpha=0.05, beta=beta, seed=0)
+    test = MultipleAgentsComparator(n=step, K=len(old) // step, alpha=0.05, seed=zlib.crc32(old.tobytes()))
     for count in range(step, len(old) + 1, step):
         test.partial_compare({"old": old[:count], "new": new[:count]}, verbose=False)
         if test.is_finished:
@@ -75,26 +77,26 @@ def planned_effect(paired):
     return optimize.brentq(lambda effect: stats.nct.sf(critical, freedom, effect * SEEDS**0.5) - 0.8, 0.1, 2)
 
 
-def savings(runs, with_adastop):
+def savings(runs, rival_runs):
     print_header("Design", "Method", "No effect", "As planned", "Twice that", words=2)
     for design, paired in DESIGNS.items():
         shared = 0.5 if paired else 0.0  # of a run's variance, the share that its seed fixes for both arms
-        methods = {
-            "fixed, 12 seeds": lambda old, new, paired=paired: ours(
-                old[:SEEDS], new[:SEEDS], paired, looks=1
-            ),
-            "sequential, up to 12": lambda old, new, paired=paired: ours(old[:SEEDS], new[:SEEDS], paired),
-            "sequential, up to 14": lambda old, new, paired=paired: ours(old[:14], new[:14], paired),
-        }
-        for step, most, beta in ((4, 12, 0), (4, 12, 0.2)) if with_adastop else ():
-            methods[f"AdaStop, n = {step}, up to {most}, β = {beta}"] = (
-                lambda old, new, step=step, most=most, beta=beta: adastop(old[:most], new[:most], step, beta)
-            )
         seed, *own = np.random.default_rng(0).standard_normal((3, runs, 14))
         old, new = (shared**0.5 * seed + (1 - shared) ** 0.5 * each for each in own)
         effect = planned_effect(paired) * (2 * (1 - shared)) ** 0.5
-        for name, method in methods.items():
-            found = (np.mean(list(map(method, old, new + times * effect)), axis=0) for times in (0, 1, 2))
+        sequential = partial(ours, paired=paired)
+        methods = {
+            "fixed, 12 seeds": (partial(sequential, looks=1), np.s_[:, :SEEDS]),
+            "sequential, up to 12": (sequential, np.s_[:, :SEEDS]),
+            "sequential, up to 14": (sequential, np.s_[:, :]),
+        }
+        if rival_runs:
+            fewer = np.s_[:rival_runs, :SEEDS]
+            methods[f"sequential, up to 12, on {rival_runs} runs"] = sequential, fewer
+            methods["AdaStop, 4 at a time up to 12, on the same"] = adastop, fewer
+        for name, (method, part) in methods.items():
+            studies = (map(method, old[part], new[part] + times * effect) for times in (0, 1, 2))
+            found = (np.mean(list(each), axis=0) for each in studies)
             print_row(design, name, *(f"{wins:.1%}, {used:.1f} seeds" for wins, used in found))
 
 
@@ -115,7 +117,7 @@ if __name__ == "__main__":
     parser = options_parser(__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--seeds", nargs="+", metavar=("FILE", "COLUMN"))
-    parser.add_argument("--adastop", action="store_true")
+    parser.add_argument("--adastop", type=int, default=0, metavar="RUNS")
     options = parser.parse_args()
     runs = 5 if options.quick else options.runs
     if options.seeds:
