@@ -119,6 +119,8 @@ def test_seeds_stop_early_and_later_stages_see_only_those_that_ran(frozen, cli):
     )
     assert "look 1 of 10 (3 of 12 seeds)" in said.err and "% saved" in said.err
     assert "gain at each look" in study.report(format="md").read_text()
+    macros = study.report(format="tex").read_text()
+    assert f"{{looks.used}}{{{seeds}}}" in macros and "(stopped early)}" in macros
 
 
 def test_no_effect_is_given_up(frozen):

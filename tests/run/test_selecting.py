@@ -108,6 +108,11 @@ def test_trials_and_budget_stand_side_by_side(original, cli, tmp_path):
         assert any(row.startswith("CPU time") for row in rows)
 
 
+def test_a_paper_can_ask_for_what_was_chosen(original, tmp_path):
+    macros = original.report(tmp_path / "results.tex").read_text()
+    assert "{tuning.best.sgd.lr}{0.1}" in macros and r"trials & 3 & 3 \\" in macros
+
+
 def test_audit_fails_another_choice(tuned):
     forge_choice(tuned, chosen="tune/lr=0.01,method=sgd")
     assert "its scores give another choice" in tuned.audit().problems[0]

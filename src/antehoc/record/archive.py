@@ -22,7 +22,7 @@ _LIMITS = f"an archive may hold {MOST_FILES:,} files and {MOST_BYTES // 2**30} G
 _TOP = "study"
 _LEDGER = f"record/{LEDGER}"
 _README = """\
-This is the record of a study made with antehoc (pip install antehoc).
+This is the record of a study made with antehoc.
 
 plan.toml is the frozen plan. record/ has the code, the rows, the verdicts and a ledger of hashes.
 These commands take the zip file as it is, and run none of the study's code:

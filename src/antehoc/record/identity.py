@@ -25,7 +25,7 @@ _PERSONAL = re.compile(
 )
 _BYLINE = re.compile(
     r"copyright|©|__author__|@author|orcid"
-    r"|^\W*(author|maintainer|affiliation|created by|written by|entity)s?\b",
+    r"|^\W{0,16}(author|maintainer|affiliation|created by|written by|entity)s?\b",
     re.MULTILINE,
 )
 _PACKAGING = re.compile(r"(.*/)?(pyproject\.toml|setup\.(py|cfg)|cargo\.toml|pixi\.toml)")

@@ -127,6 +127,15 @@ def test_post_hoc_travels_with_the_verdict_each_table_and_each_figure(decided, e
     assert figures and all("post hoc" in text_in(figure) for figure in figures)
 
 
+def test_a_doubt_travels_too(from_rows):
+    study = from_rows(GRID.replace("rows.csv", "rows*.csv"), grid_rows())
+    grid_rows().write_csv(study.folder / "rows-late.csv")
+    text = typeset(
+        study.report(format="tex").parent, r"\antehoc{verdict.primary[lora_r8, sst2]} \antehoc{table.gain}"
+    )
+    assert "(in doubt, units dropped)" in text and "rows-late.csv" in text
+
+
 def test_a_key_that_is_unknown_or_in_two_files_is_an_error(decided):
     folder = decided.folder.parent
     for name in ("one", "two"):
