@@ -57,6 +57,7 @@ _SIGNS = [
     ),
     re.compile(rb"://[^\s/:@]{1,100}:[^\s/@]{1,200}@"),
     re.compile(rb"private key"),
+    re.compile(rb"--password "),
 ]
 _ALPHANUMERIC_AS_A = bytes(ord("a") if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 _LONG_RUN = re.compile(b"a" * 12 + b"a*")
@@ -66,6 +67,13 @@ _REACH = 400
 _PASSWORD = re.compile(r"(?![A-Z_]+$|(?i:null|none|true|false)$)[^\s<\[{$%?][^\s(]{3,}")
 _UNLIKE_PROSE = re.compile(r"(?=\S*[A-Za-z])\S*\d\S*(?=\s)")
 _KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w.+/=-]{16,}")
+# The scanner looks for assignments, and mostly quoted ones. Keys are also arguments, defaults and headers.
+_AFTER_ITS_NAME = re.compile(
+    r"""(?: key | token | secret | password | auth(?:orization)? | bearer | login | ^\W*value )
+        (?: \W{1,9} (?: str | default | relogin | basic ) )? [^\w./]{1,9} (\w[\w+-]{19,}) (?![\w/(+-])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_IN_A_SHELL = re.compile(r"""(?:(?:PASSWORD|PASSWD|SECRET)=|--password[ =])([^\s"'`,;]+)""")
 _ANSWERS = re.compile(
     r"((gold|true|correct|model|predicted|final)[_ ]?)?(answer|label|target|prediction|solution|response)s?"
     r"|gold|pred|predicted|y_true|y_pred|ground_truth",
@@ -147,12 +155,24 @@ def _credentials(line: str, name: str) -> list[str]:
 
     found = [os.fsdecode(each[0]) for each in _TOKENS.finditer(line.encode(errors="replace"))]
     found += [each[0] for pattern in _scanners_patterns() for each in pattern.finditer(line)]
+    found += filter(_looks_random, _AFTER_ITS_NAME.findall(line))
+    found += filter(_PASSWORD.fullmatch, _IN_A_SHELL.findall(line))
     assigned = KeywordDetector().analyze_string(line, REGEX_BY_FILETYPE.get(determine_file_type(name)))
     # In this field a token is usually a piece of text, and a key often a column.
     plausible = _PASSWORD if re.search("pass|pwd|secret", line, re.IGNORECASE) else _KEY
     # An unquoted value runs to the end of the line. Its first word counts if it does not read as prose.
     values = (first[0] if (first := _UNLIKE_PROSE.match(value)) else value for value in assigned)
     return found + [value for value in values if plausible.fullmatch(value)]
+
+
+def _looks_random(text: str) -> bool:
+    """Whether it has a long run of letters and digits that are not words.
+
+    >>> _looks_random("Llama3ForCausalLM-8b"), _looks_random("q8Zr2LmX9vTb4NcY7wKd")
+    (False, True)
+    """
+    runs = re.findall(rb"[A-Za-z0-9]{12,}", text.encode())
+    return not all(_WORDS.fullmatch(re.sub(rb"(?<=[a-z])\d+(?=[A-Z][a-z]{2})", b"", run)) for run in runs)
 
 
 @cache
