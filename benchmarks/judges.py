@@ -1,6 +1,6 @@
 """A judge corrected by a few labels: coverage, and what a label is worth, beside ppi-python and evalstats.
 
-    python benchmarks/judges.py [--data nq301.csv] [--studies N] [--quick]
+    python benchmarks/judges.py [--data nq301.csv] [--studies N] [--rivals NAME …] [--quick]
 
 A study draws 1,000 questions for a pair of systems, and labels the first few. The truth is the pair's
 difference in the labels of all their questions. `--data` has the columns system, item, human and gpt4
@@ -87,13 +87,18 @@ def figures(method, pairs, n, noise, studies):
 def main():
     parser = options_parser(__doc__)
     parser.add_argument("--data", type=Path, metavar="FILE")
-    parser.add_argument("--studies", type=int, default=330, help="for each row")
+    parser.add_argument("--studies", type=int, default=132, help="for each row")
+    parser.add_argument("--rivals", nargs="*", default=["ppi-python", "evalstats"], help="evalstats is slow")
     options = parser.parse_args()
     warnings.simplefilter("ignore")  # evalstats warns at every call
     pairs, studies = pairs_of(options.data), 10 if options.quick else options.studies
     methods = {"labels alone": lambda true, _, n: paired(true[:, :n]), "antehoc": antehoc}
     rivals = {"ppi-python": ("ppi_py", ppi_python), "evalstats": ("evalstats", evalstats)}
-    methods |= {name: method for name, (module, method) in rivals.items() if find_spec(module)}
+    methods |= {
+        name: method
+        for name, (module, method) in rivals.items()
+        if name in options.rivals and find_spec(module)
+    }
 
     print(f"The judge alone covers {figures(lambda _, f, __: paired(f), pairs, 0, False, studies)[0]:.1%}.\n")
     print_header(
