@@ -39,6 +39,39 @@ def test_fixing_the_scoring_script_takes_one_amendment(study, edit, uses, keep, 
     assert made.audit().problems == ()
 
 
+@pytest.mark.parametrize(
+    ("run", "is_kept"),
+    [
+        ("python -c pass", True),
+        ("python -c \"open('readme_tools.py')\"", True),
+        ("python -c \"open('README.md')\"", False),
+        ("python -c pass README.md", False),
+        ("sh -c 'cat READ*'", False),
+    ],
+)
+def test_edited_readme_costs_only_the_cells_that_can_have_read_it(study, edit, run, is_kept):
+    stage = f'[[stage]]\nname = "first"\nrun = """{run} """'
+    made = study(stage, files={"README.md": "before", "readme_tools.py": ""})
+    edit(made.paths.plan, "python -S", "python")
+    made.freeze()
+    made.run()
+    edit(made.folder / "README.md", "before", "after")
+    edit(made.paths.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
+    assert made.amend("A wider margin").amendments[0].rerun[:1] == (() if is_kept else ("first",))
+    assert (made.run().state, made.audit().problems) == ("decided", ())
+
+
+def test_rows_in_a_place_of_the_scripts_own_are_pointed_out(study):
+    script = "mkdir outputs; echo '{\"score\": 1}' > outputs/metrics.json"
+    made = study(
+        scoring='[[stage]]\nname = "score"\nrun = "sh s.sh {arm}"\nmatrix = { arm = ["a", "b"] }',
+        files={"s.sh": script},
+    )
+    made.freeze()
+    with pytest.raises(RefusedError, match=r'rows = "outputs/metrics\.json"'):
+        made.run()
+
+
 def test_widened_margin_is_post_hoc_beside_the_original_verdict(study, edit, cli):
     made = study()
     made.freeze()

@@ -9,7 +9,7 @@ from antehoc.metrics.calls import metric_calls
 from antehoc.plan.plan import Plan
 from antehoc.plan.table import Table
 from antehoc.record import events
-from antehoc.record.dependencies import cell_names, inputs_of, with_upstream
+from antehoc.record.dependencies import cell_names, indifferent_to_readme, inputs_of, with_upstream
 from antehoc.record.hashing import differences
 from antehoc.record.history import History
 from antehoc.record.paths import PLAN
@@ -60,14 +60,15 @@ def _stale(
     begun = complete | history.resumable
     given_up = {cell for cell, ended in history.surviving(kept).items() if ended.gave_up}
     stale: list[str] = []
-    turns = Turns(plan)
+    turns, indifferent = Turns(plan), indifferent_to_readme(history.events)
     moving: set[str] = set()  # stages whose outputs will not be what they were
     for stage in plan.stages:
         cells = [cell.name for cell in plan.cells[stage.name]]
         existed = stage.name in old.plan.cells
         # A stage that ran before a shrink step read the value that the step now hides.
         differs = not existed or any(
-            inputs_of(old, stage.name, steps) != inputs_of(new, stage.name, min(steps, shrunk))
+            inputs_of(old, stage.name, steps, indifferent)
+            != inputs_of(new, stage.name, min(steps, shrunk), indifferent)
             for steps in {history.shrunk, history.shrunk_for.get(stage.name, history.shrunk)}
         )
         if stage.name not in kept:
@@ -156,6 +157,7 @@ def has_first_plans_rows(history: History) -> bool:
         replace(each, files={name: own for name, own in each.files.items() if not name.endswith(_CODE)})
         for each in (first, now)
     )
+    indifferent = indifferent_to_readme(history.events)
     for name, table in first.plan.results.items():
         present = now.plan.results.get(name)
         if present is None or table.stages != present.stages:
@@ -165,7 +167,8 @@ def has_first_plans_rows(history: History) -> bool:
         for stage in with_upstream(first.plan, table.stages):
             if cell_names(first.plan, stage) != cell_names(now.plan, stage):
                 return False
-            if inputs_of(before, stage, history.shrunk) != inputs_of(after, stage, history.shrunk):
+            was, is_now = (inputs_of(each, stage, history.shrunk, indifferent) for each in (before, after))
+            if was != is_now:
                 return False
     existed = {name: first.files.get(name) for name in history.versions[0].frozen.results_existed}
     return existed.items() <= now.files.items() and not _gave_fewer_rows(history)

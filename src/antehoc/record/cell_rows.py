@@ -28,8 +28,18 @@ def cell_sources(plan: Plan, table: Table, hints: dict[str, Any], cell: Cell, ou
         wanted = table.rows if "." in table.rows else f"{table.rows}.csv"
         raise InputError(
             f"work/{cell.name}: has no rows; the stage must write {wanted} in {{out}}, or return them"
+            + _other_rows(out)
         )
     return [_with_matrix(source, cell, table) for source in sources]
+
+
+def _other_rows(out: Path) -> str:
+    """Advice for a script that has a place of its own for its results."""
+    likely = (
+        path for word in ("metric", "result", "eval", "score") for path in sorted(out.rglob(f"*{word}*"))
+    )
+    found = next((path for path in likely if path.is_file() and has_reader(path)), None)
+    return f'\nTo read what it wrote, give the table `rows = "{found.relative_to(out)}"`.' if found else ""
 
 
 def _named_file(out: Path, stem: str, cell: Cell) -> Path | None:

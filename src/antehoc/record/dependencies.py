@@ -1,11 +1,13 @@
 """What a stage's cells depend on, so that two versions of a plan can be compared. No I/O."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from antehoc.plan.plan import Plan
-from antehoc.plan.stage import Stage
+from antehoc.plan.stage import Stage, stage_of
+from antehoc.record import events
 from antehoc.record.ignoring import matcher
+from antehoc.record.kinds import is_front_page
 from antehoc.record.paths import PLAN
 from antehoc.record.snapshot import PACKAGE, Snapshot, name_from, name_of, words_of_command, words_of_params
 
@@ -23,7 +25,15 @@ def cell_names(plan: Plan, stage: str) -> set[str]:
     return {cell.name for cell in plan.cells.get(stage, ())}
 
 
-def inputs_of(snapshot: Snapshot, name: str, shrunk: int) -> str:
+def indifferent_to_readme(ledger: Iterable[events.Event]) -> set[str]:
+    """The stages that have run, and in which no attempt can have opened a README, a licence or the like."""
+    attempts = {
+        (stage_of(each.cell), each.readme_unread) for each in ledger if isinstance(each, events.Finished)
+    }
+    return {stage for stage, _ in attempts if (stage, False) not in attempts}
+
+
+def inputs_of(snapshot: Snapshot, name: str, shrunk: int, indifferent: Collection[str] = ()) -> str:
     """All that a stage's cells read, but for upstream outputs. As JSON, where 1, 1.0 and true differ."""
     plan = snapshot.plan
     stage = plan.stage(name)
@@ -44,9 +54,12 @@ def inputs_of(snapshot: Snapshot, name: str, shrunk: int) -> str:
         groups = span.design.unit[0], span.design.cluster, span.design.strata, span.design.strata_weight
         listing = snapshot.files.get(name_of(str(span.settings.items)))
         definition["items"] = [listing, span.settings.looks, plan.inference.seed, groups]
-    return json.dumps(
-        [definition, params, sealed, plan.upstream(stage), plan.root, _used(snapshot, stage)], sort_keys=True
-    )
+    used = _used(snapshot, stage)
+    if name in indifferent and stage.uses is None:
+        words = words_of_command(plan, stage) | words_of_params(plan, stage)
+        named = {name_from(plan, word) for word in words}
+        used = {file: digest for file, digest in used.items() if file in named or not is_front_page(file)}
+    return json.dumps([definition, params, sealed, plan.upstream(stage), plan.root, used], sort_keys=True)
 
 
 def _used(snapshot: Snapshot, stage: Stage) -> dict[str, str]:

@@ -115,6 +115,8 @@ class Finished(_Event):
     """It did not complete, and its log holds a number, which may have been a result."""
     gave_up: bool = False
     """It failed, and the stage's `on_failure` allows no further retry."""
+    readme_unread: bool = False
+    """Its Python was watched, and opened no README, licence or the like."""
     outputs: dict[str, str] = {}
     """Hashes by name. After a kill or Ctrl-C, which must not wait for them, only the names."""
     rows: dict[str, int] = {}

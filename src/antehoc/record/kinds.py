@@ -16,7 +16,8 @@ _NAMED = re.compile(
 _JSON_SETTINGS = re.compile(
     r"(?<![a-z])(conf|config|cfg|setting|param|hparam|hyperparam|arg|option)s?(?![a-z])"
 )
-_FRONT_PAGE = re.compile(r"(readme|licen[cs]e|changelog|contributing|citation)(\.(md|rst|txt|cff))?")
+FRONT_PAGES = ("readme", "licence", "license", "changelog", "contributing", "citation")
+_FRONT_PAGE = re.compile(rf"({'|'.join(FRONT_PAGES)})(\.(md|rst|txt|cff))?")
 _LOG = re.compile(r".*\.log|(.*/)?slurm-[\d_]+\.(out|err)")
 _TRACKERS = re.compile(r"(.*/)?(wandb|mlruns|lightning_logs|multirun|\.hydra)/")
 

@@ -44,7 +44,13 @@ class Verifier:
             return
         path = Path(self.path(name))
         if not path.is_file():
-            raise FrozenFileError(name, "removed")
+            copy = self._record.copy_of(name)
+            where = (
+                f"record/{copy} is its copy"
+                if copy
+                else "the record has only its hash, so a clone may lack it"
+            )
+            raise FrozenFileError(name, "removed", f"\n  {where}")
         raise FrozenFileError(name, "changed", self._diff(name, path))
 
     def is_frozen(self, name: str) -> bool:

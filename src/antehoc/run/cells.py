@@ -179,7 +179,8 @@ class StageRun:
             reason = scrub(cause, study).partition("\n")[0]
             if not self._stage.on_failure:
                 self._error = self._error or RefusedError(self._failure_message(cell, job, str(error)))
-        environment, packages = self._environment(Reads.of(job.attempt).pythons)
+        noticed = Reads.of(job.attempt)
+        environment, packages = self._environment(noticed.pythons)
         if environment and environment not in self._history.files:
             files[environment] = packages
         event = events.Finished(
@@ -190,6 +191,7 @@ class StageRun:
             tainted=tainted,
             gave_up=result == "failed" and self._history.failures.is_on_last_try(cell.name),
             printed=result != "complete" and shows_a_number(job.attempt / LOG),
+            readme_unread=noticed.left_readme_unread,
             outputs=self._session.verifier.hasher.outputs(out),
             rows=rows,
             facts=report.facts,

@@ -13,6 +13,7 @@ from antehoc.record.store import Record
 from antehoc.run.clock import time_so_far
 from antehoc.run.guardian import sweep
 from antehoc.run.snapshot import site
+from antehoc.run.snapshot.reads import Reads
 
 MARK_FILE = "mark"
 
@@ -45,6 +46,7 @@ def recover(paths: StudyPaths, cluster_jobs_too: bool = False) -> Record:
                     attempt=attempt,
                     result="interrupted",
                     printed=printed,
+                    readme_unread=Reads.of(paths.attempt(cell, attempt)).left_readme_unread,
                     outputs=left,
                     spent=spent,
                 )

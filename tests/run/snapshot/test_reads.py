@@ -128,6 +128,7 @@ def test_change_that_a_cell_can_have_read_discards_it(probe, tmp_path, monkeypat
     monkeypatch.setenv("LIVE", str(tmp_path))
     if way == "large":
         monkeypatch.setattr("antehoc.run.snapshot.tree.LARGEST_COPY", 0)
+        monkeypatch.setattr("antehoc.run.snapshot.large.Copier.copy", lambda *_: False)
     read = {
         "python": "open(os.environ['LIVE'] + '/study/rows')",
         "native": f"os.system('cat {tmp_path}/study/rows')",
@@ -138,6 +139,36 @@ def test_change_that_a_cell_can_have_read_discards_it(probe, tmp_path, monkeypat
     with pytest.raises(RefusedError, match="rows was changed after freezing"):
         made.run()
     assert made.status().stages[0].complete == 0
+
+
+@pytest.mark.parametrize(
+    "look", ["os.listdir(LIVE)", "os.path.exists(LIVE + '/b/c')", "os.listdir(LIVE + '/b')"]
+)
+def test_frozen_file_that_a_cell_missed_by_its_live_path_discards_it(probe, tmp_path, monkeypatch, look):
+    monkeypatch.setenv("LIVE", str(tmp_path))
+    gone = "b" if look == "os.listdir(LIVE)" else "b/c"
+    code = f"LIVE = os.environ['LIVE'] + '/study/data'\nos.system(f'rm -r {{LIVE}}/{gone}')\nseen = {look}"
+    made = probe(code, files={"data/a": "", "data/b/c": ""})
+    with pytest.raises(RefusedError, match="data/b/c was removed after freezing"):
+        made.run()
+
+
+@pytest.mark.parametrize("path", ["src", "$PWD/src", ".:src", "src:$PYTHONPATH"])
+def test_script_that_overwrites_pythonpath_keeps_the_hook(probe, seen, path):
+    files = {
+        "go.sh": f"PYTHONPATH={path}:site {sys.executable} probe.py $1",
+        "src/lab/__init__.py": "B = 1",
+        "site/sitecustomize.py": "import sys; sys.mark = getattr(sys, 'mark', 0) + 1",
+    }
+    made = probe("import lab; seen = [lab.B, sys.mark]", files=files, run="sh go.sh {out}")
+    assert seen(made) == [1, 1]
+    assert list(made.record().history.complete["probe"].outputs) == ["seen"]
+    (made.folder / ".gitignore").write_text("boost")
+    (made.folder / "boost").touch()
+    (made.folder / "probe.py").write_text("import os; os.path.exists('boost')")
+    made.amend("Look for a file")
+    with pytest.raises(RefusedError, match="it needs boost"):
+        made.run()
 
 
 def test_change_among_cells_too_short_to_check_discards_their_stage(probe, tmp_path, monkeypatch):

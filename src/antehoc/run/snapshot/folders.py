@@ -120,8 +120,9 @@ def to_share(tree: Tree, kept: tuple[str, ...]) -> set[str]:
         for path in (f"{folder}/{name}" for name in names):
             top = tops[path] = tops[folder] if folder not in spine else path
             entries[top] += 1
-            weights[top] += int(tree.copies.files[path].split()[1]) if path in tree.copies.files else 0
-            if path.endswith(".py"):
+            if path in tree.copies.files and path not in tree.links:
+                weights[top] += int(tree.copies.files[path].split()[1])
+            if path.endswith(".py") and path in tree.names:
                 code.add(top)
     shared: set[str] = set()
     for amounts, most in ((weights, MOST_BYTES), (entries, MOST_ENTRIES)):

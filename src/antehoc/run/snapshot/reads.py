@@ -9,6 +9,7 @@ from typing import Self
 
 from antehoc.errors import RefusedError
 from antehoc.record.interpreter import Environment
+from antehoc.record.kinds import is_front_page
 from antehoc.record.project import Project
 from antehoc.run.snapshot.hook.sitecustomize import parse
 
@@ -37,6 +38,16 @@ class Reads:
     def live(self) -> list[str]:
         """The frozen files that it opened by their live paths."""
         return self.noted.get("read", [])
+
+    @property
+    def lost(self) -> list[str]:
+        """What the snapshot has, and it sought in vain by a live path."""
+        return self.noted.get("lost", [])
+
+    @property
+    def left_readme_unread(self) -> bool:
+        """Whether the hook ran, and saw no README, licence or the like opened."""
+        return bool(self.pythons) and not any(map(is_front_page, self.noted.get("front", ())))
 
     @property
     def pythons(self) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from antehoc.record.interpreter import ANTEHOC, describe, is_installed, pythons_of
+from antehoc.record.kinds import FRONT_PAGES
 from antehoc.record.project import Project
 from antehoc.record.store import Record
 from antehoc.record.verifying import FrozenFileError, Verifier
@@ -71,6 +72,7 @@ class Snapshot:
             self._tree = self._build()
         self._folders = WorkingFolder.all(record.paths)
         self._to_share = to_share(self._tree, (str(self._project.start), str(self._project.study)))
+        self._shares_copies = bool(self._to_share or self._tree.links.keys() & self._tree.copies.files)
         self._fault: FrozenFileError | UnfrozenError | None = None
         self._unchecked: list[Baseline] = []
         self._checked_at = time.monotonic()
@@ -123,8 +125,10 @@ class Snapshot:
         noticed = Reads.of(attempt)
         noticed.require_frozen(self._project)
         stamps = self._tree.stamps
-        self._compare(Baseline({path: stamps[path] for path in noticed.live if path in stamps}))
-        watched = [self._tree.in_place, *[self._tree.copies] * bool(self._to_share)]
+        below = tuple(f"{path}/" for path in noticed.lost)
+        lost = [path for path in stamps if f"{path}/".startswith(below)] if below else []
+        self._compare(Baseline({path: stamps[path] for path in (*noticed.live, *lost) if path in stamps}))
+        watched = [self._tree.in_place, *[self._tree.copies] * self._shares_copies]
         watched += [] if noticed.pythons else [self._editable]
         seconds = max(seconds, time.monotonic() - self._checked_at)
         for baseline in watched:
@@ -166,6 +170,7 @@ class Snapshot:
             "taken": [tree.taken],
             "project": [f"{self._project.folder}/"],
             "free": free,
+            "front": FRONT_PAGES,
             "omitted": [f"{path}/" for path in tree.omitted],
         }
         entries = "".join(f"{kind} {value}\0" for kind, values in bounds.items() for value in values)

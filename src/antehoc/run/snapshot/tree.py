@@ -29,6 +29,8 @@ from antehoc.record.store import Record
 from antehoc.record.survey import omission
 from antehoc.record.verifying import FrozenFileError, Verifier
 from antehoc.run.snapshot.baseline import Baseline, stamp, stamp_of
+from antehoc.run.snapshot.hook import sitecustomize as hook
+from antehoc.run.snapshot.large import Copier
 
 LARGEST_COPY = 64 * 2**20
 MOST_BYTES = 2**30
@@ -45,7 +47,7 @@ class Tree:
     """Each live file, as it stood when it was found to be the frozen one."""
     copies: Baseline = field(default_factory=Baseline)
     links: dict[str, str] = field(default_factory=dict)
-    """What the snapshot links to and does not copy, with the link's target."""
+    """What working folders link to, with the target: something live, or the one copy of a large file."""
     in_place: Baseline = field(default_factory=Baseline)
     """The live files that cells reach without the snapshot's protection."""
     exposed: list[str] = field(default_factory=list)
@@ -62,28 +64,30 @@ class Builder:
         self._plan, self._tree = record.history.plan, Tree()
         self._mention = re.compile(re.escape(os.fsencode(project.folder)) + rb"[^\s\"'`,;:$*{}()\[\]]*")
         self._mentioned: set[str] = set()
+        self._sets_python_path = any("PYTHONPATH" in (stage.run or "") for stage in self._plan.stages)
 
     def build(self) -> Tree:
         """Copy the frozen files, each checked against its hash as it is read."""
         tree, room, files = self._tree, MOST_BYTES, self._record.history.version.snapshot.files
         self._make_folder(str(self._project.start))
         self._make_folder(str(self._project.study))
-        output = own_output()
+        output, copier = own_output(), Copier(Path(self._root))
         for found, name, path in sorted(self._found(), key=lambda each: each[0].st_size):
             in_environment = name.startswith(PACKAGE) and is_installed(path)
             is_outside = name.startswith("/") and not name.endswith(".py")
             if (found.st_dev, found.st_ino) in output or path in tree.names:
                 continue
             tree.names[path], tree.stamps[path] = name, stamp(found)
-            if in_environment or is_outside or found.st_size > min(LARGEST_COPY, room):
-                self._verifier.require(name)
-                tree.in_place.files[path] = tree.stamps[path]
-                if not in_environment:
-                    self._link(path, path)
-            else:
+            if in_environment or is_outside:
+                self._leave_in_place(name, path, is_linked=not in_environment)
+            elif found.st_size <= min(LARGEST_COPY, room):
                 self._copy(name, path, found, files[name])
                 room -= found.st_size
+            elif not self._copy_large(name, path, found, copier):
+                self._leave_in_place(name, path, is_linked=True)
         self._fill_in()
+        if self._sets_python_path:
+            self._spread_hook()
         self._watch_absolute_paths()
         return tree
 
@@ -105,7 +109,26 @@ class Builder:
             content, self._tree.stamps[path] = self._record.read(held), ""
         if kinds.is_code_or_settings(name):
             self._mentioned.update(map(os.fsdecode, self._mention.findall(content)))
+            self._sets_python_path |= b"PYTHONPATH" in content
         self._write(path, content, found)
+
+    def _copy_large(self, name: str, path: str, found: os.stat_result, copier: Copier) -> bool:
+        copy = self._root + path
+        self._make_folder(path.rpartition("/")[0])
+        if not copier.copy(path, copy, found):
+            return False
+        if self._verifier.hasher.file(copy) != self._record.history.version.snapshot.files[name]:
+            os.unlink(copy)
+            return False
+        self._enter(path)
+        self._tree.copies.files[path], self._tree.links[path] = stamp_of(copy), copy
+        return True
+
+    def _leave_in_place(self, name: str, path: str, is_linked: bool) -> None:
+        self._verifier.require(name)
+        self._tree.in_place.files[path] = self._tree.stamps[path]
+        if is_linked:
+            self._link(path, path)
 
     def _write(self, path: str, content: bytes, original: os.stat_result) -> None:
         self._enter(path)
@@ -163,6 +186,15 @@ class Builder:
                 if is_folder and is_beside and path not in tree.links:
                     self._make_folder(path)
         tree.omitted += map(project.path, self._plan.ignore)
+
+    def _spread_hook(self) -> None:
+        """A script that says `PYTHONPATH=src` drops the hook's folder, so `src` must have the hook too."""
+        tree = self._tree
+        sources = {os.path.dirname(path) for path in tree.copies.files if path.endswith(".py")}
+        above = {str(each) for folder in sources for each in (Path(folder), *Path(folder).parents)}
+        for folder in sorted(filter(self._project.holds, above)):
+            if {"__init__.py", "sitecustomize.py", "sitecustomize"}.isdisjoint(tree.copies.folders[folder]):
+                self._link(f"{folder}/sitecustomize.py", hook.__file__)
 
     def _lend(self, path: str) -> None:
         if not any(f"{path}/".startswith(f"{each}/") for each in self._tree.lent):

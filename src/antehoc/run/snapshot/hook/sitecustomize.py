@@ -49,6 +49,7 @@ class Guard:
         self.own, self.shared, self.report = own, bounds["shared"][0], report
         self.start, self.taken = bounds["start"][0], int(bounds["taken"][0])
         self.project, self.omitted = tuple(bounds["project"]), tuple(bounds.get("omitted", ()))
+        self.front_pages = tuple(bounds.get("front", ()))
         self.installed, self.packages = _installed()
         around = [*self.installed, sys.prefix, sys.base_prefix, *bounds["free"]]
         self.free = tuple(
@@ -90,7 +91,8 @@ class Guard:
     def on_open(self, path: Any, _: object, flags: int) -> None:
         if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             self.on(self.read, path)
-        if flags & (os.O_WRONLY | os.O_RDWR):
+        # `numpy.memmap` opens for writing in order to read. If it does write, that is found afterwards.
+        if flags & os.O_WRONLY or (flags & os.O_RDWR and flags & os.O_CREAT):
             self.on(self.write if flags & (os.O_TRUNC | os.O_EXCL) else self.change, path)
 
     def on_listing(self, path: Any) -> None:
@@ -121,6 +123,8 @@ class Guard:
                 judge(root, live)
 
     def read(self, root: str, live: str) -> None:
+        if os.path.basename(live).lower().startswith(self.front_pages):
+            self.note("front", live)
         if root:
             if not os.path.lexists(root + live):
                 self.missed(live)
@@ -151,13 +155,15 @@ class Guard:
                 self.refuse(kind, live)
             if self.is_file(path) and (self.is_withheld(path) if root else not self.was_written(path)):
                 self.refuse(kind, path if there else live)
-        if not root:
-            self.note("read", live)
+        for name in () if root else there - _names(live):
+            self.note("lost", f"{live}/{name}")
 
     def probe(self, root: str, live: str) -> None:
         is_own_env = live.endswith("/.env") and live.startswith(self.project)
         if root and (is_own_env or not os.path.basename(live).startswith(_SOUGHT_UPWARDS)):
             self.missed(live)
+        elif not root and live.startswith(self.project) and os.path.lexists(self.shared + live):
+            self.note("lost", live)
 
     def missed(self, live: str) -> None:
         """A program that falls back on defaults would quietly run another experiment than its user's."""
@@ -293,18 +299,20 @@ def _is_users_code(path: str) -> bool:
 
 def _hand_over() -> None:
     """Import the `sitecustomize` that this one hides, if there is one."""
-    this = sys.modules.pop(__name__)
-    try:
-        __import__(__name__)
-    except ImportError as error:
-        if error.name != __name__:
-            raise
-    finally:
-        sys.modules.setdefault(__name__, this)
+    finder: Any = sys.modules["_frozen_importlib_external"].PathFinder
+    for entry in list(sys.path):
+        spec = finder.find_spec(__name__, [entry])
+        if spec and spec.origin and not os.path.samefile(spec.origin, __file__):  # a snapshot links to this
+            from importlib.util import module_from_spec
+
+            sys.modules[__name__] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[__name__])
+            return
 
 
 if __name__ == "sitecustomize":
-    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+    if os.path.dirname(__file__).endswith("/snapshot/hook"):  # elsewhere it is a guest among the user's code
+        sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
     if os.path.isdir(os.environ.get(FOLDER, "")):
         Guard(os.environ[FOLDER], os.environ[REPORT]).install()
     _hand_over()
