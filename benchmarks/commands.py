@@ -24,16 +24,23 @@ from timing import ANTEHOC, measure, median_measure, options_parser, print_heade
 
 # In the small input.
 ITEMS, RUNS, POINTS, CELLS, ROWS_PER_CELL, MEGABYTES = 10_000, 20, 500, 10, 200, 2
+SYSTEMS = 20
 UNITS = CELLS // 2 * ROWS_PER_CELL
 STUDY = f"{CELLS} cells, {CELLS * ROWS_PER_CELL:,} rows, {MEGABYTES} MB of data"
 CURVES = f"{RUNS} CSV logs of {POINTS} points"
 
 TWIN = """
-import os, sys, time, antehoc
+import os, sys, time
+from antehoc import *
+def until_clear():
+    scores = dict(read_rows("old.csv").iter_rows())
+    watch = Sequential(baseline=scores, futility=0)
+    for at, item in enumerate(watch):
+        watch.add(item, scores[item] + (-1) ** at / 10)
 def now():
     return {now}
 for folder, effect in zip(sys.argv[1::2], map(float, sys.argv[2::2])):
-    os.chdir(folder)
+    os.chdir(os.path.join(folder, {folder!r}))
     start = now()
     {call}
     seconds = now() - start
@@ -46,23 +53,36 @@ class Step:
     command: str
     call: str
     small_input: str
+    folder: str = "."
 
 
 # In the order of a study's life, since each step works on what the ones before it left.
 STEPS = [
     Step("compare old.csv new.csv", "compare('old.csv', 'new.csv')", f"2 CSV files of {ITEMS:,} items"),
+    Step(
+        "compare old.csv new.csv --metric score --metric correct --by task --margin 0.02 --non-inferior",
+        "compare('old.csv', 'new.csv', metric=['score', 'correct'], by='task', margin=0.02, non_inferior=True)",
+        "a release check of the same: 2 metrics, 20 slices",
+        folder="release",
+    ),
+    Step("draw old.csv new.csv --count 100", "draw('old.csv', 'new.csv', count=100)", "the first 2 files"),
+    Step("rank board.csv", "rank('board.csv')", f"{SYSTEMS} systems on {ITEMS // 10:,} items"),
+    Step("", "until_clear()", f"`Sequential` on {ITEMS:,} items that never separate"),
     Step("gate runs", "gate('runs')", CURVES),
     Step("calibrate runs", "calibrate('runs')", CURVES),
     Step("power --effect {effect} --sd 1", "power(effect=effect, sd=1)", "an effect that needs 200 units"),
     Step("init fresh", "Study.create('fresh')", "the blank template, in both sizes"),
     Step("seal test.bin", "seal('test.bin')", f"{MEGABYTES} MB"),
     Step("check study", "Study('study').check()", f"{STUDY}, a rehearsal of {UNITS:,} units"),
-    Step("approve study --key key", "Study('study').approve('key')", "the same study"),
+    Step("try study", "Study('study').try_out()", "the same study"),
+    Step("approve study --key key", "Study('study').approve('key')", "the same"),
     Step("freeze study", "Study('study').freeze()", "the same"),
     Step("run study", "Study('study').run()", "the same"),
     Step("status study", "Study('study').status()", "the same"),
     Step("audit study", "Study('study').audit()", "the same"),
     Step("report study", "Study('study').report()", "the same"),
+    Step("report study --format tex", "Study('study').report(format='tex')", "the same, as LaTeX"),
+    Step("pack study", "Study('study').pack()", "the same"),
     Step("amend study --reason margin", "Study('study').amend('margin')", "the same, with a wider margin"),
 ]
 
@@ -85,6 +105,8 @@ class Inputs:
             write_noise(path, MEGABYTES * self.scale)
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.folder / "key"], check=True)
         self._write_scores()
+        self._write_release()
+        self._write_board()
         self._write_curves()
         return self
 
@@ -106,6 +128,22 @@ class Inputs:
                 file.write("id,score\n")
                 file.writelines(f"item-{n},{draw(mean, 0.1):.4f}\n" for n in range(ITEMS * self.scale))
 
+    def _write_release(self):
+        (self.folder / "release").mkdir()
+        for name in ("old", "new"):
+            draw = random.Random(name).random
+            with (self.folder / "release" / f"{name}.csv").open("w") as file:
+                file.write("id,task,score,correct\n")
+                for n in range(ITEMS * self.scale):
+                    file.write(f"item-{n},task-{n % 20},{draw():.4f},{draw() < 0.7:d}\n")
+
+    def _write_board(self):
+        draw = random.Random(0).random
+        with (self.folder / "board.csv").open("w") as file:
+            print("id", *(f"system-{n}" for n in range(SYSTEMS)), sep=",", file=file)
+            for item in range(ITEMS // 10 * self.scale):
+                print(item, *(int(draw() < 0.5 + n / 100) for n in range(SYSTEMS)), sep=",", file=file)
+
     def _write_curves(self):
         (self.folder / "runs").mkdir()
         for run in range(RUNS * self.scale):
@@ -117,12 +155,12 @@ class Inputs:
 
 def by_command(step, inputs, cpu):
     arguments = shlex.split(step.command.format(effect=inputs.effect))
-    return measure([*ANTEHOC, *arguments], inputs.folder, cpu=cpu)
+    return measure([*ANTEHOC, *arguments], inputs.folder / step.folder, cpu=cpu) if arguments else ""
 
 
 def by_call(step, warm_up, inputs, cpu):
     now = "time.process_time() + sum(os.times()[2:4])" if cpu else "time.perf_counter()"
-    script = TWIN.format(now=now, call=f"antehoc.{step.call}")
+    script = TWIN.format(now=now, call=step.call, folder=step.folder)
     found = measure(
         [sys.executable, "-c", script, warm_up.folder, warm_up.effect, inputs.folder, inputs.effect]
     )
@@ -147,7 +185,7 @@ def main():
         for word in ("--help", "schema"):
             print_row(f"`{word}`", "none; median of 5", median_measure([*ANTEHOC, word], cpu=cpu), "", "", "")
         for step in STEPS:
-            name = step.command.split()[0]
+            name = step.command.partition(" ")[0] or "Sequential"
             for inputs in everything if name == "amend" else ():
                 inputs.widen_margin()
             # The calls go first, and leave the bytecode cached for the commands.
