@@ -122,7 +122,6 @@ def ways(board):
         "futility=0.03": {"futility": 0.03},
         "futility=0.18": {"futility": 0.18},
         "40 earlier systems": {"history": 40},
-        "looks=48": {"looks": 48},
     }
     table(board, {name: partial(board.stops, **each) for name, each in settings.items()})
 
