@@ -138,10 +138,13 @@ def test_subfolder_without_a_root_freezes_the_package_and_is_told_what_else_it_n
     assert made.try_out().verdicts == ("primary",)
 
 
-def test_python_that_shuts_the_hook_out_cannot_import_an_edit_unnoticed(repository, monkeypatch):
+@pytest.mark.parametrize("name", ["method.py", "rates.yaml", "namespace/part.py"])
+def test_python_that_shuts_the_hook_out_cannot_import_an_edit_unnoticed(repository, monkeypatch, name):
+    (repository / "src/lab/namespace").mkdir()
+    (repository / "src/lab" / name).touch()
     made = plan_in(repository, python=".venv/bin/python -I")
     made.freeze()
-    monkeypatch.setenv("MEANWHILE", f"echo GAIN = -0.1 > {repository}/src/lab/method.py")
-    with pytest.raises(RefusedError, match=r"src/lab/method\.py was changed"):
+    monkeypatch.setenv("MEANWHILE", f"echo GAIN = -0.1 > {repository}/src/lab/{name}")
+    with pytest.raises(RefusedError, match=f"src/lab/{name} was changed"):
         made.run()
     assert made.status().stages[0].complete == 0

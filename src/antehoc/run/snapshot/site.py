@@ -198,15 +198,17 @@ class Snapshot:
 
     @cached_property
     def _editable(self) -> Baseline:
-        """The live sources that a Python without the hook would import, as after `python -I`."""
+        """The live modules and package data that a Python without the hook would read, as after `python -I`."""
         tree = self._tree
         sources = [path for path in tree.copies.files if path.endswith(".py")]
-        packages = {path.removesuffix("/__init__.py") for path in sources if path.endswith("/__init__.py")}
-        installs = (describe(python).editable for python in (pythons_of(self._project) if packages else ()))
+        installs = (describe(python).editable for python in (pythons_of(self._project) if sources else ()))
         roots = tuple(f"{root}/" for each in installs for root in each.values())
-        packages = {folder for folder in packages if f"{folder}/".startswith(roots)}
-        reached = [*tree.exposed, *(path for path in sources if os.path.dirname(path) in packages)]
-        return Baseline({path: tree.stamps[path] for path in reached})
+        modules = [path for path in sources if path.startswith(roots)]
+        packages = tuple(
+            each.removesuffix("__init__.py") for each in modules if each.endswith("/__init__.py")
+        )
+        data = [path for path in tree.copies.files if path.startswith(packages) and path in tree.stamps]
+        return Baseline({path: tree.stamps[path] for path in (*tree.exposed, *modules, *data)})
 
     def _compare(self, baseline: Baseline) -> None:
         if fault := self._fault_in(baseline):
