@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -42,8 +43,9 @@ def test_the_tuning_template_retrains_each_methods_best_rate_until_the_answer_is
     finished(cli, tmp_path, "tuning")
     status = Study(tmp_path).status()
     for choice in status.selections["best"]:
-        files = tmp_path.glob(f"work/tune/*method={choice.by['method']}/metrics.json")
-        scores = {path.parent.name: json.loads(path.read_text())["accuracy"] for path in files}
-        assert scores[f"lr={choice.chosen.values['lr']},method={choice.by['method']}"] == max(scores.values())
+        totals = Counter()
+        for path in tmp_path.glob(f"work/tune/*method={choice.by['method']},*/metrics.json"):
+            totals[path.parent.name.split(",")[0]] += json.loads(path.read_text())["accuracy"]
+        assert totals[f"lr={choice.chosen.values['lr']}"] == pytest.approx(max(totals.values()))
     assert status.course.looks[-1].stopped == "decided"
     assert status.stages[-1].complete < status.stages[-1].cells

@@ -3,7 +3,7 @@
 import pytest
 
 from antehoc import InputError
-from antehoc.plan.objections import check_selections
+from antehoc.plan.objections import check_selections, reused_seeds
 from antehoc.plan.reading import parse_plan
 from antehoc.plan.selection import leaders
 
@@ -63,6 +63,12 @@ def test_best_is_the_highest_or_the_lowest_and_ties_keep_the_plans_order():
     assert best_rates(plan_with(('"higher" }', '"lower" }')), [0.2, None, 0.5]) == [0.01]
     assert best_rates(plan_with(), [0.1, 0.15, (0.1 + 0.2) / 2]) == [0.1, 1]
     assert best_rates(plan_with(), [None] * 3) == []
+
+
+def test_retraining_on_a_tuning_seed_is_noted():
+    assert list(reused_seeds(plan_with(SEEDED))) == []
+    [note] = reused_seeds(plan_with(SEEDED, ("[8, 9]", "[0, 1]")))
+    assert 'retrains with seed "1"' in note
 
 
 def test_seeds_are_averaged_and_one_without_a_score_rules_its_trial_out():

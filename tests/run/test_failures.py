@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from antehoc import Study
+from antehoc.record.failures import Failures
 
 VERIFY = runpy.run_path(str(Path(__file__).parents[1] / "audit/verifier.py"))["verify"]
 PLAN = """
@@ -78,6 +79,19 @@ def test_study_stops_once_the_retries_are_used_up_and_running_again_tries_nothin
     assert (study.audit().problems, VERIFY(study.folder)) == ((), [])
     study.amend("One more go")
     assert (study.run().state, study.status().post_hoc) == ("decided", True)
+
+
+@pytest.mark.parametrize(
+    ("gives_up", "message"), [(False, "though its retries are used up"), (True, "the plan does not say to")]
+)
+def test_audit_fails_a_run_that_retried_more_or_less_than_planned(frozen, monkeypatch, gives_up, message):
+    study = frozen(MISSING, ["a1", "a1"])
+    with monkeypatch.context() as patch:
+        patch.setattr(Failures, "is_on_last_try", lambda *_: gives_up)
+        assert study.run().state == "decided"
+    assert message in study.audit().problems[0]
+    with pytest.raises(SystemExit, match="the retries"):
+        VERIFY(study.folder)
 
 
 def test_seed_that_is_missing_in_every_arm_keeps_expect_from_passing(frozen, cli):

@@ -72,6 +72,8 @@ def _check_inputs(record: Record, matched: list[str], hasher: Hasher, findings: 
 def _check_outputs(record: Record, hasher: Hasher, findings: Findings) -> None:
     gone, work = [], record.paths.home.resolve() / record.paths.work.name
     for cell, finished in record.history.complete.items():
+        if finished.gave_up:  # nothing reads what it left
+            continue
         found = hasher.outputs(work / cell, finished.outputs) if is_here(work / cell) else {}
         for name, change in differences(finished.outputs, found).items():
             if change == "removed":

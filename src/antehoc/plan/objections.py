@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from antehoc.errors import InputError, counted
+from antehoc.errors import InputError, counted, listed
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.tree import names
 from antehoc.plan import command
-from antehoc.plan.matrix import label
+from antehoc.plan.matrix import axes_of, label
 from antehoc.plan.plan import Plan
 from antehoc.plan.selection import Select, Trial
 from antehoc.plan.stage import Stage
@@ -45,11 +45,24 @@ def planned_budget(plan: Plan, select: Select, trials: list[Trial]) -> dict[str,
     """The trials' sum of each matrix key that says how long a cell trains, such as `epochs`."""
     source = plan.stage(select.source)
     params = plan.params_of(source)
-    cells = [params | cell.values for trial in trials for cell in trial.cells]
+    cells = [{**params, **cell.values} for trial in trials for cell in trial.cells]
     return {
         key: sum(amount for cell in cells if isinstance(amount := cell.get(key), int | float))
         for key in sorted(filter(_LENGTH.fullmatch, plan.expansion.keys[source.name].all))
     }
+
+
+def reused_seeds(plan: Plan) -> Iterator[str]:
+    """A note for each stage that retrains a choice on seeds with which it was made."""
+    for stage in plan.stages:
+        if stage.each and (select := plan.stage(stage.each).select):
+            tuned = axes_of(cell.values for cell in plan.cells[select.source])
+            for key in stage.axes.keys() & tuned.keys():
+                if "seed" in key and (shared := [each for each in stage.axes[key] if each in tuned[key]]):
+                    yield (
+                        f'Stage "{stage.name}" retrains with {key} {listed(shared)}, on which the choice was '
+                        "made. A setting may have won by its luck there; use fresh ones."
+                    )
 
 
 def _unequal(plan: Plan, stage: Stage) -> Iterator[str]:

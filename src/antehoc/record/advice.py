@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from antehoc.errors import listed
+from antehoc.plan.objections import reused_seeds
 from antehoc.plan.sequential import LOOK
 from antehoc.record.amending import changes, stale_cells
 from antehoc.record.history import History
@@ -28,6 +29,7 @@ def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
         yield f"Hashed and not copied, for what looks like a credential: {listed(found.withheld, most=3)}."
     if git(paths.folder, "check-ignore", "record/"):
         yield "git would ignore record/, so a clone could not be audited."
+    yield from reused_seeds(plan)
     for name in plan.seal_names:
         if not any(name in stage.opens for stage in plan.stages):
             yield f'No stage opens the seal "{name}", so it will stay shut.'

@@ -210,7 +210,9 @@ def _stale_and_surviving(record: Record, new: Snapshot, kept: Collection[str]) -
         if not read:
             return stale, tables
         cells = (each for cell, each in surviving.items() if stage_of(cell) in read and cell not in stale)
-        damaged |= {cell for cell, _, _ in verifier.altered_outputs(cells)}
+        damaged |= {
+            cell for cell, _, _ in verifier.altered_outputs(each for each in cells if not each.gave_up)
+        }
         checked |= read
 
 

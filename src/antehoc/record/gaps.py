@@ -20,7 +20,7 @@ def gaps_by_table(history: History, look: int | None = None) -> dict[str, Gaps]:
         return turns.first_look(cell.values[turns.span.axis]) <= look
 
     stages = (name for name, keys in plan.expansion.keys.items() if keys.gaps_from)
-    missing = {name: cells for name in stages if (cells := list(filter(was_due, history.gaps(name))))}
+    missing = {name: due for name in stages if (due := list(filter(was_due, history.gaps(name))))}
     found = {}
     for name, table in plan.results.items() if missing else ():
         cells = tuple(cell.values for stage in table.stages for cell in missing.get(stage, ()))

@@ -141,7 +141,7 @@ class History(Standing):
         below = list(self.failures.descendants(cell.name))
         left = (each for each in (cell, *below) if each.name not in self.complete and not self.is_gap(each))
         self._left.subtract(each.stage for each in left if self.turns.counts(each))
-        self.complete[cell.name] = event.model_copy(update={"outputs": {}})  # nothing may read them
+        self.complete[cell.name] = event
         self.resumable.discard(cell.name)
         self._ever_complete.add(cell.name)
         if kept := {each.name for each in below} & self.complete.keys():

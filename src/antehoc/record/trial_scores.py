@@ -11,6 +11,8 @@ from antehoc.expression.condition import parse_filter
 from antehoc.expression.parser import parse, quote
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.reading import joined
+from antehoc.inputs.source import NotResultsError
+from antehoc.inputs.tables import read_json
 from antehoc.pairing.declarations import check_finished
 from antehoc.pairing.index import check_ids
 from antehoc.pairing.preparing import prepare
@@ -19,7 +21,7 @@ from antehoc.plan.analysis import LONE_TABLE
 from antehoc.plan.plan import Plan
 from antehoc.plan.selection import Select, Trial
 from antehoc.plan.stage import Cell
-from antehoc.record.cell_rows import cell_sources
+from antehoc.record.cell_rows import METRICS, cell_sources
 from antehoc.record.collecting import Part
 from antehoc.record.history import History
 from antehoc.record.paths import PLAN
@@ -36,7 +38,14 @@ class _Reading(NamedTuple):
 def trial_rows(plan: Plan, rule: Select, cell: Cell, out: Path) -> Part:
     """A cell's rows. This refuses only what running the cell again could mend."""
     table, hints = rule.analysis.results[LONE_TABLE], rule.analysis.column_hints(LONE_TABLE)
-    if not (sources := cell_sources(plan, table, hints, cell, out)):
+    try:
+        sources = cell_sources(plan, table, hints, cell, out)
+    except NotResultsError:
+        if not (out / METRICS).is_file():
+            raise
+        # A run's figures, less the metric: it diverged, or the plan misspells the name.
+        return Part(pl.DataFrame(schema=list(map(str, read_json(out / METRICS)))))
+    if not sources:
         return Part(pl.DataFrame())
     check_finished(sources, table)
     return Part(joined(sources, **hints), [source for source in sources if source.log])
