@@ -158,3 +158,62 @@ def test_a_baseline_that_leads_is_compared_at_the_level_of_all_pairs():
         found = antehoc.compare(scores, baseline=baseline, lower_is_better=lower)
         assert found.contrasts[0].estimate.level == pytest.approx(1 - 0.05 / pairs)
         assert any("antehoc rank" in note for note in found.notes) == (pairs == 190)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_a_leader_is_known_among_the_systems_that_were_not_chosen(wide):
+    generator = np.random.default_rng(0)
+    scores = {f"m{at}": generator.normal(size=50) for at in range(6)}
+    *_, third, second, first = sorted(scores, key=lambda name: scores[name].mean())
+    table = pl.DataFrame({"id": range(50), "tokens": range(500, 550), **scores}) if wide else scores
+    for baseline, pairs in ((first, 15), (second, 1)):
+        found = antehoc.compare(table, baseline=baseline, candidate=third, lower_is_better=False)
+        assert found.contrasts[0].estimate.level == pytest.approx(1 - 0.05 / pairs)
+
+
+@pytest.mark.parametrize("gaps", [["--common"], ["--missing", "0"]])
+@pytest.mark.parametrize("left", [0, 3])
+def test_a_slice_that_vanished_fails_though_the_whole_holds(cli, saved, tmp_path, gaps, left):
+    old = runs()[0].with_columns(
+        task=pl.when(pl.int_range(2000) < 30).then(pl.lit("rare")).otherwise(pl.lit("bulk"))
+    )
+    paths, summary = saved(old, old[30 - left :]), tmp_path / "summary.md"
+    assert cli("compare", *paths, *GATE, *gaps).code == 0
+    answer = cli("compare", *paths, *GATE, *gaps, "--by", "task", "--summary", summary, "--json")
+    assert answer.code == 1 and 'task "rare"' in answer.err and answer.json["slices"][0]["slice"] == "rare"
+    assert "No regression is shown." not in summary.read_text()
+
+
+def test_a_new_slice_and_a_few_dropped_items_pass(cli, saved):
+    old = runs()[0]
+    new = pl.concat([old[2:], old[:10].with_columns(id="new" + pl.col("id"), task=pl.lit("added"))])
+    assert cli("compare", *saved(old, new), *GATE, "--common", "--by", "task").code == 0
+
+
+def test_slices_that_are_the_clusters_are_judged_by_their_items():
+    old, new = runs(broken="t7")
+    clustered, plain = (antehoc.compare(old, new, by="task", cluster=name) for name in ("task", None))
+    assert (
+        clustered.slices[0].regressed
+        and clustered.slices[0].difference.high == plain.slices[0].difference.high
+    )
+
+
+def test_gaps_that_count_as_no_latency_pass_only_if_that_is_asked_by_name(cli, saved):
+    old = runs()[0].with_columns(latency=100.0 + pl.int_range(2000) % 7)
+    new = old.with_columns(latency=pl.when(pl.int_range(2000) % 2 == 0).then(1.5 * pl.col("latency")))
+    asked = ("compare", *saved(old, new), "--metric", "correct", "--metric", "latency", "--lower", "latency")
+    asked += (*GATE, "--missing", "0")
+    answer = cli(*asked)
+    assert answer.code == 1 and "--missing latency=SCORE" in answer.err
+    assert cli(*asked, "--missing", "latency=0").code == 0
+    assert cli(*asked, "--missing", "latency=900", "--json").json["contrasts"][1]["verdict"] == "INFERIOR"
+
+
+def test_an_expected_label_is_matched_whole_and_must_be_possible():
+    old, new = runs()
+    for by in ((), "task"):
+        found = antehoc.compare(old, new.with_columns(correct=0), by=by, margin=0.03, non_inferior=True)
+        assert found.unmet("NON_INFERIOR") == found.unmet(["non-inferior"]) != []
+        with pytest.raises(InputError, match="never gives"):
+            found.unmet("EQUIVALENT")

@@ -1,5 +1,6 @@
 """`antehoc compare`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 from antehoc.cli import reading
 from antehoc.cli.output import JsonFlag, print_json, remark, show
 from antehoc.cli.report import ReportFile, destination, write_report
-from antehoc.errors import InputError, suggest
+from antehoc.errors import InputError
 
 if TYPE_CHECKING:
     from antehoc.comparison import Comparison, ReleaseCheck
@@ -31,7 +32,10 @@ def compare(
             help="The score, guessed if only one could be; or a metric such as auc or pass@5. Repeatable.",
         ),
     ] = None,
-    prediction: reading.Prediction = None,
+    prediction: Annotated[
+        list[str] | None,
+        reading.column("For a metric, what each system gave. Guessed by name. For one: METRIC=COLUMN."),
+    ] = None,
     reference: reading.Reference = None,
     positive: reading.Positive = None,
     trials: reading.Trials = None,
@@ -81,7 +85,12 @@ def compare(
     resamples: Annotated[int, typer.Option(help="How many bootstrap resamples to draw.")] = 10_000,
     seed: Annotated[int, typer.Option(help="The seed of the resamples.")] = 0,
     common: reading.Common = False,
-    missing: reading.Missing = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SCORE", help="The score of an item that a system lacks. For one metric: METRIC=SCORE."
+        ),
+    ] = None,
     missing_codes: reading.MissingCodes = None,
     scale: reading.Scale = None,
     totals: reading.Totals = None,
@@ -113,16 +122,21 @@ def compare(
     if both := set(lower or ()) & set(higher or ()):
         raise InputError(f'"{min(both)}" is given to --lower too', key="--higher")
     sides = dict.fromkeys(lower or (), True) | dict.fromkeys(higher or (), False)
+    own = {
+        "lower_is_better": {"*": lower_is_better} | sides,
+        "prediction": _by_metric(prediction, "--prediction", str),
+        "missing": _by_metric(missing, "--missing", _score),
+        "margin": _by_metric(margin, "--margin", _margin),
+    }
     result = comparison.compare(
         *paths,
-        **reading.keywords(context.params) | {"lower_is_better": {"*": lower_is_better} | sides},
+        **reading.keywords(context.params) | own,
         metric=metric[0] if metric and len(metric) == 1 else metric or None,
         aggregate=aggregate,
         judge=judge,
         baseline=baseline,
         candidate=candidate,
         by=by or (),
-        margin=_margins(margin or []),
         non_inferior=non_inferior,
         interval=interval.lower(),
         level=level,
@@ -130,10 +144,7 @@ def compare(
         seed=seed,
     )
     check = result if isinstance(result, comparison.ReleaseCheck) else comparison.ReleaseCheck((result,))
-    expected = _labels(
-        reading.split(expect), [label for each in check.comparisons for label in each.rules.labels]
-    )
-    unmet = result.unmet(expected) if expected else None
+    unmet = result.unmet(reading.split(expect)) if expect else None
     if place:
         _report(result, place)
     if summary:
@@ -166,15 +177,22 @@ def _report(result: "Comparison | ReleaseCheck", place: "Destination") -> None:
     )
 
 
-def _margins(given: list[str]) -> dict[str, Any]:
-    """By metric, with "*" for all that are not named."""
-    margins = {}
-    for text in given:
-        metric, _, margin = text.rpartition("=")
-        if (key := metric.strip() or "*") in margins:
-            raise InputError("is given twice; for one metric's own, write METRIC=M", key="--margin")
-        margins[key] = _margin(margin)
-    return margins
+def _by_metric(given: list[str] | None, option: str, parse: Callable[[str], Any]) -> dict[str, Any]:
+    """An option's values by metric, with "*" for all that are not named."""
+    values = {}
+    for text in given or ():
+        metric, _, value = text.rpartition("=")
+        if (key := metric.strip() or "*") in values:
+            raise InputError("is given twice; for one metric's own, write METRIC=VALUE", key=option)
+        values[key] = parse(value)
+    return values
+
+
+def _score(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f'"{text}" is not a number', key="--missing") from None
 
 
 def _margin(text: str) -> float | tuple[float, float]:
@@ -190,13 +208,3 @@ def _margin(text: str) -> float | tuple[float, float]:
     raise InputError(
         f'--margin: "{text}" is not a margin; write one number such as 0.02, or two as -0.01,0.02'
     )
-
-
-def _labels(expected: list[str], possible: list[str]) -> list[str]:
-    labels = [label.upper().replace("-", "_") for label in expected]
-    for label in labels:
-        if label not in possible:
-            needs_side = "HIGHER" in possible and label in ("SUPERIOR", "INFERIOR")
-            fix = "say --higher-is-better or --lower-is-better" if needs_side else suggest(label, possible)
-            raise InputError(f'this comparison never gives "{label}"; {fix}', key="--expect")
-    return labels

@@ -16,31 +16,36 @@ from antehoc.metrics.words import looks_like_cost, says_higher_is_better
 from antehoc.pairing.declarations import declared
 
 Direction = Literal["higher", "lower"]
-SAY_WHICH = "say --higher-is-better or --lower-is-better (in Python, lower_is_better=False or True)"
 
 
 def direction(
     table: LongTable, logs: Sequence[Source], scoring: Scoring, options: Options, results: Sequence[Any]
-) -> tuple[Direction | None, list[str]]:
-    """The direction, if anything says it, and any note on it."""
+) -> tuple[Direction | None, str | None]:
+    """The direction, if anything says it; or else the name that leaves it open."""
     metric, own = scoring.name, scoring.metric.better if scoring.metric else None
     if options.lower_is_better is not None:
         said: Direction = "lower" if options.lower_is_better else "higher"
         if own not in (None, said) and "direction" not in options.ignore_declared:
             raise InputError(f"{own} {metric} is better; leave this out", key=f"--{said}-is-better")
-        return said, []
+        return said, None
     if own:
-        return own, []
+        return own, None
     if "direction" not in options.ignore_declared and (better := declared(logs, "better", metric)):
-        return better, []
+        return better, None
     labels = _labels(table, metric)
     is_named = says_higher_is_better(metric) or (labels and plain(metric) in ("value", "result"))
     if is_named and all(map(says_higher_is_better, labels)):
         labels = [name for name in _other_names(table, metric, results) if looks_like_cost(name)]
         if not labels:
-            return "higher", []
-    unknown = next(name for name in [*labels, metric] if not says_higher_is_better(name))
-    return None, [f'Nothing says which way "{unknown}" is better. For SUPERIOR or INFERIOR, {SAY_WHICH}.']
+            return "higher", None
+    return None, next(name for name in [*labels, metric] if not says_higher_is_better(name))
+
+
+def say_which(metric: str, among_several: bool) -> str:
+    """How to give a metric's direction."""
+    if not among_several:
+        return "say --higher-is-better or --lower-is-better (in Python, lower_is_better=False or True)"
+    return f'say --higher {metric} or --lower {metric} (in Python, lower_is_better={{"{metric}": …}})'
 
 
 def _labels(table: LongTable, metric: str) -> list[str]:

@@ -110,6 +110,11 @@ def guess_metric(candidates: Sequence[str], columns: Sequence[str], place: str) 
         raise InputError(
             f"{place}: the score could be {listed(candidates, most=12)}; choose one with --metric"
         )
+    if all(any(plain(name) in usual for name in columns) for usual in USUAL_NAMES["classes"]):
+        raise InputError(
+            f"{place}: these are predictions and right answers, not scores; say what to compute from them, "
+            "as in --metric accuracy or --metric macro_f1"
+        )
     raise InputError(
         f"{place}: no column looks like a score ({listed(columns, most=12)}); "
         "add one that holds a number for each item, or name it with --metric"

@@ -1,29 +1,36 @@
 """From a prepared table to its comparison, on all items and slice by slice."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from antehoc.comparison.deciding import contrast_name, in_terms_of_options
 from antehoc.comparison.loading import Loaded
+from antehoc.comparison.options import Options
 from antehoc.comparison.release import Finding
 from antehoc.comparison.result import Comparison, Difference
 from antehoc.errors import InputError
+from antehoc.inputs.ids import as_text
+from antehoc.pairing.rowwise import is_blank
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.verdict.decision import decide
 from antehoc.verdict.outcome import Outcome
 
 
-def judge(loaded: Loaded, analysis: Analysis, metrics: int = 1) -> Comparison:
+def judge(
+    loaded: Loaded, analysis: Analysis, metrics: int, reload: Callable[[Options], Loaded]
+) -> Comparison:
     """Each candidate against the baseline, as one of so many `metrics` whose intervals hold together.
 
     A baseline that leads may have been chosen for that, out of all the pairs. The level then allows for all.
     """
     found = _decided(loaded, _sharing(analysis, metrics), loaded.rows)
-    if (count := len(loaded.arms)) < 3 or not _leads(found):
+    count = len(loaded.arms) + len(loaded.rivals)
+    if count < 3 or not _leads(found) or (loaded.rivals and not _leads_rivals(loaded, reload)):
         return found
-    found = _decided(loaded, _sharing(analysis, metrics * count / 2), loaded.rows)
+    pairs = count * (count - 1) / 2
+    found = _decided(loaded, _sharing(analysis, metrics * pairs / len(found.contrasts)), loaded.rows)
     note = (
         f'"{loaded.arms[0]}" leads the {count:,} systems on {loaded.metric}, so the intervals allow for its '
         "having been picked as the leader. To put them all in order, use `antehoc rank`."
@@ -32,16 +39,37 @@ def judge(loaded: Loaded, analysis: Analysis, metrics: int = 1) -> Comparison:
 
 
 def judge_slices(
-    loaded: Loaded, analysis: Analysis, parts: Mapping[str, pl.DataFrame], slices: int
+    loaded: Loaded, analysis: Analysis, by: str, parts: Mapping[str, pl.DataFrame], slices: int
 ) -> Iterator[Finding]:
     """The same on each part, as one of so many `slices` whose intervals hold together."""
     analysis = _sharing(analysis, slices)
+    if loaded.column(by, "--by") == loaded.design.cluster:  # a claim about one cluster is about its items
+        table = loaded.design.model_copy(update={"cluster": None})
+        analysis = analysis.model_copy(update={"results": {LONE_TABLE: table}})
     for name, rows in parts.items():
         try:
             found = _decided(loaded, analysis, rows)
         except InputError as error:  # the whole table was paired, so this slice has too little left
             found = _comparison(loaded, analysis, {}, decide(analysis, {}, absent={LONE_TABLE: error.cause}))
-        yield from (Finding(name, each, found) for each in found)
+        scored = as_text(rows[str(loaded.design.arm)]).filter(~is_blank(rows[loaded.scoring.columns[0]]))
+        was_scored = loaded.arms[0] in scored
+        yield from (Finding(name, each, found, lost=was_scored and not each.n) for each in found)
+
+
+def _leads_rivals(loaded: Loaded, reload: Callable[[Options], Loaded]) -> bool:
+    """Whether the baseline also leads the systems that were not chosen, on the items that all have."""
+    options = replace(
+        loaded.options,
+        baseline=loaded.arms[0],
+        candidates=(*loaded.arms[1:], *loaded.rivals),
+        common=loaded.options.missing is None,
+    )
+    try:
+        everyone = reload(options)
+        rough = everyone.analysis(loaded.verdict(None, non_inferior=False), {"resamples": 100})
+        return _leads(_decided(everyone, rough, everyone.rows))
+    except InputError:  # they cannot be put in one order, so nobody picked the first
+        return False
 
 
 def _leads(found: Comparison) -> bool:
@@ -83,6 +111,13 @@ def _comparison(
         for estimate in [outcome.contrasts[contrast_name(baseline, arm)]]
     )
     notes = (*loaded.notes, *filter(None, [loaded.baseline_note]))
+    doubts = loaded.doubts()
+    if loaded.rewards_gaps and any(each.estimate.missing.get(each.candidate) for each in contrasts):
+        rewarded = (
+            f"A gap in {loaded.metric} counts as 0, which rewards it. Give a bad score, as --missing "
+            f"{loaded.metric}=SCORE; or, if 0 is meant, --missing {loaded.metric}=0."
+        )
+        notes, doubts = (*notes, rewarded), [*doubts, rewarded]
     return Comparison(
         loaded.metric,
         contrasts,
@@ -90,7 +125,7 @@ def _comparison(
         analysis,
         tables,
         outcome,
-        doubts=tuple(loaded.doubts()),
+        doubts=tuple(doubts),
         title=loaded.scoring.title,
         right_wrong=loaded.right_wrong,
     )

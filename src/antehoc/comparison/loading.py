@@ -8,17 +8,19 @@ from typing import Any
 import polars as pl
 
 from antehoc.comparison.deciding import build_analysis, in_terms_of_options
-from antehoc.comparison.direction import SAY_WHICH, Direction, direction
+from antehoc.comparison.direction import Direction, direction, say_which
 from antehoc.comparison.options import Options
 from antehoc.comparison.pairing import design
 from antehoc.comparison.references import with_references
-from antehoc.comparison.runs import of_runs, on_any_scale
+from antehoc.comparison.rivals import rivals
+from antehoc.comparison.runs import of_runs, on_any_scale, with_metric_of_each_run
 from antehoc.comparison.scoring import Scoring, as_predictions, choose_scoring
 from antehoc.comparison.selection import condition, narrowed, tasks_note
 from antehoc.comparison.systems import Gathered, gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
+from antehoc.metrics.words import looks_like_cost
 from antehoc.pairing.declarations import declared_cluster, sources_read
 from antehoc.pairing.preparing import prepare
 from antehoc.pairing.refusals import TooFewSamplesError
@@ -45,6 +47,10 @@ class Loaded:
     notes: list[str]
     place: str
     """How messages refer to the input."""
+    options: Options
+    """As they were given."""
+    rivals: list[str]
+    """The input's other systems, which were not chosen."""
 
     @property
     def metric(self) -> str:
@@ -58,6 +64,12 @@ class Loaded:
         scores = self.rows[self.scoring.columns[0]].cast(pl.Float64, strict=False).fill_nan(None)
         return any(scores.is_in(grades).all() for grades in ([0.0, 0.5, 1.0], [0.0, 100.0]))
 
+    @property
+    def rewards_gaps(self) -> bool:
+        """Whether a gap gets 0 as if that were a failure, though it is the best score of all."""
+        is_cost = self.better == "lower" or (self.better is None and looks_like_cost(self.metric))
+        return is_cost and self.design.missing == 0 and not self.options.owns_missing
+
     def column(self, name: str, option: str) -> str:
         return LongTable(self.rows, str(self.design.arm), [], self.place).column(name, option)
 
@@ -69,9 +81,11 @@ class Loaded:
     def verdict(self, margin: Any, non_inferior: bool) -> dict[str, Any]:
         """The keys of `[verdict]` for these options of `compare`."""
         if non_inferior and self.better is None:
-            raise InputError(
-                f'nothing says which way "{self.metric}" is better; {SAY_WHICH}', key="--non-inferior"
-            )
+            fix = say_which(self.metric, self.options.among_several)
+            raise InputError(f'nothing says which way "{self.metric}" is better; {fix}', key="--non-inferior")
+        if non_inferior and margin is None and self.options.among_several:
+            fix = f"give the largest loss that you would accept, as --margin {self.metric}=M"
+            raise InputError(f'"{self.metric}" has no margin; {fix}', key="--non-inferior")
         preset = "non_inferiority" if non_inferior else "equivalence" if self.better else "difference"
         return {"preset": preset, "better": self.better, "margin": as_builtin(margin)}
 
@@ -87,13 +101,14 @@ def read(results: Sequence[Any], options: Options, labels: Sequence[str] = ()) -
 
 def load(results: Sequence[Any], options: Options, gathered: Gathered | None = None) -> Loaded:
     """Read the systems' results, guess what `options` leave open, obey the files, and prepare the rows."""
-    gathered = gathered or read(results, options)
+    gathered, given = gathered or read(results, options), options
     whole = long_table(gathered.systems, options, place_of(results))
     where = condition(whole, options.where, options.metric)
     several = len(gathered.systems) > 1
     table = narrowed(whole, where, keep_every_arm=several and options.arm is None)
     ordered = gathered.ordered and several
     arms, guessed = choose_arms(table, options, ordered)
+    others = rivals(table, options, arms)
     if len(arms) < len(table.arms()):
         table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))
     table, scoring = as_predictions(table, choose_scoring(table, options, where))
@@ -108,7 +123,8 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         if cluster and not options.cluster and cluster not in options.ids:
             analysis = build_analysis(arms, scoring, replace(options, cluster=cluster).table())
         prepared = prepare(rows, analysis, sources=logs)
-        better, direction_notes = direction(table, logs, scoring, options, results)
+        better, unknown = direction(table, logs, scoring, options, results)
+    rows, scoring = with_metric_of_each_run(prepared.rows, scoring, analysis)
 
     unfinished = [source for source in logs if source.declared.unfinished]
     notes = [
@@ -117,11 +133,13 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         *(f"{source.name} is unfinished, as {source.declared.unfinished}." for source in unfinished),
         *tasks_note(whole, table),
         *prepared.notes,
-        *direction_notes,
     ]
+    if unknown:
+        fix = say_which(scoring.name, options.among_several)
+        notes.append(f'Nothing says which way "{unknown}" is better. {options.purpose}, {fix}.')
     chose = f'"{arms[0]}" was taken as the baseline. Choose another with --baseline.'
     return Loaded(
-        rows=prepared.rows,
+        rows=rows,
         design=analysis.results[LONE_TABLE],
         arms=arms,
         scoring=scoring,
@@ -131,6 +149,8 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         unfinished=[source.name for source in unfinished],
         notes=notes,
         place=table.place,
+        options=given,
+        rivals=others,
     )
 
 

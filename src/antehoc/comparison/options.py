@@ -54,8 +54,16 @@ class Options:
     totals: str | Sequence[str] | None = None
     trust_ids: bool = False
     ignore_declared: tuple[str, ...] = ()
+    among_several: bool = False
+    """Other metrics are judged beside this one."""
+    owns_missing: bool = False
+    """`missing` was given for this metric by name."""
+    purpose: str = "For SUPERIOR or INFERIOR"
+    """What a direction would be needed for."""
 
     def __post_init__(self) -> None:
+        if as_builtin(self.lower_is_better) not in (None, True, False):
+            raise InputError(f"give True or False, not {self.lower_is_better!r}", key="lower_is_better")
         if self.common and self.missing is not None:
             raise InputError("--common drops incomplete items and --missing fills them in; choose one")
 

@@ -8,6 +8,8 @@ from antehoc.comparison.options import Options
 from antehoc.comparison.table import FILE, LongTable
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.source import EPOCH, FILTER, TASK, Source, require_numbers
+from antehoc.inputs.tables.names import names_an_id
+from antehoc.pairing.samples import numbers_samples
 from antehoc.plan.table import QUESTION_HASH
 
 
@@ -32,6 +34,8 @@ def design(table: LongTable, options: Options, scores: Sequence[str]) -> Options
         raise InputError(f'"{metric}" cannot be the score and also say which row is which; check --metric')
     if any(source.log for source in table.sources):
         options = _for_logs(table, options)
+    elif options.strata_weight == "equal" and not options.strata:
+        raise InputError("name the groups that count equally, with --strata", key="--strata-weight")
     if not options.unit and options.unpaired:
         options = replace(options, unit=_run(table, options, scores))
     elif not options.unit:
@@ -69,6 +73,12 @@ def _unit(table: LongTable, options: Options, scores: Sequence[str]) -> str:
     if len(own) == 1 and (unit := own.pop()):
         return unit
     within = [name for name in (*options.average_over, options.curve, options.strata) if name]
+    if options.reads == "samples":  # a unit's rows are its samples, numbered or not
+        within += [name for name in table.rows.columns if numbers_samples(name) and name not in options.ids]
+        if any(names_an_id(name) for name in table.rows.columns if name not in within):
+            scores = [*scores, *within]
+        else:
+            within = [name for name in within if name in options.ids]
     return guess_unit(table.rows, table.arm, within, [*options.ids, *scores, FILE], table.place)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from antehoc.comparison.result import Comparison, Difference
+from antehoc.comparison.result import Comparison, Difference, labels_among
 from antehoc.errors import suggest
 from antehoc.notebook import Shown
 
@@ -20,16 +20,39 @@ class Finding:
     difference: Difference
     comparison: Comparison
     """The one that `difference` belongs to."""
+    lost: bool = False
+    """The baseline has scores in this slice, but no unit is left to compare."""
 
     @property
     def regressed(self) -> bool:
         return self.difference.verdict in _REGRESSIONS
 
+    @property
+    def hidden_regressions(self) -> list[str]:
+        """The verdicts that the dropped units could bring about, and that would be regressions."""
+        return [label for label in self.difference.decision.worst_filling or () if label in _REGRESSIONS]
+
+    @property
+    def unchecked(self) -> bool:
+        """Whether so much is missing that a regression would not show."""
+        return not self.regressed and (self.lost or bool(self.hidden_regressions))
+
+    def short_of(self, expected: Collection[str], place: str) -> str | None:
+        """Why a slice fails: it is shown to be worse, or it is missing. Merely small ones pass."""
+        name, verdict = self.difference.candidate, self.difference.verdict
+        if self.lost:
+            return f'"{name}" has nothing left to compare {place}; score it, or leave it out with --where'
+        if self.regressed and verdict not in expected:
+            return f'"{name}" is {verdict} {place}'
+        if hidden := [label for label in self.hidden_regressions if label not in expected]:
+            return f'the dropped units could make "{name}" {" or ".join(hidden)} {place}'
+        return None
+
     def flips(self) -> dict[str, list[dict[str, str]]] | None:
         return self.comparison.flips(self.difference.candidate)
 
     def to_json(self) -> dict[str, Any]:
-        return {"slice": self.slice, **self.difference.to_json(), "flips": self.flips()}
+        return {"slice": self.slice, **self.difference.to_json(), "lost": self.lost, "flips": self.flips()}
 
     def __repr__(self) -> str:
         return f"{self.slice}: {self.difference!r}"
@@ -80,14 +103,11 @@ class ReleaseCheck(Shown):
         shown = [*self.contrasts, *(each for each in self.slices if each.regressed)]
         return "\n".join(["Release check (exploratory)", *map(repr, shown), *self.notes])
 
-    def unmet(self, expected: Collection[str]) -> list[str]:
-        """As for a `Comparison`. A slice counts only if it is shown to be worse, not if it is too small."""
-        failed = [
-            f'"{each.difference.candidate}" is {each.difference.verdict} on {each.difference.metric} '
-            f'in {self.by} "{each.slice}"'
-            for each in self.slices
-            if each.regressed and each.difference.verdict not in expected
-        ]
+    def unmet(self, expected: str | Collection[str]) -> list[str]:
+        """As for a `Comparison`. A slice counts if it is worse or missing, not if it is too small."""
+        expected = labels_among(expected, self.comparisons)
+        places = ((each, f'on {each.difference.metric} in {self.by} "{each.slice}"') for each in self.slices)
+        failed = [why for each, place in places if (why := each.short_of(expected, place))]
         reasons = ((each, each.decision.short_of(expected)) for each in self)
         failed += [f'on {each.metric}, "{each.candidate}" {why}' for each, why in reasons if why]
         return [*failed, *self.doubts]
@@ -110,12 +130,12 @@ class ReleaseCheck(Shown):
 
 
 def worst_first(slices: Iterable[Finding], comparisons: Sequence[Comparison]) -> tuple[Finding, ...]:
-    """Regressions first, then by the loss as a share of the baseline's score on all items."""
+    """Regressions, then missing slices, then by the loss as a share of the baseline's score on all items."""
     sizes = {each.metric: abs(each.baseline_mean or 1) for each in comparisons}
 
-    def badness(finding: Finding) -> tuple[bool, float]:
+    def badness(finding: Finding) -> tuple[bool, bool, float]:
         value, better = finding.difference.value or 0.0, finding.comparison.rules.better
         loss = abs(value) if better is None else value if better == "lower" else -value
-        return finding.regressed, loss / sizes[finding.difference.metric]
+        return finding.regressed, finding.unchecked, loss / sizes[finding.difference.metric]
 
     return tuple(sorted(slices, key=badness, reverse=True))

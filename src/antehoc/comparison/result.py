@@ -1,6 +1,6 @@
 """What `compare` returns."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -15,6 +15,10 @@ from antehoc.verdict.course import Course
 from antehoc.verdict.decision import unit_differences
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 
+_NEEDED_FOR = {
+    "NON_INFERIOR": "add --non-inferior and a --margin",
+    "EQUIVALENT": "that needs a --margin, and no --non-inferior",
+}
 _TIE = 1e-9  # what averaging may leave of no change
 
 
@@ -148,8 +152,9 @@ class Comparison(Shown):
         change, ids = units.to_series(-1), units[:, :-1]
         return {"fell": ids.filter(change < -_TIE).to_dicts(), "rose": ids.filter(change > _TIE).to_dicts()}
 
-    def unmet(self, expected: Collection[str]) -> list[str]:
+    def unmet(self, expected: str | Collection[str]) -> list[str]:
         """Why not every verdict can be counted on to be one of these labels. Empty if all can."""
+        expected = labels_among(expected, [self])
         reasons = {each.candidate: each.decision.short_of(expected) for each in self}
         return [*(f'"{name}" {why}' for name, why in reasons.items() if why), *self.doubts]
 
@@ -178,3 +183,16 @@ class Comparison(Shown):
                 f'there are several candidates ({listed(names)}); take one, as in ["{names[0]}"]'
             )
         return self.contrasts[0]
+
+
+def labels_among(expected: str | Collection[str], comparisons: Iterable[Comparison]) -> list[str]:
+    """One label or several, as verdicts spell them. Each must be one that some comparison can give."""
+    possible = list(dict.fromkeys(label for each in comparisons for label in each.rules.labels))
+    given = [expected] if isinstance(expected, str) else expected
+    labels = [label.upper().replace("-", "_") for label in given]
+    for label in (label for label in labels if label not in possible):
+        fix = _NEEDED_FOR.get(label) or suggest(label, possible)
+        if "HIGHER" in possible and label in ("SUPERIOR", "INFERIOR"):
+            fix = "say --higher-is-better or --lower-is-better"
+        raise InputError(f'this comparison never gives "{label}"; {fix}', key="--expect")
+    return labels

@@ -1,10 +1,11 @@
-"""Scores of training runs: normalised by task, taken over a learning curve, or summed up by rank."""
+"""Scores of training runs: from their answers, normalised by task, over a curve, or summed up by rank."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from antehoc.comparison.options import Options
@@ -17,6 +18,10 @@ from antehoc.inputs.ids import as_text
 from antehoc.inputs.reading import read_source
 from antehoc.inputs.source import require_numbers
 from antehoc.inputs.tables.names import find_column
+from antehoc.metrics.calls import metric_calls
+from antehoc.pairing.unpaired import items_of_runs
+from antehoc.plan.analysis import LONE_TABLE, Analysis
+from antehoc.stats.measures import Rows
 
 _TITLES = {
     "mean": "{}",
@@ -50,6 +55,34 @@ class RunScoring(Scoring):
     def _score(self, arm: str) -> str:
         score, *ends = (f"{quote(arm)}.{quote(column)}" for column in self.columns)
         return f"({score} - {ends[0]}) / ({ends[1]} - {ends[0]})" if ends else score
+
+
+class _EachRunsMetric(Scoring):
+    @property
+    def title(self) -> str:
+        return f"mean of each run's {self.name}"
+
+
+def with_metric_of_each_run(
+    rows: pl.DataFrame, scoring: Scoring, analysis: Analysis
+) -> tuple[pl.DataFrame, Scoring]:
+    """If the units are runs, a metric of a corpus is computed on each one's rows, and is then its score."""
+    table, combine = analysis.results[LONE_TABLE], scoring.metric and scoring.metric.combine
+    if not combine or not (items := items_of_runs(rows, table)):
+        return rows, scoring
+    if not isinstance(table.missing, str):
+        raise InputError(
+            f"a run's {scoring.name} needs an answer to every item; use --common", key="--missing"
+        )
+    call = metric_calls(analysis.formula(next(iter(analysis.contrast))))[0]
+    name, runs = unused(scoring.name, rows.columns), []
+    for run in rows.partition_by([column for column in table.id_columns if column not in items]):
+        counts, value = run.select(call.columns.values()).cast(pl.Float64).to_numpy(), np.nan
+        if np.isfinite(counts).all():
+            with np.errstate(all="ignore"):
+                value = combine(Rows(np.zeros(run.height, np.int64), 1), *counts.T)(np.ones((1, 1)))[0]
+        runs.append(run.with_columns(pl.lit(float(value)).alias(name)))
+    return pl.concat(runs), _EachRunsMetric(scoring.name, "mean", (name,))
 
 
 def of_runs(table: LongTable, scoring: Scoring, options: Options, baseline: str) -> tuple[LongTable, Scoring]:

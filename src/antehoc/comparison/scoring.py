@@ -28,6 +28,8 @@ _SUCCESSES = (
     "n_passed",
     "c",
 )
+_OF_ALL_CLASSES = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")
+_PROBABILITIES = ("probability", "prob", "proba", "y_prob", "y_score")
 _TRIALS = ("trials", "n_trials", "num_trials", "attempts", "n_attempts", "n_samples", "num_samples", "n")
 
 
@@ -65,7 +67,10 @@ class Scoring:
 
 
 def choose_scoring(table: LongTable, options: Options, where: str | None) -> Scoring:
-    if (metric := _metric(table, options)) is None:
+    metric = _metric(table, options)
+    if options.trials is not None and not (metric and metric.reads == "samples"):
+        raise InputError("only pass@K and pass^K read it; name one with --metric", key="--trials")
+    if metric is None:
         return _of_column(table, options, where)
     if options.weight is not None:
         raise InputError(f"{options.metric} weighs its items itself; give a column of rates", key="--weight")
@@ -81,6 +86,12 @@ def choose_scoring(table: LongTable, options: Options, where: str | None) -> Sco
     functions = {name: metric} if options.function else {}
     scoring = Scoring(name, name, tuple(columns), metric, outside, functions=functions)
     return scoring if options.positive is None else _with_positive(scoring, table, str(options.positive))
+
+
+def has_positive_class(name: str) -> bool:
+    return (
+        bool((metric := find(name)) and metric.reads in ("classes", "scores")) and name not in _OF_ALL_CLASSES
+    )
 
 
 def as_predictions(table: LongTable, scoring: Scoring) -> tuple[LongTable, Scoring]:
@@ -110,6 +121,12 @@ def _metric(table: LongTable, options: Options) -> Metric | None:
     if is_score and not asked and not table.metric:
         return None
     metric = find(metric_name(options.metric))
+    if metric is None and asked and is_score:
+        raise InputError(
+            f'"{options.metric}" is a column of scores already; leave out --prediction, --reference and '
+            "--positive, or name a metric to compute",
+            key="--metric",
+        )
     if metric is None and asked:
         hint = suggest(options.metric, METRICS)
         raise InputError(f'there is no metric "{options.metric}"; {hint}', key="--metric")
@@ -163,6 +180,8 @@ def _usual(table: LongTable, metric: Metric, role: str, taken: Sequence[str]) ->
         if role == "reference" and len({plain(name).rstrip("_0123456789") for name in found}) == 1:
             return found
         found = [name for name in found if name != "text"]  # beside another, it is the input
+    if metric.reads == "scores" and role == "prediction" and len(found) > 1:
+        found = _beside_classes(table, found)
     if len(found) == 1:
         return found
     columns = [name for name in table.rows.columns if name != table.arm]
@@ -172,6 +191,14 @@ def _usual(table: LongTable, metric: Metric, role: str, taken: Sequence[str]) ->
         else f"is in no column of a usual name ({listed(columns, most=12)})"
     )
     raise InputError(f"{table.place}: the {role} {cause}; name it with --{role}")
+
+
+def _beside_classes(table: LongTable, found: list[str]) -> list[str]:
+    """Of a predicted class and a probability, the latter; unless it may be that of the predicted class."""
+    scores = [name for name in found if table.rows[name].n_unique() > 2]
+    if len(scores) == 1 and plain(scores[0]) in _PROBABILITIES and table.rows[scores[0]].dtype.is_float():
+        return scores if (table.rows[scores[0]] < 0.5).any() else found
+    return found
 
 
 def _named(table: LongTable, usual: Sequence[str]) -> list[str]:
@@ -214,9 +241,13 @@ def _with_positive(scoring: Scoring, table: LongTable, positive: str) -> Scoring
     if not (as_labels(classes) == as_labels(pl.Series([positive]))).any():
         hint = suggest(positive, classes.cast(pl.String).head(1000))
         raise InputError(f'no reference is "{positive}"; {hint}', key="--positive")
-    if (
-        scoring.metric.reads == "classes"
-    ):  # a system that spells its classes otherwise would never be positive
+    if scoring.name in _OF_ALL_CLASSES:
+        if as_labels(classes).n_unique() > 2:
+            fix = f'leave this out, or ask for f1, which is of "{positive}" alone'
+            raise InputError(f"{scoring.name} covers every class; {fix}", key="--positive")
+        return scoring
+    # A system that spells its classes otherwise would never be positive.
+    if scoring.metric.reads == "classes":
         predicted = as_labels(table.rows[scoring.columns[0]])
         known = table.rows[table.arm].filter(predicted.is_in(as_labels(classes).implode()))
         if lost := sorted(set(table.arms()) - set(known)):

@@ -12,13 +12,22 @@ _BLANK = "(blank)"
 _SLICE = "#slice"
 
 
-def sliced(loaded: Loaded, *columns: str) -> dict[str, pl.DataFrame]:
-    """The rows of each slice, by name. With several columns, a name says which: "level=2"."""
+def sliced(loaded: Loaded, by: str, *, qualified: bool = False) -> dict[str, pl.DataFrame]:
+    """The rows of each slice, by name. A `qualified` name says which column: "level=2"."""
     return {
-        f"{by}={name}" if len(columns) > 1 else name: rows
-        for by in columns
+        f"{by}={name}" if qualified else name: _with_every_arm(rows, loaded)
         for name, rows in _slices(loaded, loaded.column(by, "--by")).items()
     }
+
+
+def _with_every_arm(rows: pl.DataFrame, loaded: Loaded) -> pl.DataFrame:
+    """A system that skipped the whole slice gets a blank row, so that `missing` applies to it too."""
+    design, arm = loaded.design, str(loaded.design.arm)
+    absent = sorted(set(loaded.arms) - set(rows[arm].unique())) if design.paired else []
+    blank = rows.head(1).select(design.id_columns)
+    return pl.concat(
+        [rows, *(blank.with_columns(pl.lit(name).alias(arm)) for name in absent)], how="diagonal"
+    )
 
 
 def _slices(loaded: Loaded, by: str) -> dict[str, pl.DataFrame]:

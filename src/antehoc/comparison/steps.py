@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, overload
 
 from antehoc.comparison import judging
@@ -11,7 +12,13 @@ from antehoc.comparison.release import ReleaseCheck, worst_first
 from antehoc.comparison.result import Comparison
 from antehoc.comparison.slices import sliced
 from antehoc.comparison.stopped import Asked, stopped_comparison
-from antehoc.comparison.suite import by_metric, check_shared_direction, tasks_scored
+from antehoc.comparison.suite import (
+    by_metric,
+    check_shared_direction,
+    names_metric,
+    tasks_scored,
+    with_own_columns,
+)
 from antehoc.comparison.systems import Gathered
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
@@ -29,7 +36,7 @@ def compare(*results: Any, **options: Any) -> Comparison: ...
 def compare(  # type: ignore[misc]
     *results: Any,
     metric: Score | Sequence[Score] | None = None,
-    prediction: str | None = None,
+    prediction: str | Mapping[str, str] | None = None,
     reference: Any = None,
     positive: Any = None,
     trials: str | None = None,
@@ -57,7 +64,7 @@ def compare(  # type: ignore[misc]
     resamples: int = 10_000,
     seed: int = 0,
     common: bool = False,
-    missing: float | None = None,
+    missing: float | Mapping[str, float] | None = None,
     missing_codes: float | Sequence[float] = (),
     scale: str | Sequence[float] | None = None,
     totals: str | Sequence[str] | None = None,
@@ -76,6 +83,7 @@ def compare(  # type: ignore[misc]
         metric: The column of scores, which is guessed if only one could be. Or a metric to compute, such as
             "macro_f1", "bleu" or "pass@5"; or a function of the references and the predictions. Or several.
         prediction: For a metric, the column of what each system gave. Guessed from usual names.
+            Or those by metric, as for `margin`.
         reference: Likewise, the column of right answers; or their file or array; or a tuple of several.
         positive: The class that counts as positive, if it is not 1 or true.
         trials: For pass@k, the column of each item's trials, if `prediction` holds its successes.
@@ -105,7 +113,7 @@ def compare(  # type: ignore[misc]
         resamples: How many bootstrap resamples to draw.
         seed: The seed of the resamples.
         common: Keep only the items that every system has a score for.
-        missing: Instead, give this score to an item that a system lacks.
+        missing: Instead, give this score to an item that a system lacks. Or those by metric.
         missing_codes: Numbers that stand for no score, such as -1 where a judge failed.
         scale: Where true scores lie, as `(low, high)` or "any", if some look like codes or percentages.
         totals: The ids of rows that sum up the others, or `[]` if none do.
@@ -124,7 +132,6 @@ def compare(  # type: ignore[misc]
     if not results:
         raise InputError("there is nothing to compare; give the baseline's results and a candidate's")
     shared = options_of(
-        prediction=prediction,
         positive=positive,
         trials=trials,
         weight=weight,
@@ -143,20 +150,25 @@ def compare(  # type: ignore[misc]
         strata=strata,
         strata_weight=strata_weight,
         common=common,
-        missing=missing,
         missing_codes=missing_codes,
         scale=scale,
         totals=totals,
         trust_ids=trust_ids,
         ignore_declared=ignore_declared,
     )
-    is_list, by = isinstance(metric, list | tuple), as_names(by)
+    is_list, by = isinstance(metric, list | tuple), tuple(dict.fromkeys(as_names(by)))
     scores = list(dict.fromkeys(metric)) if isinstance(metric, list | tuple) else [metric]
     options = [replace(shared, **scoring_options(score, reference)) for score in scores or [None]]
     names = [each.metric for each in options]
     check_shared_direction(lower_is_better, names)
-    directions, margins = by_metric(lower_is_better, names, "--lower"), by_metric(margin, names, "--margin")
-    options = [replace(each, lower_is_better=lower) for each, lower in zip(options, directions, strict=True)]
+    own = {
+        "lower_is_better": by_metric(lower_is_better, names, "--lower"),
+        "prediction": by_metric(prediction, names, "--prediction"),
+        "missing": by_metric(missing, names, "--missing"),
+        "owns_missing": names_metric(missing, names, "--missing"),
+    }
+    options = [replace(each, **{key: own[key][at] for key in own}) for at, each in enumerate(options)]
+    options, margins = with_own_columns(options), by_metric(margin, names, "--margin")
     gathered, remarks = _read_each(results, options, by)
     if not (is_list or by):
         asked = Asked(as_builtin(margins[0]), non_inferior, None if level == 0.95 else level, interval)
@@ -170,16 +182,19 @@ def compare(  # type: ignore[misc]
         (table, table.analysis(table.verdict(own, non_inferior), inference))
         for table, own in zip(tables, margins, strict=True)
     ]
-    comparisons = tuple(judging.judge(*each, metrics=len(planned)) for each in planned)
+    comparisons = tuple(
+        judging.judge(*each, len(planned), reload=partial(load, results, gathered=found))
+        for each, found in zip(planned, gathered, strict=True)
+    )
     if not (is_list or by):
         return comparisons[0]
-    parts = [sliced(table, *by) for table in tables]
-    count = sum(map(len, parts))
-    slices = [
-        found
-        for each, own in zip(planned, parts, strict=True)
-        for found in judging.judge_slices(*each, own, count)
+    cuts = [
+        (table, analysis, column, sliced(table, column, qualified=len(by) > 1))
+        for table, analysis in planned
+        for column in by
     ]
+    count = sum(len(parts) for *_, parts in cuts)
+    slices = [found for cut in cuts for found in judging.judge_slices(*cut, count)]
     label = by[0] if len(by) == 1 else "slice" if by else None
     return ReleaseCheck(comparisons, label, worst_first(slices, comparisons), tuple(remarks))
 

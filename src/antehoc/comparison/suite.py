@@ -6,12 +6,15 @@ from typing import Any
 
 import polars as pl
 
-from antehoc.comparison.options import Options
+from antehoc.comparison.direction import say_which
+from antehoc.comparison.options import Options, metric_name
+from antehoc.comparison.scoring import has_positive_class
 from antehoc.comparison.systems import Gathered
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.source import TASK, Source
 from antehoc.inputs.tables.names import find_column
+from antehoc.metrics import find
 from antehoc.metrics.words import looks_like_cost, says_higher_is_better
 
 OTHERS = "*"  # in a mapping by metric, the key of all that are not named
@@ -33,17 +36,41 @@ def by_metric(given: Any, metrics: Sequence[str | None], option: str) -> list[An
     return [own.get(metric or OTHERS, own.get(OTHERS)) for metric in metrics]
 
 
+def with_own_columns(options: Sequence[Options]) -> list[Options]:
+    """Keep each option only for the metrics that read it. One that none reads stays, and so is refused."""
+    if len(options) < 2:
+        return list(options)
+    metrics = [find(metric_name(str(each.metric))) for each in options]
+    computed = [bool(each.function or metric) for each, metric in zip(options, metrics, strict=True)]
+    sampled = [bool(metric and metric.reads == "samples") for metric in metrics]
+    readers = {
+        "prediction": computed,
+        "references": [own and not graded for own, graded in zip(computed, sampled, strict=True)],
+        "positive": [has_positive_class(metric_name(str(each.metric))) for each in options],
+        "trials": sampled,
+    }
+    unread = (
+        {key: getattr(Options, key) for key, reads in readers.items() if any(reads) and not reads[at]}
+        for at in range(len(options))
+    )
+    return [replace(each, among_several=True, **own) for each, own in zip(options, unread, strict=True)]
+
+
+def names_metric(given: Any, metrics: Sequence[str | None], option: str) -> list[bool]:
+    """For each metric, whether an argument gives it a value by name."""
+    own = {key: True for key in given if key != OTHERS} if isinstance(given, Mapping) else {}
+    return list(map(bool, by_metric(own, metrics, option)))
+
+
 def check_shared_direction(given: Any, metrics: Sequence[str | None]) -> None:
     """One direction for all the metrics must not turn round one whose name says the opposite."""
-    own = {key: True for key in given if key != OTHERS} if isinstance(given, Mapping) else {}
     lower = given.get(OTHERS) if isinstance(given, Mapping) else given
     if lower is None or len(metrics) < 2:
         return
-    for metric, named in zip(map(str, metrics), by_metric(own, metrics, "--lower"), strict=True):
+    for metric, named in zip(map(str, metrics), names_metric(given, metrics, "--lower"), strict=True):
         if not named and (says_higher_is_better if lower else looks_like_cost)(metric):
             raise InputError(
-                f'this would hold for "{metric}" too; give that its own, with --higher {metric} or --lower '
-                f'{metric} (in Python, lower_is_better={{"{metric}": …}})',
+                f'this would hold for "{metric}" too; for that one, {say_which(metric, among_several=True)}',
                 key=f"--{'lower' if lower else 'higher'}-is-better",
             )
 

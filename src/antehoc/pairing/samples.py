@@ -24,6 +24,10 @@ _CONDITIONS = (*SUBJECTS, "temperature", "top_p", "checkpoint", "language")  # s
 _PASSED = "#passed"
 
 
+def numbers_samples(column: str) -> bool:
+    return bool(_SAMPLE_NUMBERS.fullmatch(plain(column)))
+
+
 def tallied(
     passed: pl.Series, rows: pl.DataFrame, table: Table, read: Collection[str]
 ) -> tuple[pl.Series, pl.Series, pl.Series]:
@@ -76,7 +80,7 @@ def refuse_mean_for_pass(formula: Node, rows: pl.DataFrame, table: Table) -> Non
         match call:
             case Apply("mean", (Apply(">", (Name(_, column) as score, Constant(0))),)) if column in rows:
                 values = rows[column].drop_nulls()
-                of_samples = any(_SAMPLE_NUMBERS.fullmatch(plain(name)) for name in table.average_over)
+                of_samples = any(map(numbers_samples, table.average_over))
                 if of_samples or (holds_single_values(values) and set(as_labels(values)) <= {"0", "1"}):
                     test = call.arguments[0].span.text
                     raise call.span.fault(
@@ -87,7 +91,7 @@ def refuse_mean_for_pass(formula: Node, rows: pl.DataFrame, table: Table) -> Non
 
 
 def _sample_column(table: Table) -> str:
-    named = [column for column in table.average_over if _SAMPLE_NUMBERS.fullmatch(plain(column))]
+    named = [column for column in table.average_over if numbers_samples(column)]
     if len(choices := named or table.average_over) > 1:
         raise InputError(
             f"{listed(choices)} could each number the samples; leave that column out of average_over"

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import polars as pl
 
 from antehoc.errors import InputError, listed
 from antehoc.inputs.tables.names import plain
@@ -19,11 +20,25 @@ def names_a_run(column: str) -> bool:
     return bool(_RUNS.fullmatch(plain(column)))
 
 
+def items_of_runs(rows: pl.DataFrame, table: Table) -> list[str]:
+    """The columns of `average_over` that name the items on which each unit, a run, was scored."""
+    if len(table.unit) != 1:
+        return []
+    unit = table.unit[0]
+    is_run = names_a_run(unit) or unit == "file"
+    others = [column for column in table.average_over if not _names_a_repeat(column)]
+    return [column for column in others if is_run or rows[column].n_unique() > rows[unit].n_unique()]
+
+
+def _names_a_repeat(column: str) -> bool:
+    return names_a_run(column) or plain(column) in _REPEATS
+
+
 def check_items(index: UnitIndex, kept: Mask, table: Table, key: str) -> None:
     """Runs may differ in how often they were scored, but not in what they were scored on."""
     stratum = index.pair_ids[table.strata].codes if table.strata else np.zeros(index.pairs, np.int64)
     for column, ids in index.slot_ids.items():
-        if column == table.curve or names_a_run(column) or plain(column) in _REPEATS:
+        if column == table.curve or _names_a_repeat(column):
             continue
         own, due = (
             np.bincount(groups[examples(refine(groups, ids))])

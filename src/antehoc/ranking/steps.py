@@ -10,7 +10,7 @@ from antehoc.comparison.deciding import in_terms_of_options, validated_as_option
 from antehoc.comparison.loading import Loaded, load_sampled_enough, place_of, read
 from antehoc.comparison.options import as_names, options_of
 from antehoc.comparison.slices import sliced
-from antehoc.comparison.table import LongTable
+from antehoc.comparison.table import LongTable, unused
 from antehoc.errors import InputError, counted, listed
 from antehoc.expression.parser import quote
 from antehoc.inputs.objects import as_builtin
@@ -31,7 +31,7 @@ def rank(
     *results: Any,
     systems: Sequence[str] = (),
     by: str | None = None,
-    cost: str | None = None,
+    cost: str | Mapping[str, float] | None = None,
     level: float = 0.95,
     **reading: Any,
 ) -> Leaderboard:
@@ -46,7 +46,7 @@ def rank(
             benchmark; or votes, with the columns `left`, `right` (or `model_a`, `model_b`) and `winner`.
         systems: Rank only these.
         by: Also rank within each value of this column. By default, within each stratum.
-        cost: A column of costs, to mark the systems that no other is shown to beat on both.
+        cost: A column of costs, or each system's price, to mark those that no other is shown to beat on both.
         level: The confidence level at which all the ranges of one table hold together.
         reading: The keywords of `compare` that say how results are read: `metric`, `unit`, `arm`, `where`,
             `cluster`, `strata`, `lower_is_better`, `common` and so on.
@@ -71,9 +71,22 @@ def rank(
     if len(options.candidates) == 1:
         raise InputError("name at least two systems", key="--system")
     gathered, options = arranged(gathered, options)
-    options = replace(options, baseline=options.baseline or next(iter(options.candidates), None))
+    first = options.baseline or next(iter(options.candidates), None)
+    options = replace(options, baseline=first, purpose="To name a best")
     loaded, short = load_sampled_enough(results, options, gathered)
+    if isinstance(cost, Mapping):
+        loaded, cost = _with_prices(loaded, cost)
     return _from_scores(loaded, short, by, cost, as_builtin(level))
+
+
+def _with_prices(loaded: Loaded, prices: Mapping[str, float]) -> tuple[Loaded, str]:
+    known = {str(name): float(price) for name, price in prices.items()}
+    if lacking := [arm for arm in loaded.arms if arm not in known]:
+        raise InputError(f"there is no price for {listed(lacking)}", key="cost")
+    column = (
+        loaded.rows[str(loaded.design.arm)].replace_strict(known).alias(unused("cost", loaded.rows.columns))
+    )
+    return replace(loaded, rows=loaded.rows.with_columns(column)), column.name
 
 
 def _from_scores(
@@ -107,7 +120,9 @@ def _from_scores(
         )
     if dropped := next(iter(whole.contrasts.values())).dropped:
         notes.append(f"Dropped {counted(dropped, 'unit')} that some system lacks.")
-    by, slices = by or design.strata, {}
+    if not by and design.strata and loaded.rows[design.strata].n_unique() > 1:
+        by = design.strata
+    slices = {}
     for name, rows in sliced(loaded, by).items() if by else ():
         try:
             slices[name] = outcome_of(rows).rankings[_NAME]

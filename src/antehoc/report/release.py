@@ -27,6 +27,8 @@ def outcome_sentence(check: ReleaseCheck) -> str:
         return (
             f"{'Regressed' if all(each.rules.better for each in check.comparisons) else 'Moved'} on {worse}."
         )
+    if any(each.unchecked for each in (*check.overall, *check.slices)):
+        return "No regression is shown, but missing items could hide one."
     undecided = any(each.verdict == "INCONCLUSIVE" for each in check)
     return "No regression is shown" + (", but one is not ruled out." if undecided else ".")
 

@@ -19,6 +19,7 @@ from antehoc.pairing.index import check_ids
 from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.pairing.rowwise import holds_single_values, select, with_facts
 from antehoc.pairing.units import ArmName, Pairing
+from antehoc.pairing.unpaired import items_of_runs
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.design import as_judged
 from antehoc.plan.table import Table
@@ -204,6 +205,11 @@ def _batch(formulas: dict[str, Node], rows: pl.DataFrame, table: Table, key: str
 
 def _require_whole(count: Count, values: Floats, pairing: Pairing) -> None:
     table = pairing.table
+    if items := items_of_runs(pairing.rows, table):
+        raise count.span.fault(
+            f'this would be computed for each "{items[0]}" alone, across the runs',
+            f'have each run report its own score; or set unit = "{items[0]}", and average over the runs',
+        )
     if not isinstance(table.missing, str) and (lacking := pairing.missing.get(count.owner or "")):
         raise UnsettledError(
             f"{count.span.text} lacks {counted(lacking, 'unit')}, and it has no score of a unit to fill in",

@@ -1,5 +1,6 @@
 """What is shown beside an interval: each arm's mean, each seed's effect, and what was missing."""
 
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -10,11 +11,13 @@ from antehoc.expression.formula import aggregates
 from antehoc.expression.tree import Apply, Node, names
 from antehoc.metrics.calls import Count
 from antehoc.pairing.index import Mask
+from antehoc.pairing.samples import numbers_samples
 from antehoc.verdict.batches import Batch
 from antehoc.verdict.outcome import Estimate
 from antehoc.verdict.sample import Sample, is_scored, scores_in
 
 MOST_LEVELS = 20
+_OF_SAMPLES = re.compile(r"pass[@^][0-9]+\(")  # the counts of pass@k, which no one sample has
 
 
 def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: stats.Resampling) -> Estimate:
@@ -43,9 +46,9 @@ def with_details(estimate: Estimate, formula: Node, batch: Batch, resampling: st
 def _effects(formula: Node, batch: Batch) -> dict[str, dict[str, float | None]]:
     pairing, index = batch.pairing, batch.pairing.index
     crossed = {column: index.pair_ids[column].at(index.pair_of_slot) for column in pairing.table.unit[1:]}
-    effects = {}
+    effects, of_samples = {}, any(_OF_SAMPLES.match(name.name) for name in names(formula))
     for column, ids in (index.slot_ids | crossed).items():
-        if 1 < len(ids) <= MOST_LEVELS:
+        if 1 < len(ids) <= MOST_LEVELS and not (of_samples and numbers_samples(column)):
             within = (_within(formula, batch, ids.codes == code) for code in range(len(ids)))
             values = (sample.value(formula) if sample else None for sample in within)
             effects[column] = dict(zip(ids.levels, values, strict=True))

@@ -89,14 +89,16 @@ def _quotes(check: ReleaseCheck) -> Iterator[Quote]:
 def summary(check: ReleaseCheck, unmet: Sequence[str] | None) -> str:
     """Markdown. `unmet` says why `--expect` failed; it is None if nothing was expected."""
     failing = [each for each in check.overall if tone_of(each.difference.decision) in ("bad", "warn")]
+    unchecked = [each for each in check.slices if each.unchecked]
     ordered = {
         id(each.difference): each
-        for each in (*check.regressions, *failing, *check.overall, *check.slices[:3])
+        for each in (*check.regressions, *failing, *unchecked, *check.overall, *check.slices[:3])
     }
     many = len(check.comparisons[0].contrasts) > 1
     shown = list(ordered.values())[: _SUMMARY_ROWS_OF_MANY if many else _SUMMARY_ROWS]
     flips = [line for each in check.regressions[:1] for line in flip_sentences(check, each, _SUMMARY_FLIPS)]
-    remarks = first_few([*(unmet or ()), *check.notes], _SUMMARY_BULLETS, "remark")
+    gaps = [line for each in check.comparisons for line in [*pairing_sentences(each, level=False)][1:]]
+    remarks = first_few([*dict.fromkeys([*(unmet or ()), *gaps, *check.notes])], _SUMMARY_BULLETS, "remark")
     bullets = [shortened(line, _LONGEST_SENTENCE) for line in (*flips, *remarks)]
     rest = len(check.contrasts) + len(check.slices) - len(shown)
     closing = [f"{counted(rest, 'more row')} not shown."] * bool(rest) + [*rule_sentences(check)][-1:]

@@ -16,7 +16,7 @@ _MOST_EXPLAINED = 5
 
 
 def render_release(check: ReleaseCheck) -> RenderableType:
-    shown = max(_MOST_SLICES, sum(each.regressed for each in check.slices))
+    shown = max(_MOST_SLICES, sum(each.regressed or each.unchecked for each in check.slices))
     findings = [*check.overall, *check.slices[:shown]]
     cells = columns(check, findings)
     heading, *rows = aligned(cells, left=[*list(cells)[:-5], "Verdict"])
@@ -32,9 +32,10 @@ def render_release(check: ReleaseCheck) -> RenderableType:
     details = [
         Text(line) for each in check.regressions[:_MOST_EXPLAINED] for line in flip_sentences(check, each)
     ]
+    unclear = [each for each in check.slices[:shown] if each.unchecked or each.difference.estimate.cause]
     details += [
         Text(f"{where(check, each)}: {sentence}", "yellow" if each.difference.decision.worst_filling else "")
-        for each in check.overall
+        for each in (*check.overall, *unclear[:_MOST_EXPLAINED])
         if (sentence := filling_sentence(each.difference.decision) or each.difference.estimate.cause)
     ]
     pairing = dict.fromkeys(
