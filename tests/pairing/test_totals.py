@@ -1,3 +1,5 @@
+import shlex
+
 import polars as pl
 import pytest
 
@@ -59,3 +61,57 @@ def test_a_plans_files_lose_their_totals(tmp_path):
     study.freeze(by="The lab")
     assert study.run(quiet=True).contrasts["gain"].n == 4
     assert study.audit().ok
+
+
+RIGHT = {"old": [1, 0, 0, 1, 0, 0, 1, 0], "new": [1, 1, 0, 1, 1, 0, 1, 1]}
+NUMBERED, NAMED = [f"q{n}" for n in range(8)], ["add", "sub", "mul", "div", "pow", "abs", "neg", "exp"]
+
+
+def saved(folder, ids, footer, scores=RIGHT):
+    """A file for each system. The footer may name its `sum`, `mean` and `percent`."""
+    for name, right in scores.items():
+        rows = "".join(f"{item},{score}\n" for item, score in zip(ids, right, strict=True))
+        closing = footer.format(sum=sum(right), mean=sum(right) / 8, percent=sum(right) / 0.08)
+        (folder / f"{name}.csv").write_text(f"task,correct\n{rows}{closing}")
+    return [folder / f"{name}.csv" for name in scores]
+
+
+@pytest.mark.parametrize(
+    "footer", ["Average,{percent}%\n", "Average,{percent}\n", "Total,{sum}\nMean,{mean}\nStd dev,0.5\n"]
+)
+def test_a_footer_in_per_cent_or_of_several_rows_is_no_item(tmp_path, footer):
+    result = antehoc.compare(*saved(tmp_path, NUMBERED, footer))
+    assert (result.n, result.value) == (8, 3 / 8)
+
+
+@pytest.mark.parametrize("ids", [NUMBERED, NAMED])
+@pytest.mark.parametrize(
+    "footer", ["Accuracy,{mean}\n", "Gesamt,{sum}\n", "Total,{sum}\nItems,8\nPass rate,{percent}\n"]
+)
+def test_totals_under_any_other_name_are_asked_about(tmp_path, ids, footer):
+    files, labels = saved(tmp_path, ids, footer), [line.split(",")[0] for line in footer.splitlines()]
+    with pytest.raises(antehoc.InputError, match="seem to sum up the rows above") as refusal:
+        antehoc.compare(*files)
+    assert all(f'"{label}"' in str(refusal.value) for label in labels)
+    result = antehoc.compare(*files, totals=labels)
+    assert (result.n, result.value) == (8, 3 / 8)
+
+
+@pytest.mark.parametrize("new", [RIGHT["new"], [1] * 8])
+def test_a_files_last_item_called_sum_is_settled_by_totals(tmp_path, cli, new):
+    files = saved(tmp_path, [*NAMED[:7], "sum"], "", RIGHT | {"new": new})
+    assert "--totals none" in cli("compare", *files).err
+    assert cli("compare", *files, "--totals", "none", "--json").json["contrasts"][0]["n"] == 8
+
+
+def test_a_total_that_does_not_add_up_is_refused_without_a_unit_too(tmp_path):
+    old, _ = saved(tmp_path, NUMBERED, "Total,17\n")
+    with pytest.raises(antehoc.InputError, match="look like totals"):
+        antehoc.estimate(old, "mean(correct)")
+    assert antehoc.estimate(old, "mean(correct)", totals=["Total"]).value == 3 / 8
+
+
+def test_the_advice_for_several_totals_can_be_typed(tmp_path, cli):
+    files = saved(tmp_path, NUMBERED, "Items,8\nPass rate,{mean}\n")
+    advice = " ".join(cli("compare", *files).err.split()).partition("add ")[2].partition(". If")[0]
+    assert cli("compare", *files, *shlex.split(advice), "--json").json["contrasts"][0]["n"] == 8

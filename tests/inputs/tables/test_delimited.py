@@ -51,8 +51,6 @@ def test_gzip_and_upper_case_suffixes(read):
         ('id,score\na,0.5\n"b,0.7\nc,1\n', "line 3: a quotation mark is out of place"),
         ("a,0.5\nb,0.7\n", "add a header row"),
         ("id,score,score\na,1,2\n", 'several columns are named "score"'),
-        ("id,score\na,1\nb,2\nc,3\nTotal,17\n", '"Total" looks like a total, but is not'),
-        ("task,seed,score\nadd,0,1\nmax,0,1\nsum,0,0\n", '"sum" looks like a total, but is not'),
         ("id,score\né,1\n".encode("latin-1"), "line 2: this is not UTF-8"),
         ("id,score\na,1\n".encode("utf-16"), "not UTF-8"),
         ("", "the file is empty"),

@@ -54,7 +54,7 @@ def build_table(
         frame = frame.filter(holds_data)
     if frame.width > 1 and frame.height and all(_UNIT.fullmatch(field or "") for field in frame.row(0)):
         frame = frame.slice(1)
-    return without_footer(path, frame, ids, partial(type_columns, ids=ids, semicolons=semicolons))
+    return without_footer(frame, partial(type_columns, ids=ids, semicolons=semicolons))
 
 
 def _filled(row: Row) -> int:

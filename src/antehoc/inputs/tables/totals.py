@@ -1,18 +1,15 @@
 """What a row of totals is: how it is labelled, and when it adds up.
 
-A spreadsheet's footer goes as the file is read, since its fields would spoil the columns' types. Totals
-among the rows, as for each system of a long table, go in `prepare`, which knows the groups that they sum.
+A footer that plainly adds up goes as the file is read, since its fields would spoil the columns' types.
+Any other row is left to `prepare`, which knows the groups that it might sum, and can ask.
 """
 
 import math
 import re
-from collections.abc import Callable, Collection
-from pathlib import Path
+from collections.abc import Callable
 
 import polars as pl
 
-from antehoc.errors import InputError
-from antehoc.inputs.tables.names import find_column
 from antehoc.inputs.tables.values import TypedTable
 
 _WORDS = (
@@ -20,32 +17,25 @@ _WORDS = (
     r"|(std?|standard)\.?[ _]?(dev(iation)?|err(or)?)|std"
 )
 _FOOTER = rf"(?i:((macro|micro|weighted)[ _-])?({_WORDS})( score| accuracy| ?\(.*\))?[.:]?)"
-_MOST_IN_FOOTER = 8
+MOST_IN_FOOTER = 8
 LABELS = f"^(?:{_FOOTER}|(?i:all))$"  # "all" is what pandas and trec_eval call theirs
 
 
-def without_footer(
-    path: Path, frame: pl.DataFrame, ids: Collection[str], typed: Callable[[pl.DataFrame], TypedTable]
-) -> TypedTable:
-    """Type a table of text, less any closing rows that sum it up."""
-    if not (totals := _closing_totals(frame)):
-        return typed(frame)
+def without_footer(frame: pl.DataFrame, typed: Callable[[pl.DataFrame], TypedTable]) -> TypedTable:
+    """Type a table of text, less any closing rows that plainly sum it up."""
     whole = typed(frame)
-    if _adds_up(whole.frame, totals):
-        return typed(frame.head(-totals))
-    column, label = _label(frame, -totals)
-    if find_column(column, list(ids)):
-        return whole  # `prepare` asks whether they are items, and takes an answer
-    raise InputError(
-        f'{path}: the closing row "{label}" looks like a total, but is not that of the rows above; '
-        f'delete it, or, if it is an item, move it up or name "{column}" as the unit'
-    )
+    if not (totals := _closing_totals(frame)):
+        return whole
+    items = typed(frame.head(-totals))
+    # The whole table shows how to read "1,920". Only the footer alone can read "45%" below zeros and ones.
+    footers = (whole.frame.tail(totals), typed(frame.tail(totals)).frame)
+    return items if any(_adds_up(footer, items.frame) for footer in footers) else whole
 
 
 def _closing_totals(frame: pl.DataFrame) -> int:
     """How many of the last rows are labelled by a word such as "Total" that no earlier row has there."""
     count = 0
-    while count < min(_MOST_IN_FOOTER, frame.height - 2):
+    while count < min(MOST_IN_FOOTER, frame.height - 2):
         column, label = _label(frame, -1 - count)
         if not re.fullmatch(_FOOTER, label) or (frame[column] == label).sum() > 1:
             break
@@ -61,19 +51,30 @@ def _label(frame: pl.DataFrame, row: int) -> tuple[str, str]:
     return frame.columns[0], ""
 
 
-def _adds_up(frame: pl.DataFrame, totals: int) -> bool:
+def _adds_up(footer: pl.DataFrame, items: pl.DataFrame) -> bool:
     """Whether some closing field is the sum or the mean of its column."""
-    numbers = list(frame.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64))
+    footer, items = (
+        rows.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64)
+        for rows in (footer, items)
+    )
     # Any field of a constant column, such as the seed, is its mean.
-    telling = [column for column in numbers if column.n_unique() > 1] or numbers
-    return any(sums_up(column.tail(totals), column.head(-totals)) for column in telling)
+    telling = [column for column in items if column.n_unique() > 1] or list(items)
+    return any(
+        sums_up(_unlike(footer[column.name], column), column) for column in telling if column.name in footer
+    )
+
+
+def _unlike(stated: pl.Series, items: pl.Series) -> pl.Series:
+    """The figures less any whole number that an item has too, as a right answer below right answers is."""
+    return stated.filter((stated % 1 != 0) | ~stated.is_in(items.implode()))
 
 
 def sums_up(stated: pl.Series, items: pl.Series) -> bool:
-    """Whether one of the stated figures is the sum or the mean of the items, give or take rounding."""
+    """Whether a stated figure is the items' sum or mean, perhaps in per cent, give or take rounding."""
     total = float(items.sum())
+    mean = total / max(1, items.count())
     return any(
         math.isclose(figure, computed, rel_tol=0.01, abs_tol=0.005)
         for figure in stated.drop_nulls()
-        for computed in (total, total / max(1, items.count()))
+        for computed in (total, mean, 100 * mean if items.is_between(0, 1).all() else mean)
     )
