@@ -20,6 +20,8 @@ def both(name, old, new=None):
         ("score", [7, 9, 8, -1]),
         ("score", [0.2, 0.9, 0.4, -1]),
         ("correct", [0, 1, 1, -1]),
+        ("passed", [0, 1, 1, -1]),
+        ("score", [0, 7, 10, -1]),
         ("rating", [1, 5, 3, 99]),
         ("latency", [0.4, 2.5, 1.0, -1]),
         ("reward", [-3.5, 2.0, 0.1, -999]),
@@ -47,6 +49,16 @@ def test_a_code_is_refused_until_it_is_declared(name, scores):
 )
 def test_ordinary_scores_are_no_codes(name, scores):
     assert compare(*both(name, scores)).baseline_mean == pytest.approx(np.mean(scores))
+
+
+def test_minus_one_is_no_loss_if_only_one_system_has_it():
+    old, new = [0, 1] * 6, [1, 1, 0, -1] * 3
+    with pytest.raises(InputError, match="is -1 in 3 of 24 rows"):
+        compare(*both("score", old, new))
+    with pytest.raises(InputError, match='"new" is -1 in 3 of 24 rows'):
+        estimate({"old": old, "new": new}, "mean(new) - mean(old)")
+    assert compare(*both("score", old, new), scale=(-1, 1)).value == -0.25
+    assert compare(*both("reward", old, new)).value == -0.25
 
 
 @given(st.lists(st.floats(0.01, 1), min_size=2, max_size=30), st.sampled_from([1, 100]))

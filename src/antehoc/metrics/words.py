@@ -76,6 +76,11 @@ def says_higher_is_better(metric: str) -> bool:
     return bool(found & {*_SCORE_WORDS, *_GRADE_WORDS}) and not found & {*_COST_WORDS, *_TURNING_WORDS}
 
 
+def looks_right_or_wrong(metric: str) -> bool:
+    """Whether it says that an item was got right, so that nothing lies below 0."""
+    return bool(words(metric) & {"right", "pass", "passed", "passes", "solved", "resolved", "succeeded"})
+
+
 def looks_signed(metric: str) -> bool:
     """Whether −1 is an ordinary value of it."""
     return bool(words(metric) & _SIGNED_WORDS)

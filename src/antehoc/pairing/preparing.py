@@ -18,11 +18,12 @@ from antehoc.pairing.questions import check_same_mix, check_subjects, with_quest
 from antehoc.pairing.reach import rows_read
 from antehoc.pairing.rowwise import holds_single_values
 from antehoc.pairing.samples import refuse_mean_for_pass
-from antehoc.pairing.scores import Spread, averaged_columns, check_columns, check_scales
+from antehoc.pairing.scores import Spread, averaged_columns, check_columns, check_scales, check_sides
 from antehoc.pairing.totals import without_totals
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.design import as_judged
 from antehoc.plan.table import Table
+from antehoc.stats.arrays import Floats
 
 _TELLING = 5  # rows, to show a group's scale when the score's name does not
 
@@ -112,16 +113,20 @@ def _check(rows: pl.DataFrame, table: Table, formulas: list[Node], parts: Collec
     finer = [*by_arm, table.strata, *table.average_over, *table.unit[1:], *parts]
     by_part = [column for column in dict.fromkeys(finer) if column and column in usable]
 
-    values = {
-        column: rows[column].cast(pl.Float64).fill_nan(None).drop_nulls().to_numpy() for column in columns
-    }
+    values = {column: _numbers(rows[column]) for column in columns}
     notes = check_columns(values, formulas, table)
     for column in columns:
+        if table.scale_of(column) is None and by_arm and -1 in values[column]:
+            check_sides(column, [_numbers(arm[column]) for arm in rows.partition_by(by_arm)])
         if table.scale_of(column) is None and (values[column] > 1).any() and (values[column] <= 1).any():
             notes += _check_groups(rows, column, by_arm, fewest=1)
             if by_part != by_arm:
                 _check_groups(rows, column, by_part, fewest=1 if looks_like_share(column) else _TELLING)
     return notes
+
+
+def _numbers(column: pl.Series) -> Floats:
+    return column.cast(pl.Float64).fill_nan(None).drop_nulls().to_numpy()
 
 
 def _check_groups(rows: pl.DataFrame, column: str, by: list[str], fewest: int) -> list[str]:

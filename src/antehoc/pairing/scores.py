@@ -12,7 +12,7 @@ import numpy as np
 from antehoc.expression.formula import AGGREGATES, aggregates, operands, text_names
 from antehoc.expression.tree import Apply, Name, Node, names, walk
 from antehoc.metrics.calls import MetricCall
-from antehoc.metrics.words import looks_like_share, looks_signed, looks_unbounded
+from antehoc.metrics.words import looks_like_share, looks_right_or_wrong, looks_signed, looks_unbounded
 from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.plan.table import Scale, Table
 from antehoc.stats.arrays import Floats
@@ -20,6 +20,7 @@ from antehoc.stats.arrays import Floats
 _FAR_CODES = (-9, -99, -100, -999, -9999, -99999, 99, 999, 9999, 99999)
 _FAR = 5  # times the size of every other value
 _USUAL_PERCENT = 5
+_TELLING = 10  # scores, to show that an arm's scale stops at 0
 
 
 class Spread(NamedTuple):
@@ -57,7 +58,9 @@ def check_columns(values: Mapping[str, Floats], formulas: Sequence[Node], table:
     notes = []
     for pair in dict.fromkeys(pair for formula in formulas for pair in _subtracted(formula)):
         if all(column in values and not table.scale_of(column) for column in pair):
-            spread = Spread.of([values[column] for column in pair])
+            sides = [values[column] for column in pair]
+            check_sides(min(pair, key=lambda column: values[column].min()), sides)
+            spread = Spread.of(sides)
             notes += check_scales(pair[0], spread, [f'"{column}"' for column in pair].__getitem__)
     return notes
 
@@ -71,12 +74,24 @@ def _check_values(column: str, values: Floats, scale: Scale | None) -> None:
         code = _code(column, values)
     else:
         code = next((end for end in (values.min(), values.max()) if not scale[0] <= end <= scale[1]), None)
-    if code is None:
+    if code is not None:
+        raise _maybe_a_code(column, values, code, scale)
+
+
+def check_sides(column: str, arms: Sequence[Floats]) -> None:
+    """−1 among zeros and ones may be a loss beside ties and wins, but not if a whole arm has none."""
+    values = np.concatenate(arms)
+    if looks_signed(column) or -1 not in values or not np.isin(values, (-1, 0, 1)).all():
         return
+    if any(len(arm) >= _TELLING and arm.min() == 0 for arm in arms):
+        raise _maybe_a_code(column, values, -1, None)
+
+
+def _maybe_a_code(column: str, values: Floats, code: float, scale: Scale | None) -> UnsettledError:
     others = values[values != code]
     low, high = scale or (others.min(), others.max())
     rest = "off its scale of" if scale else "and all others run from"
-    raise UnsettledError(
+    return UnsettledError(
         f'"{column}" is {code:g} in {values.size - others.size:,} of {values.size:,} rows, '
         f"{rest} {low:g} to {high:g}",
         Setting("If that is a code for no score", "missing_codes", [_short(code)]),
@@ -138,10 +153,10 @@ def _code(column: str, values: Floats) -> float | None:
 
 
 def _is_a_step_below(column: str, others: Floats) -> bool:
-    """Whether −1 is the next whole number, as in losses and wins, or a difference of counts."""
-    if looks_like_share(column):
+    """Whether −1 mirrors the highest score, as a loss does a win. No scale runs from −1 to 10."""
+    if looks_like_share(column) or looks_right_or_wrong(column):
         return False
-    return others.min() == others.max() == 1 or (others.min() == 0 and bool((others % 1 == 0).all()))
+    return bool(np.isin(others, (0, 1)).all())
 
 
 def _short(number: float) -> float:
