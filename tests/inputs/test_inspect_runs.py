@@ -202,3 +202,18 @@ def test_an_item_that_lacks_an_epoch_has_no_reduced_score(tmp_path):
     rows = read_rows(run(tmp_path, epochs=Epochs(3, "max"), fail_on_error=False).location)
     assert rows.filter(pl.col("grade").is_null())["id"].to_list() == [2, 2, 2]
     assert rows["grade.mean"].null_count() == 1
+
+
+def test_each_task_may_have_its_own_reducer_if_all_systems_ran_it(tmp_path):
+    reported = [
+        run(tmp_path / model, graded(name=reducer, epochs=Epochs(3, reducer)), model).results.scores[0]
+        for model in "ab"
+        for reducer in ("max", "mean")
+    ]
+    result = compare(tmp_path / "a", tmp_path / "b")
+    assert result.baseline_mean == pytest.approx(
+        statistics.mean(s.metrics["accuracy"].value for s in reported)
+    )
+    best, usual = next((tmp_path / "a").glob("*_max_*")), next((tmp_path / "b").glob("*_mean_*"))
+    with pytest.raises(InputError, match="more than one reducer"):
+        compare(best, usual, trust_ids=True)

@@ -69,7 +69,7 @@ def in_terms_of_options(place: str) -> Iterator[None]:
     except MissingUnitsError as error:
         fix = (
             f"Add --common to compare the {error.shared:,} units that all systems share, "
-            "or --missing 0 to score each gap as 0"
+            "or, if each gap is a failure, --missing 0"
         )
         nothing = "They share no scored unit; check that --unit names the column of ids"
         fixes = [*[f"{OWN_RUNS}, add --unpaired"] * error.of_runs, fix if error.shared else nothing]
@@ -114,8 +114,14 @@ def _as_place(place: str, key: str) -> str:
 def _fix_for_repeats(columns: Sequence[str]) -> str:
     if not columns:
         return "No column tells them apart; delete the copies"
+    if FILE in columns:  # a filter on one system's file would leave the others with no rows
+        return (
+            f"They differ in {listed(columns)}. Move away any file that should not count, or add "
+            f"--average-over {FILE} if all should. Where each system's files have the same names, add "
+            f"--unit ID --unit {FILE} if they are training runs, or --strata {FILE} if they hold other items"
+        )
     # A saved pandas index differs between any two rows, and explains nothing.
-    column = min(columns, key=lambda name: (name != FILE, name in ("column_1", "Unnamed: 0")))
+    column = min(columns, key=lambda name: name in ("column_1", "Unnamed: 0"))
     return (
         f"They differ in {listed(columns)}. Add --average-over {column} if they repeat one item, "
         f"--unit ID --unit {column} if each is a training run of its own, --strata {column} if they are "

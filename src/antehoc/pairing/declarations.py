@@ -60,7 +60,7 @@ def check_finished(sources: Iterable[Source], table: Table) -> None:
             raise UnsettledError(
                 f"{source.name} is unfinished, as {source.declared.unfinished}",
                 _ignoring("To read it as far as it goes", "status"),
-                first="Finish the run, or run it again",
+                first="Finish the run, or put a whole run in place of this log",
             )
 
 
@@ -86,17 +86,33 @@ def check_declarations(sources: Sequence[Source], analysis: Analysis, name: str)
             if source.log and (why := _of(source.log.unusable, column)):
                 raise InputError(f'"{column}" of {source.name} cannot be compared item by item: {why}')
         if "reducer" not in table.ignore_declared:
-            declared(sources, "reducer", column)
+            _check_reducers(sources, table, column)
         _check_cluster(sources, table, column)
     for call in (call for each in contrasts for call in metric_calls(analysis.formula(each))):
         for column in table.before_rename(part.name for part in names(call)):
-            if (reducer := declared(sources, "reducer", column)) not in (None, "mean"):
+            reducers = (_of(source.declared.reducer, column) for source in sources)
+            if reducer := next((each for each in reducers if each not in (None, "mean")), None):
                 raise InputError(
                     f'"{column}" has its samples merged already, by "{reducer}"; '
                     f'give {call.operator} their own scores, in "{plain_mean(column)}"'
                 )
     if "direction" not in table.ignore_declared:
         _check_directions(sources, analysis, name)
+
+
+def _check_reducers(sources: Sequence[Source], table: Table, column: str) -> None:
+    """Each task may have a reducer of its own, if every arm ran the same tasks."""
+    by_task: dict[str, list[Source]] = {}
+    for source in sources:
+        by_task.setdefault(source.log.task if source.log else "", []).append(source)
+    same_arms = len({_arms_of(logs, table) for logs in by_task.values()}) == 1
+    for logs in by_task.values() if same_arms else [sources]:
+        declared(logs, "reducer", column)
+
+
+def _arms_of(sources: Iterable[Source], table: Table) -> frozenset[Any]:
+    frames = (rows_read(source.rows, table, []) for source in sources)
+    return frozenset(arm for rows in frames if table.arm in rows.columns for arm in rows[table.arm].unique())
 
 
 def _check_cluster(sources: Sequence[Source], table: Table, column: str) -> None:
