@@ -55,3 +55,30 @@ def test_tests_that_moved_are_not_paired_by_their_place(tmp_path):
     new = saved(tmp_path / "new.jsonl", lambda r: r["promptIdx"] == 1 and r["vars"]["word"] != "w0")
     with pytest.raises(InputError, match="different question"):
         compare(old, new, metric="score")
+
+
+def stopped(path, results, stats, tests):
+    """As `promptfoo export` writes a run that was killed: with no time, and with its last saved totals."""
+    document = {"results": {"results": results, "stats": stats}, "config": {"tests": tests}}
+    path.write_text(json.dumps(document))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("counted", "tests", "cause"),
+    [(8, PROMPTS["config"]["tests"], "4 of 6 tests"), (1, "file://tests.csv", "totals for only 1 of its 8")],
+)
+def test_a_run_that_was_killed_is_unfinished_but_a_filtered_one_is_whole(tmp_path, counted, tests, cause):
+    first = [result for result in PROMPTS["results"]["results"] if result["testIdx"] < 4]
+    with pytest.raises(InputError, match=f"is unfinished, as it has {cause}"):
+        compare(stopped(tmp_path / "out.json", first, {"failures": counted}, tests), metric="score")
+    filtered = stopped(tmp_path / "out.json", first, {"failures": 8, "durationMs": 619}, tests)
+    assert not any("unfinished" in note for note in compare(filtered, metric="score").notes)
+
+
+def test_a_run_that_a_provider_ended_is_unfinished(tmp_path):
+    *results, last = PROMPTS["results"]["results"]
+    last = last | {"failureReason": 2, "response": {"error": "no key", "metadata": {"http": {"status": 401}}}}
+    (tmp_path / "out.jsonl").write_text("".join(json.dumps(result) + "\n" for result in [*results, last]))
+    with pytest.raises(InputError, match="given up when a provider answered 401"):
+        compare(tmp_path / "out.jsonl", metric="score", common=True)

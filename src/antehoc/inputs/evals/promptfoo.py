@@ -15,6 +15,7 @@ Json = dict[str, Any]
 
 _TASK = "promptfoo"
 _ERROR = 2  # the `failureReason` of a call that failed; 1 is an assertion that did not hold
+_FATAL = (401, 403, 404, 501)  # promptfoo gives up the whole run when a provider answers so
 _NAMED = "namedScores."
 
 
@@ -32,7 +33,9 @@ def _recognises(file: ResultFile) -> bool:
 
 
 def _read(file: ResultFile) -> Source:
-    summary = _summary(file) or {"results": file.records()}
+    whole = _summary(file)
+    summary = whole or {"results": file.records()}
+    config = (file.document.get("config") or {}) if whole else {}
     results = sorted(summary["results"], key=lambda result: (result["promptIdx"], result["testIdx"]))
     systems = _system_names(results)
     rows = record_frame(file.path, _records(results, systems))
@@ -41,13 +44,32 @@ def _read(file: ResultFile) -> Source:
     metrics = ("success", "score", *(name for name in rows.columns if name.startswith(_NAMED)))
     stats = summary.get("stats") or {}
     planned = sum(stats.get(outcome, 0) for outcome in ("successes", "failures", "errors")) or None
+    # Only a run that reaches its end is timed, but older releases time none.
+    cut = None if "durationMs" in stats else _why_cut_short(results, planned, config.get("tests"))
     declared = Declared(
         planned=planned,
-        unfinished=why_unfinished(len(results), planned),
+        unfinished=why_unfinished(len(results), planned) or cut,
         better=dict.fromkeys(metrics, "higher"),
     )
     model = rows[MODEL][0] if len(systems) == 1 else ""
     return Source(str(file.path), rows, Log(model, _TASK, "testIdx", metrics), declared=declared)
+
+
+def _why_cut_short(results: list[Json], counted: int | None, tests: Any) -> str | None:
+    """promptfoo gives no status, and its totals count only what had been saved when it stopped."""
+    if fatal := next((status for status in map(_http_status, results) if status in _FATAL), None):
+        return f"it was given up when a provider answered {fatal}"
+    reached = len({result["testIdx"] for result in results})
+    if isinstance(tests, list) and reached < len(tests):
+        return f"it has {reached:,} of {len(tests):,} tests"
+    if counted and counted < len(results):
+        return f"it has totals for only {counted:,} of its {len(results):,} results"
+    return None
+
+
+def _http_status(result: Json) -> Any:
+    metadata = (result.get("response") or {}).get("metadata") or {}
+    return (metadata.get("http") or {}).get("status")
 
 
 def _records(results: list[Json], systems: dict[int, str]) -> list[Json]:

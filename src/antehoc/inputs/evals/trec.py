@@ -23,7 +23,7 @@ QUERY, RANKING, RELEVANT = "query_id", "ranking", "relevant"
 _LAYOUTS = {
     r"\S+\s+\S+\s+\S+\s+\d+\s+[-+.\deE]+\s+\S+": (RANKING, 6, 2, 4),
     r"\S+\s+(Q?0|[\d.]+)\s+\S+\s+-?\d+": (RELEVANT, 4, 2, 3),
-    r"query-id\s+corpus-id\s+score": (RELEVANT, 3, 1, 2),
+    r"(?i)query-id\s+corpus-id\s+score": (RELEVANT, 3, 1, 2),
 }
 
 
@@ -34,7 +34,7 @@ def read_trec(file: ResultFile) -> Source:
     queries: dict[str, dict[str, float]] = defaultdict(dict)
     for line, text in enumerate(decode(file.path, file.content).splitlines(), 1):
         fields = text.split()
-        if not fields or fields[0] == "query-id":
+        if not fields or fields[0].lower() == "query-id":
             continue
         place = f"{file.path}, line {line}"
         if len(fields) != width or (value := _number(fields[number])) is None:
