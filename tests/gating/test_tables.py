@@ -25,6 +25,7 @@ def curves(source, **options):
 
 CLEAN = table("epoch,val_loss\n", "{step},{loss}\n")
 BACKWARDS = "epoch,val_loss\n" + "".join(reversed(CLEAN.splitlines(True)[1:]))
+ENDS_IN_NA = table("epoch,loss,val_loss\n", "{step},1,{loss}\n") + "6,1,NA\n7,1,NA\n"
 SAVED = {
     "semicolons.csv": CLEAN.replace(",", ";").replace(".", ","),
     "windows.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -35,7 +36,7 @@ SAVED = {
     "padded.csv": table("   epoch,   val_loss\n", "   {step},   {loss}\n"),
     "keras.log": table("epoch,loss,val_loss\n", "{step}0,1,{loss}\n{step}1,1,NA\n"),
     "resumed.csv": table("epoch,val_loss\n", "{step},{loss}\n", [2.5, 2.25, 9, 9]) + CLEAN.split("2.25\n")[1],
-    "validated_no_further.csv": table("epoch,loss,val_loss\n", "{step},1,{loss}\n") + "6,1,NA\n7,1,NA\n",
+    "keras_validated_no_further.csv": ENDS_IN_NA.replace("\n", "\r\n"),
     "closing_row.csv": table("step,val_loss,time\n", "{step},{loss},1\n") + "5,,2\n",
     "absent_key.jsonl": table("", '{{"step": {step}, "val_loss": {loss}}}\n') + '{"step": 6}\n',
     "counted_in_words.csv": table("epoch,val_loss\n", "{step}/9,{loss}\n", [2.5, 2.25, 2.0, 1.75, 9, 9])
@@ -83,6 +84,9 @@ TURNS_BLANK = {
     "dense.csv": CLEAN + "6,\n",
     "sparse.csv": SAVED["keras.log"].replace("NA", "") + "60,1,\n",
     "from_r.csv": table("epoch,loss,val_loss\n", "{step},1,{loss}\n") + "6,NA,NA\n",
+    "keras_diverged.csv": (ENDS_IN_NA + "8,nan,NA\n").replace("\n", "\r\n"),
+    "from_readr.csv": ENDS_IN_NA,
+    "from_r_on_windows.csv": ENDS_IN_NA.replace("epoch", '"epoch"').replace("\n", "\r\n"),
     "nulls.jsonl": SAVED["done.jsonl"] + '{"step": 6, "val_loss": null}\n',
     "newest_first.csv": SAVED["newest_first.csv"].replace("\n", "\n6,\n", 1),
     "resumed.csv": CLEAN + "4,\n",

@@ -11,7 +11,7 @@ from antehoc.stats.arrays import Floats
 WANDB_ROW = "_step"  # it counts the calls to `wandb.log`, and never goes back
 
 _TURNS_BLANK = (
-    "it turns blank where a value was due, which counts as NaN because pandas saves NaN so; "
+    "it turns blank where a value was due, which counts as NaN because pandas saves NaN so, and R as NA; "
     "if it was only measured no further, save it without those rows"
 )
 _SAMPLED = "W&B's `history()` samples its rows and may miss a NaN; `scan_history()` gives them all"

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from antehoc.errors import InputError
-from antehoc.inputs.objects import as_frame, is_pandas
+from antehoc.inputs.objects import as_builtin, as_frame, is_pandas
 from antehoc.inputs.tables.formats import frame_table
 from antehoc.inputs.tables.records import is_collection
 from antehoc.inputs.training.choice import Wanted
@@ -98,7 +98,7 @@ def _is_sparse(column: pl.Series) -> bool:
 def _items(curves: Any, name: str) -> list[Any]:
     if not is_collection(curves):
         raise InputError(f"{name or 'curves'}: expected a curve or a path, not {type(curves).__name__}")
-    return curves.tolist() if hasattr(curves, "tolist") else list(curves)
+    return list(as_builtin(curves))
 
 
 def _numbers(values: Any, name: str) -> list[float | None]:

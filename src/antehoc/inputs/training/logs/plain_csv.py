@@ -102,7 +102,7 @@ def _plain_logs(header: bytes, files: list[_Waiting], read_alone: Reader) -> dic
     for batch, frame in _parsed(files if has_clue else [], names, separator):
         rows = [each.body.count(b"\n") for each in batch]
         if frame.height == sum(rows):
-            logs |= _logs(batch, frame, np.cumsum([0, *rows]), keys, read_alone)
+            logs |= _logs(header, batch, frame, np.cumsum([0, *rows]), keys, read_alone)
         if frame.to_series(-1).has_nulls():  # Polars pads a short row
             for each, count in zip(batch, rows, strict=True):
                 if each.body.count(separator) != count * (len(names) - 1):
@@ -141,7 +141,12 @@ def _kind(cell: bytes) -> type[pl.DataType]:
 
 
 def _logs(
-    files: list[_Waiting], frame: pl.DataFrame, edges: np.ndarray, keys: list[str], read_alone: Reader
+    header: bytes,
+    files: list[_Waiting],
+    frame: pl.DataFrame,
+    edges: np.ndarray,
+    keys: list[str],
+    read_alone: Reader,
 ) -> dict[int, Log]:
     layout = layout_of(frame)
     clocks = [*layout.steps, *layout.epochs]
@@ -158,8 +163,7 @@ def _logs(
     for number, (each, (start, end)) in enumerate(zip(files, pairwise(edges.tolist()), strict=True)):
         metrics = [names[i] for i, is_present in zip(measures, present[number], strict=True) if is_present]
         if number not in unclear and names[main] in metrics:
-            last_row = ((names[i], values[i, end - 1]) for i in measures if not layout.is_text[i])
-            hides_nan = not ends_unmeasured(each.body, last_row)
+            hides_nan = not ends_unmeasured(header, each.body)
             columns = Columns(layout, values[:, start:end], filled[:, start:end], hides_nan)
             load = partial(_load, columns, each.file, read_alone)
             logs[each.position] = Log(

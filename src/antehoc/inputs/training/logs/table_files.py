@@ -1,9 +1,9 @@
-"""Logs that are tables: CSV, JSON, JSON Lines and the rest of what `sheets` reads."""
+"""Logs that are tables: CSV, JSON, JSON Lines and the other formats of `inputs.tables`."""
 
 import math
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -19,13 +19,11 @@ from antehoc.inputs.tables.limits import read_bytes
 from antehoc.inputs.tables.records import from_records, tabulate
 from antehoc.inputs.training.logs.log import Log
 from antehoc.inputs.training.logs.tables import has_null, holds_results, table_logs
-from antehoc.metrics.words import words
 
 NOT_MEASURED = "NA"  # Keras's cell for an epoch without validation
 
 _OPENING_BYTES = 2**20
 _LINE_BYTES = 2**12
-_SAYS_NOT_MEASURED = re.compile(rb'NA(?<=[\s,;"]NA)(?![^\s,;"])')
 _FIRST_OF_MANY_RECORDS = re.compile(rb"\s*\{[^\n]*\}\s*\n\s*\{")
 _NAME = rb'[\w/.@()-]++(?: [A-Za-z(][\w/.@()-]*+)?[ "]*'  # "val loss", but not a console's "loss 0.5"
 _CSV_HEADER = re.compile(rb'(?:[ "]*+(?:%b)?[,;\t])+[ "]*%b\r?\n' % (_NAME, _NAME))
@@ -88,18 +86,22 @@ def _read_table(path: Path) -> _Table:
         content = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
     frame = _with_closing_blanks(parse_delimited(path, content).frame, content)
     notes = ("its last line is half-written and was left out",) if is_cut else ()
-    return _Table(
-        frame, not ends_unmeasured(content, ((column.name, column.last()) for column in frame)), notes
-    )
+    return _Table(frame, not ends_unmeasured(start.partition(b"\n")[0], content), notes)
 
 
-def ends_unmeasured(content: bytes, last_row: Iterable[tuple[str, Any]]) -> bool:
-    """Whether the last row says that something was not measured, and has a loss. R saves NaN as `NA` too."""
+def ends_unmeasured(header: bytes, content: bytes) -> bool:
+    """Whether this is Keras's log, and its last epoch has a loss but was not validated.
+
+    R saves NaN as `NA`, which Keras never does. Keras writes `epoch` and then the other names in order,
+    unquoted, and ends each line with CR LF.
+    """
+    if not header.endswith(b"\r"):
+        return False
     last_line = content[-_LINE_BYTES:].rstrip().rpartition(b"\n")[2]
-    return bool(_SAYS_NOT_MEASURED.search(last_line)) and any(
-        isinstance(value, int | float) and math.isfinite(value) and "loss" in words(name)
-        for name, value in last_row
-    )
+    (first, *names), (_, *cells) = (re.split(rb"[,;\t]", line) for line in (header.rstrip(), last_line))
+    loss = dict(zip(names, cells, strict=False)).get(b"loss", b"")
+    is_keras = first == b"epoch" and names == sorted(names)
+    return is_keras and NOT_MEASURED.encode() in cells and loss[-1:].isdigit()
 
 
 def _with_closing_blanks(frame: pl.DataFrame, content: bytes) -> pl.DataFrame:
