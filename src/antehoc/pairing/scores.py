@@ -89,7 +89,7 @@ def check_sides(column: str, arms: Sequence[Floats]) -> None:
 
 def _maybe_a_code(column: str, values: Floats, code: float, scale: Scale | None) -> UnsettledError:
     others = values[values != code]
-    low, high = scale or (others.min(), others.max())
+    low, high = scale if isinstance(scale, tuple) else (others.min(), others.max())
     rest = "off its scale of" if scale else "and all others run from"
     return UnsettledError(
         f'"{column}" is {code:g} in {values.size - others.size:,} of {values.size:,} rows, '
