@@ -26,7 +26,7 @@ def without_totals(
     items = table.before_rename({*table.unit, *table.average_over} - set(read))
     if all(rows.schema.get(unit) == _ROW_NUMBER for unit in table.unit):  # any column may then name the rows
         keys -= set(table.unit)
-        texts = {name for name, kind in rows.schema.items() if kind == pl.String} - keys
+        texts = {name for name, kind in rows.schema.items() if kind == pl.String} - {*keys, *scores}
         items |= {name for name in texts if rows.n_unique([*keys, name]) == rows.height}
     for item in sorted(items):
         if rows.schema.get(item) != pl.String:
