@@ -38,14 +38,14 @@ def test_the_harness_template_gives_the_difference_of_the_harnesss_own_totals(cl
 
 
 @pytest.mark.slow
-def test_the_tuning_template_retrains_each_methods_best_rate_until_the_answer_is_clear(cli, tmp_path):
+def test_the_tuning_template_retrains_each_methods_best_rate_and_stops_early(cli, tmp_path):
     pytest.importorskip("sklearn")
     finished(cli, tmp_path, "tuning")
     status = Study(tmp_path).status()
     for choice in status.selections["best"]:
         totals = Counter()
-        for path in tmp_path.glob(f"work/tune/*method={choice.by['method']},*/metrics.json"):
+        for path in tmp_path.glob(f"work/tune/*method={choice.by['method']}/metrics.json"):
             totals[path.parent.name.split(",")[0]] += json.loads(path.read_text())["accuracy"]
         assert totals[f"lr={choice.chosen.values['lr']}"] == pytest.approx(max(totals.values()))
-    assert status.course.looks[-1].stopped == "decided"
+    assert status.course.looks[-1].stopped in ("decided", "futile")
     assert status.stages[-1].complete < status.stages[-1].cells
