@@ -95,6 +95,19 @@ def test_plan_frozen_after_the_record_was_deleted_is_post_hoc(decided, edit):
     assert "post hoc, having seen the verdicts" in decided.report(format="md").read_text()
 
 
+@pytest.mark.parametrize(("step", "post_hoc"), [("rm -rq record", True), ("mv record ../first", False)])
+def test_record_that_a_commit_deleted_still_counts(study, step, post_hoc):
+    made = study()
+    git(made, "init", "-q", "..")
+    made.freeze()
+    made.run()
+    commit(made)
+    git(made, *step.split())
+    commit(made)
+    git(made, "clean", "-fdxq")
+    assert made.freeze().post_hoc == post_hoc
+
+
 def test_record_that_showed_nothing_may_be_deleted(study):
     made = study()
     made.freeze()

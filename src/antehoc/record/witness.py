@@ -24,7 +24,17 @@ def testimony(paths: StudyPaths) -> bytes:
     """The ledger as it last was here; in a folder without `work/`, as git last committed it."""
     if path(paths).exists():
         return split_torn(path(paths).read_bytes())[0]
-    return os.fsencode(git(paths.home, "show", f"HEAD:./{paths.record.name}/{LEDGER}") or "")
+    name = f"./{paths.record.name}/{LEDGER}"
+    return os.fsencode(git(paths.home, "show", f"HEAD:{name}") or _deleted(paths.home, name))
+
+
+def _deleted(folder: Path, name: str) -> str:
+    """A file as it was before a commit deleted it. One that was only moved is still on show."""
+    commit = (git(folder, "rev-list", "-1", "HEAD", "--", name) or "").strip()
+    blob = commit and (git(folder, "rev-parse", "-q", "--verify", f"{commit}^:{name}") or "").strip()
+    if not blob or blob in (git(folder, "ls-tree", "-r", "--full-tree", commit) or ""):
+        return ""
+    return git(folder, "show", blob) or ""
 
 
 def missing(testimony: bytes, known: Collection[str]) -> list[tuple[events.Event, str]]:

@@ -198,7 +198,7 @@ class Snapshot:
 
     @cached_property
     def _editable(self) -> Baseline:
-        """The live modules and package data that a Python without the hook would read, as after `python -I`."""
+        """The live modules and package data that a Python without the hook, as `python -I`, would read."""
         tree = self._tree
         sources = [path for path in tree.copies.files if path.endswith(".py")]
         installs = (describe(python).editable for python in (pythons_of(self._project) if sources else ()))
