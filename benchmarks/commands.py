@@ -61,7 +61,8 @@ STEPS = [
     Step("compare old.csv new.csv", "compare('old.csv', 'new.csv')", f"2 CSV files of {ITEMS:,} items"),
     Step(
         "compare old.csv new.csv --metric score --metric correct --by task --margin 0.02 --non-inferior",
-        "compare('old.csv', 'new.csv', metric=['score', 'correct'], by='task', margin=0.02, non_inferior=True)",
+        "compare('old.csv', 'new.csv', metric=['score', 'correct'], by='task', "
+        "margin=0.02, non_inferior=True)",
         "a release check of the same: 2 metrics, 20 slices",
         folder="release",
     ),
