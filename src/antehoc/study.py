@@ -98,11 +98,14 @@ class Study:
 
     def check(self) -> Check:
         """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""
+        from antehoc.pairing.counting import require_libraries
+
         self._require_folder()
         is_running(self.paths)  # clears away any seal that a killed run left open
         history = Record.open(self.paths).history
         found = survey(self.paths, history)
         plan, files = found.snapshot.plan, found.snapshot.files
+        require_libraries(plan)
         notes, digest = tuple(advice(self.paths, found, history)), freezing.digest_of(history, found.snapshot)
         hashed = tuple(name for name in files if name not in found.copies)
         return Check(plan, digest, tuple(found.copies), hashed, notes, self._rehearse(plan))

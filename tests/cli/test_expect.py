@@ -69,3 +69,25 @@ def test_the_options_that_refusals_name_are_understood(cli, tmp_path):
     assert cli("compare", *files, "--missing-codes=-1", "--common", "--json").json["contrasts"][0]["n"] == 3
     assert cli("compare", *files, "--scale=-1,9", "--totals", "none", "--json").json["contrasts"][0]["n"] == 4
     assert "--scale: give the lowest" in cli("compare", *files, "--scale", "10").err
+
+
+def test_a_repeated_verdicts_name_stands_for_all_its_copies(cli, tmp_path):
+    (tmp_path / "plan.toml").write_text("""
+        title = "Tasks"
+        family = "simultaneous"
+        results = { files = "rows.csv", arm = "arm", unit = "id" }
+        contrast.gain = { value = "mean(new.x) - mean(old.x)", each = { task = ["up", "down"] } }
+        verdict.holds = { preset = "equivalence", on = "gain", better = "higher" }
+    """)
+    assert cli("freeze", tmp_path, "--by", "The lab").code == 0
+    rows = (
+        f"{arm},{task}{at},{task},{int(arm == winner)}\n"
+        for task, winner in (("up", "new"), ("down", "old"))
+        for arm in ("old", "new")
+        for at in range(20)
+    )
+    (tmp_path / "rows.csv").write_text("arm,id,task,x\n" + "".join(rows))
+    assert cli("run", tmp_path, "--expect", "holds[up]=SUPERIOR").code == 0
+    for expected in ("SUPERIOR", "holds=SUPERIOR"):
+        answer = cli("audit", tmp_path, "--expect", expected)
+        assert answer.code == 1 and '"holds[down]" is INFERIOR' in answer.err

@@ -133,3 +133,19 @@ def test_a_positive_class_that_the_predictions_spell_otherwise():
     true = ["spam", "ham"] * 2
     with pytest.raises(InputError, match='no prediction of "candidate" is a class'):
         antehoc.compare(true, LABELS, metric="f1", reference=true, positive="spam")
+
+
+@pytest.mark.parametrize(("metric", "extra"), [("bleu", "text"), ("wer", "text"), ("ndcg@10", "retrieval")])
+def test_a_missing_extra_is_named_before_anything_runs(metric, extra, tmp_path, monkeypatch):
+    (tmp_path / "plan.toml").write_text(f"""
+        title = "Paid for"
+        stage = [{{ name = "answer", run = "false", matrix = {{ arm = ["old", "new"] }} }}]
+        results = {{ from = "answer", arm = "arm", unit = "id" }}
+        contrast.gain.value = "{metric}(new.x, new.y) - {metric}(old.x, old.y)"
+    """)
+    study = antehoc.Study(tmp_path)
+    study.freeze(by="The lab")
+    monkeypatch.setattr("antehoc.errors.find_spec", lambda _: None)
+    for step in (study.check, study.try_out, study.run):
+        with pytest.raises(antehoc.AntehocError, match=rf"pip install \"\.\[{extra}\]"):
+            step()

@@ -123,18 +123,21 @@ def _render(study: "Study", found: "Status", stages: bool = False) -> "Renderabl
 
 
 def _expectations(given: list[str], plan: "Plan") -> dict[str, set[str]]:
-    """For each verdict, the labels that will do."""
+    """For each verdict, the labels that will do. A repeated block's name stands for all of its copies."""
+    blocks: dict[str, list[str]] = {}
+    for verdict in plan.verdict:
+        blocks.setdefault(verdict.partition("[")[0], []).append(verdict)
+    known = blocks | {verdict: [verdict] for verdict in plan.verdict}
     wanted: dict[str, set[str]] = {}
     for entry in given:
         name, _, label = entry.rpartition("=")
-        name = name or (next(iter(plan.verdict)) if len(plan.verdict) == 1 else "primary")
-        if name not in plan.verdict:
-            raise InputError(
-                f'--expect: there is no verdict "{name}"; as NAME=LABEL, {suggest(name, plan.verdict)}'
-            )
-        if label not in (labels := plan.verdict[name].labels):
-            raise InputError(f'--expect: "{name}" is never "{label}"; {suggest(label, labels)}')
-        wanted.setdefault(name, set()).add(label)
+        name = name or (next(iter(blocks)) if len(blocks) == 1 else "primary")
+        if name not in known:
+            raise InputError(f'--expect: there is no verdict "{name}"; as NAME=LABEL, {suggest(name, known)}')
+        for verdict in known[name]:
+            if label not in (labels := plan.verdict[verdict].labels):
+                raise InputError(f'--expect: "{name}" is never "{label}"; {suggest(label, labels)}')
+            wanted.setdefault(verdict, set()).add(label)
     return wanted
 
 

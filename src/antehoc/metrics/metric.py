@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from antehoc.errors import require_extra
+
 if TYPE_CHECKING:
     from antehoc.stats.measures import Measuring
 
@@ -37,9 +39,15 @@ class Metric:
     """Given one arm's columns, it raises an `InputError` if they cannot be what was meant."""
     leverage: Callable[..., float] | None = None
     """From the kept columns to how far one row of a rare class could move it; 0 if no class is rare."""
+    extra: tuple[str, ...] = ()
+    """The extra of antehoc that `count` needs, and then its modules."""
     k: int | None = None
     """The number in its name, which `find` fills in."""
 
     def __post_init__(self) -> None:
         if bool(self.kept) != bool(self.combine):
             raise TypeError("a metric has both `kept` and `combine`, or neither")
+
+    def require_installed(self) -> None:
+        if self.extra:
+            require_extra(*self.extra)

@@ -10,7 +10,7 @@ from functools import partial
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
-from antehoc.errors import InputError, require_extra
+from antehoc.errors import InputError
 from antehoc.metrics.metric import Metric
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ _HIGHEST_GRADE = 1000  # trec_eval keeps an entry for every grade up to the high
 
 def _count(whole: str, cut: str | None, ranking: "Series", relevant: "Series", k: int | None = None) -> Any:
     """`whole` and `cut` are trec_eval's names for the measure, without and with a cut-off."""
-    require_extra("retrieval", "pytrec_eval")
     from pytrec_eval import RelevanceEvaluator
 
     measure = whole if k is None or cut is None else f"{cut}_{k}"
@@ -75,7 +74,8 @@ def _parsed(cell: str) -> Any:
 
 
 def _measure(whole: str, cut: str | None) -> Metric:
-    return Metric(partial(_count, whole, cut), "rankings", "higher", bounds=(0, 1))
+    count = partial(_count, whole, cut)
+    return Metric(count, "rankings", "higher", bounds=(0, 1), extra=("retrieval", "pytrec_eval"))
 
 
 NDCG = _measure("ndcg", "ndcg_cut")

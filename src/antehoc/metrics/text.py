@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from antehoc.errors import InputError, require_extra
+from antehoc.errors import InputError
 from antehoc.metrics.calls import SIGNATURE
 from antehoc.metrics.metric import Metric
 from antehoc.stats.arrays import Floats
@@ -17,6 +17,7 @@ from antehoc.stats.measures import of_sums
 if TYPE_CHECKING:
     from polars import Series
 
+_SACREBLEU = ("text", "sacrebleu")
 _BLEU_COUNTS = (
     "length",
     "reference_length",
@@ -31,7 +32,6 @@ def _sacrebleu(
     name: str, kept: tuple[str, ...], hypothesis: "Series", *references: "Series", **settings: Any
 ) -> dict[str, Any]:
     """Each segment's statistics. A reference is split once, for all the systems that answer it."""
-    require_extra("text", "sacrebleu")
     import sacrebleu
 
     scorer = getattr(sacrebleu, name)(**settings)
@@ -76,7 +76,6 @@ def _chrf(*counts: Floats) -> Floats:
 
 
 def _edits(split: Callable[[str], Any], hypothesis: "Series", *references: "Series") -> dict[str, Any]:
-    require_extra("text", "rapidfuzz")
     from rapidfuzz.distance import Levenshtein
 
     if len(references) > 1 or references[0].dtype.is_nested():
@@ -103,12 +102,18 @@ def _require_spaces(instead: str, _: "Series", reference: "Series", *others: "Se
 
 def _bleu_with(tokenize: str, check: Callable[..., None] | None = None) -> Metric:
     count = partial(_sacrebleu, "BLEU", _BLEU_COUNTS, tokenize=tokenize)
-    return Metric(count, "texts", "higher", _BLEU_COUNTS, of_sums(_bleu), (0, 100), check)
+    return Metric(count, "texts", "higher", _BLEU_COUNTS, of_sums(_bleu), (0, 100), check, extra=_SACREBLEU)
 
 
 def _error_rate(split: Callable[[str], Any], check: Callable[..., None] | None = None) -> Metric:
     return Metric(
-        partial(_edits, split), "texts", "lower", ("edits", "length"), of_sums(np.divide), check=check
+        partial(_edits, split),
+        "texts",
+        "lower",
+        ("edits", "length"),
+        of_sums(np.divide),
+        check=check,
+        extra=("text", "rapidfuzz"),
     )
 
 
@@ -116,7 +121,13 @@ BLEU = _bleu_with("13a", partial(_require_spaces, "bleu_zh for Chinese, bleu_cha
 BLEU_ZH = _bleu_with("zh")
 BLEU_CHAR = _bleu_with("char")
 CHRF = Metric(
-    partial(_sacrebleu, "CHRF", _CHRF_COUNTS), "texts", "higher", _CHRF_COUNTS, of_sums(_chrf), (0, 100)
+    partial(_sacrebleu, "CHRF", _CHRF_COUNTS),
+    "texts",
+    "higher",
+    _CHRF_COUNTS,
+    of_sums(_chrf),
+    (0, 100),
+    extra=_SACREBLEU,
 )
 WER = _error_rate(_words, partial(_require_spaces, "cer"))
 CER = _error_rate(str.strip)

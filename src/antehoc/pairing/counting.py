@@ -49,6 +49,13 @@ def with_counts(rows: pl.DataFrame, analysis: Analysis, name: str) -> tuple[pl.D
     return counter.result(), list(dict.fromkeys(counter.notes))
 
 
+def require_libraries(analysis: Analysis) -> None:
+    """Refuse now if rows could not be counted later, when the run has been paid for."""
+    for use in (use for name in analysis.results for use in _uses(analysis, name)):
+        with at_key(f"contrast.{use.contrast}.value"):
+            use.call.metric.require_installed()
+
+
 def _uses(analysis: Analysis, name: str) -> list[_Use]:
     uses: dict[str, _Use] = {}
     for contrast in analysis.contrasts_on(name):
@@ -190,6 +197,7 @@ def _as_hypotheses(column: pl.Series, rows: pl.DataFrame, table: Table) -> pl.Se
 
 def _ask(call: MetricCall, columns: list[pl.Series]) -> Any:
     try:
+        call.metric.require_installed()
         return call.metric.count(*columns)
     except InputError as error:
         error.cause = f"{call.operator}: {error.cause}"

@@ -23,7 +23,8 @@ class MissingUnitsError(PairingError):
 
     def __init__(self, key: str, problem: str, shared: int, of_runs: bool = False) -> None:
         fix = (
-            f'Set missing = "drop" to keep the {shared:,} complete units, or missing = 0 to score gaps as 0.'
+            f'Set missing = "drop" to keep the {shared:,} complete units, or give gaps the worst score, '
+            "such as missing = 0 for an accuracy."
         )
         fix = fix if shared else "No unit is complete; check the ids and columns."
         super().__init__(key, problem, f"{fix} {OWN_RUNS}, set paired = false." if of_runs else fix)

@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Literal
 
 from antehoc.errors import InputError, RefusedError, counted
+from antehoc.pairing.counting import require_libraries
 from antehoc.plan.budget import duration
 from antehoc.plan.stage import Stage
 from antehoc.record import events, evidence
@@ -36,6 +37,7 @@ def run(record: Record, jobs: int | None, executor: str, say: Callable[[str], No
             raise RefusedError("an amendment was cut short; repeat `antehoc amend`")
         verifier.require_frozen_files(lambda name: record.copy_of(name) is not None)
         return
+    require_libraries(history.plan)
     mark = uuid.uuid4().hex
     chosen = paths.private / _EXECUTOR_FILE
     if history.running:  # jobs that outlived their runner belong to the executor that submitted them
