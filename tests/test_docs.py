@@ -71,6 +71,12 @@ def test_tutorial_prints_what_it_shows(tmp_path):
     assert "post hoc" in (tmp_path / "report.html").read_text().lower()
 
 
+@pytest.mark.parametrize("guide", ["choosing", "release"])
+def test_guides_print_what_they_show(guide, tmp_path, monkeypatch):
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+    follow(f"docs/guides/{guide}.md", tmp_path)
+
+
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX")
 def test_paper_guide_ends_in_a_paper_with_the_records_numbers(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTEHOC_KEYS", str(tmp_path / "keys"))

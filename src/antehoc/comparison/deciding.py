@@ -51,9 +51,10 @@ def build_analysis(
 def validated_as_options(document: Mapping[str, Any], scoring: Scoring) -> Analysis:
     """The analysis that a command built, whose faults are those of its options."""
     known = (*document["results"][LONE_TABLE], *document["inference"], "margin")
+    otherwise = "judge" if document["results"][LONE_TABLE].get("judge") else "metric"
 
     def as_option(key: str) -> str:
-        option = next((part for part in reversed(re.findall(r"\w+", key)) if part in known), "options")
+        option = next((part for part in reversed(re.findall(r"\w+", key)) if part in known), otherwise)
         return _option(option)
 
     with at_key(as_option):
@@ -69,7 +70,7 @@ def in_terms_of_options(place: str) -> Iterator[None]:
     except MissingUnitsError as error:
         fix = (
             f"Add --common to compare the {error.shared:,} units that all systems share, "
-            "or, if each gap is a failure, --missing 0"
+            "or, if each gap is a failure, the worst score: --missing 0 for an accuracy"
         )
         nothing = "They share no scored unit; check that --unit names the column of ids"
         fixes = [*[f"{OWN_RUNS}, add --unpaired"] * error.of_runs, fix if error.shared else nothing]
