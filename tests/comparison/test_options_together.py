@@ -42,6 +42,8 @@ def test_a_metric_of_runs_is_computed_on_each_run(unpaired, runs):
     assert antehoc.rank(old, new, **design)["candidate"].value == pytest.approx(np.mean(scores[1]))
     with pytest.raises(InputError, match="lacks rows"):
         antehoc.compare(old, new[:-1], **design)
+    with pytest.raises(InputError, match="what to average over"):
+        antehoc.compare(old, new, **design | {"average_over": ()})
 
 
 def test_a_formula_cannot_compute_a_metric_across_runs():
@@ -97,6 +99,7 @@ def test_a_class_and_a_probability_each_go_to_their_metric():
     ("options", "says"),
     [
         ({}, "--metric macro_f1"),
+        ({"metric": "f1"}, "use macro_f1"),
         ({"metric": "macro_f1", "positive": "cat"}, "covers every class"),
         ({"metric": ["accuracy", "mcc"], "positive": "cat"}, "covers every class"),
         ({"metric": "ms", "trials": "id"}, "only pass@K"),

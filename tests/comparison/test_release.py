@@ -181,7 +181,7 @@ def test_a_slice_that_vanished_fails_though_the_whole_holds(cli, saved, tmp_path
     assert cli("compare", *paths, *GATE, *gaps).code == 0
     answer = cli("compare", *paths, *GATE, *gaps, "--by", "task", "--summary", summary, "--json")
     assert answer.code == 1 and 'task "rare"' in answer.err and answer.json["slices"][0]["slice"] == "rare"
-    assert "No regression is shown." not in summary.read_text()
+    assert "No regression is shown." not in summary.read_text() and "--unit" not in answer.out
 
 
 def test_a_new_slice_and_a_few_dropped_items_pass(cli, saved):

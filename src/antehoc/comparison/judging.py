@@ -12,6 +12,7 @@ from antehoc.comparison.release import Finding
 from antehoc.comparison.result import Comparison, Difference
 from antehoc.errors import InputError
 from antehoc.inputs.ids import as_text
+from antehoc.pairing.refusals import MissingUnitsError
 from antehoc.pairing.rowwise import is_blank
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.verdict.decision import decide
@@ -50,7 +51,9 @@ def judge_slices(
         try:
             found = _decided(loaded, analysis, rows)
         except InputError as error:  # the whole table was paired, so this slice has too little left
-            found = _comparison(loaded, analysis, {}, decide(analysis, {}, absent={LONE_TABLE: error.cause}))
+            is_empty = isinstance(error.__context__, MissingUnitsError)
+            cause = "no unit has a score from every system" if is_empty else error.cause
+            found = _comparison(loaded, analysis, {}, decide(analysis, {}, absent={LONE_TABLE: cause}))
         scored = as_text(rows[str(loaded.design.arm)]).filter(~is_blank(rows[loaded.scoring.columns[0]]))
         was_scored = loaded.arms[0] in scored
         yield from (Finding(name, each, found, lost=was_scored and not each.n) for each in found)

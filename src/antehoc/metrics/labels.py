@@ -31,6 +31,8 @@ def as_truths(column: "Series") -> Floats:
         raise InputError(
             f'"{column.name}" must hold 0 and 1, or false and true, but has {listed(sorted(found), most=3)}. '
             "Name the positive class: with --positive CLASS, or in a formula as COLUMN == 'CLASS'"
+            + ". Or, for all classes at once, use macro_f1"
+            * (2 < len(found) < len(labels) / 2)
         )
     return (labels == "1").to_numpy().astype(float)
 

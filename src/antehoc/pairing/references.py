@@ -20,6 +20,11 @@ def shared(references: pl.Series, rows: pl.DataFrame, table: Table) -> pl.Series
         return references
     keyed = _keyed(references, rows, ids)
     if not table.trust_ids and (unit := _in_dispute(keyed, ids)):
+        if own := _in_dispute(_keyed(references, rows, [table.arm, *ids]), [table.arm, *ids]):
+            raise InputError(
+                f'there are several references, in "{references.name}", for {own}. Name the column that '
+                "tells those items apart: as the unit or, if the units are runs, as what to average over"
+            )
         raise UnsettledError(
             f'the systems have different references, in "{references.name}", for {unit}',
             TRUST,
