@@ -133,3 +133,8 @@ def test_a_ranking_takes_prices_and_speaks_of_no_verdict():
     assert [(each.cost, each.on_frontier) for each in board] == [(5, True), (1, True), (9, False)]
     [note] = antehoc.rank(answers(0), answers(1), metric="ms").notes
     assert "--lower-is-better" in note and "SUPERIOR" not in note
+
+
+def test_a_ranking_says_when_gaps_are_rewarded():
+    board = antehoc.rank(answers(0), answers(1)[:60], metric="ms", lower_is_better=True, missing=0)
+    assert board.notes == ("Missing scores count as 0, which rewards them.",)

@@ -120,6 +120,10 @@ def _from_scores(
         )
     if dropped := next(iter(whole.contrasts.values())).dropped:
         notes.append(f"Dropped {counted(dropped, 'unit')} that some system lacks.")
+    elif any(each.missing for each in whole.contrasts.values()):
+        notes.append(
+            f"Missing scores count as {design.missing:g}{', which rewards them' * loaded.rewards_gaps}."
+        )
     if not by and design.strata and loaded.rows[design.strata].n_unique() > 1:
         by = design.strata
     slices = {}
