@@ -11,6 +11,23 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+TRAIN = """
+import json, random, sys
+arm, seed, out = sys.argv[1:]
+score = 0.6 + 0.2 * (arm == "new") + random.Random(arm + seed).gauss(0, 0.01)
+json.dump({"accuracy": score}, open(f"{out}/metrics.json", "w"))
+"""
+SEQUENTIAL = """
+results = { from = "train", arm = "arm", unit = "seed" }
+contrast.gain.value = "mean(new.accuracy) - mean(old.accuracy)"
+verdict.primary = { preset = "equivalence", on = "gain", better = "higher" }
+
+[[stage]]
+name = "train"
+run = "python train.py {arm} {seed} {out}"
+matrix = { arm = ["old", "new"], seed = [1, 2, 3, 4, 5, 6, 7, 8] }
+sequential = { over = "seed" }
+"""
 
 
 def test_reviewers_commands_work_without_what_windows_lacks(study):
@@ -38,7 +55,7 @@ def test_lowest_declared_versions_work(tmp_path, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     oldest = "/usr/bin/python3.11" if Path("/usr/bin/python3.11").exists() else sys.executable
     python, install = tmp_path / "env/bin/python", ["uv", "pip", "install", "--python", tmp_path / "env"]
-    extras = [f"--extra={name}" for name in ("digits", "retrieval", "slurm", "text", "timestamp")]
+    extras = [f"--extra={name}" for name in ("digits", "retrieval", "text", "timestamp")]
     subprocess.run(["uv", "venv", "--python", oldest, tmp_path / "env"], check=True)
     subprocess.run(
         [*install, "--resolution=lowest-direct", "-r", ROOT / "pyproject.toml", *extras], check=True
@@ -94,6 +111,17 @@ def test_fresh_install_works_without_extras(tmp_path, monkeypatch, source):
             run(antehoc, command, template)
     results = sorted(home.glob("blank/work/evaluate/*/results.csv"), reverse=True)
     assert json.loads(run(antehoc, "compare", *results, "--json"))["contrasts"][0]["verdict"] == "SUPERIOR"
+    assert [each["rank"] for each in json.loads(run(antehoc, "rank", *results, "--json"))["systems"]] == [
+        1,
+        2,
+    ]
+    (home / "early").mkdir()
+    (home / "early/plan.toml").write_text(SEQUENTIAL)
+    (home / "early/train.py").write_text(TRAIN)
+    for command in ("freeze", "run"):
+        run(antehoc, command, "early")
+    audited = json.loads(run(antehoc, "audit", "early", "--expect", "SUPERIOR", "--json"))
+    assert audited["course"]["stopped"] == "decided"
     (home / "perte é.csv").write_text("step,val_loss\n" + "".join(f"{n},{9 - n}\n" for n in range(8)))
     assert json.loads(run(antehoc, "gate", "perte é.csv", "--json"))["decision"] == "GO"
     assert 'pip install ".[edit]"' in run(antehoc, "unloop", "some-model", "--out", "out", code=2)

@@ -59,13 +59,14 @@ PLAN = _members(
 
 _PROVENANCE = _members("digest frozen_at", amendments=_members("version time post_hoc"))
 
+_ESTIMATE = _members(
+    "value low high n cause interval level construction not_worse worst_leave_one_out top_share "
+    "aggregates means missing dropped effects draws_hash"
+)
+_JUDGE = _members("labelled partly_labelled worth value low high agreement correlation")
+
 _FOUND = _members(
-    contrasts=_each(
-        _members(
-            "value low high n cause interval level construction not_worse worst_leave_one_out top_share "
-            "aggregates means missing dropped effects draws_hash"
-        )
-    ),
+    contrasts=_each(_ESTIMATE),
     verdicts=_each(
         _members("label reading next qualifier cause worst_filling", trace=_members("when held label"))
     ),
@@ -80,9 +81,11 @@ _RANKINGS = _members(
     )
 )
 
+_FOUND_2 = _FOUND | _RANKINGS | _members(contrasts=_each(_ESTIMATE | _members("sizes", judge=_JUDGE)))
+
 OUTCOME = {
     format: _PROVENANCE | _members(outcome=found, original=found)
-    for format, found in {1: _FOUND, 2: _FOUND | _RANKINGS}.items()
+    for format, found in {1: _FOUND, 2: _FOUND_2}.items()
 }
 """By format."""
 
