@@ -25,21 +25,21 @@ from antehoc.studies.stream_write.training import CarrierTask, Recipe, RuleTask,
 WARM_UP_STEPS = 3
 
 
-def train_plainly(model, loss_of, scenes, cached: int, recipe: Recipe) -> Iterator[float]:
-    """The same draws as `train`, with each episode's first `cached` frames already turned into tensors."""
+def train_plainly(model, loss_for, scenes, cached: int, recipe: Recipe) -> Iterator[float]:
+    """The same draws as `train`, with each episode's first `cached` frames prepared once."""
     episodes = []
     for visible, queries in map(split_queries, scenes):
         for episode in make_episodes(visible):
             bounds = Bounds.around(episode.warm_up)
             views = [plain.View.of(frame, bounds) for frame in episode.frames[:cached]]
             targets = [(query, plain.View.of(query, bounds)) for query in queries]
-            episodes.append((views, torch.tensor(bounds.size), targets))
+            episodes.append((loss_for(views, torch.tensor(bounds.size)), targets))
     rng = np.random.default_rng(recipe.seed)
     optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=True)
     for _ in range(recipe.steps):
-        views, size, targets = episodes[rng.integers(len(episodes))]
+        loss_of, targets = episodes[rng.integers(len(episodes))]
         frame, query = targets[rng.integers(len(targets))]
-        loss = loss_of(views, size, query, torch.from_numpy(Target.draw(frame, recipe.rays, rng).pixels))
+        loss = loss_of(query, torch.from_numpy(Target.draw(frame, recipe.rays, rng).pixels))
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.gradient_clip)
@@ -88,14 +88,12 @@ def main() -> None:
     )
     carrier, twin = Carrier(), Carrier()
     fast = train(carrier, prepare(scenes, lambda *episode: CarrierTask(carrier, *episode)), recipe)
-    slow = train_plainly(twin, lambda *step: plain.carrier_loss(twin, *step), scenes, 3, recipe)
+    slow = train_plainly(twin, partial(plain.carrier_loss, twin), scenes, 3, recipe)
     race("Carrier training step", fast, slow, steps)
 
     rule, twin_rule = LearnedRule(), LearnedRule()
     fast = train(rule, prepare(scenes, lambda *episode: RuleTask(carrier, rule, *episode)), recipe)
-    slow = train_plainly(
-        twin_rule, lambda *step: plain.rule_loss(carrier, twin_rule, *step), scenes, 7, recipe
-    )
+    slow = train_plainly(twin_rule, partial(plain.rule_loss, carrier, twin_rule), scenes, 7, recipe)
     race("Write-rule training step", fast, slow, steps)
 
     rules = {"cache only": None, "learned write": rule, "gradient write": GradientRule()}

@@ -54,6 +54,8 @@ def test_recorded_weights_give_the_recorded_scores(name):
 def test_a_template_is_the_plan_that_was_run_less_the_real_sequences(name):
     ran = read_plan(ROOT / "examples" / name / "plan.toml").model_dump()
     del ran["params"]["sequences"]
+    for table in ("validation", "real"):  # these records are in format 1, which kept every column unasked
+        ran["results"][table]["keep"] = ("delta1",)
     assert ran == read_plan(ROOT / "src/antehoc/templates" / name / "plan.toml").model_dump()
 
 

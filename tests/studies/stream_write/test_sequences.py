@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from antehoc import InputError
 from antehoc.studies.stream_write import generate_room, read_sequence
+from antehoc.studies.stream_write.baselines import reproject
 from antehoc.studies.stream_write.episodes import make_episodes, split_queries
 from antehoc.studies.stream_write.sequences import find_sequences, reprojection_error
 
@@ -71,6 +73,17 @@ def test_published_intrinsics_are_known(record, tmp_path, layout, name, focal):
     assert read_sequence(folder)[0].camera.intrinsics[0, 0] == focal / 4
 
 
+@pytest.mark.parametrize("place", ["seq-01", "."], ids=["beside the frames", "above them, as in 3DMatch"])
+def test_camera_intrinsics_txt_overrules_the_published_intrinsics(record, tmp_path, place):
+    (frame,) = generate_room(0, frames=1, shape=(480, 640))
+    folder = record([frame], tmp_path / "seq-01", "7-scenes")
+    (folder / "K.txt").unlink()
+    np.savetxt(tmp_path / place / "camera-intrinsics.txt", frame.camera.intrinsics, "%15.8e", "\t")
+    np.testing.assert_allclose(
+        read_sequence(folder, shape=None)[0].camera.intrinsics, frame.camera.intrinsics
+    )
+
+
 def test_text_as_people_type_it_reads_the_same(saved, room):
     folder, (fx, _, cx, _, fy, cy, *_) = saved(), room[0].camera.intrinsics.ravel()
     (folder / "K.txt").write_text(f"# fx fy cx cy\r\n{fx}, {fy}, {cx}, {cy}", encoding="utf-8-sig")
@@ -102,6 +115,10 @@ FAULTS = {
     r"rgb\.txt, line 1: expected only numbers": ("tum", lambda f: (f / "rgb.txt").write_text("time name")),
     "intrinsics are missing": ("tum", lambda f: (f / "K.txt").unlink()),
     r"K\.txt there": ("7-scenes", lambda f: (f / "K.txt").unlink()),
+    r"K\.txt and camera-intrinsics\.txt differ": (
+        "plain",
+        lambda f: (f / "camera-intrinsics.txt").write_text("20 20 30 24"),
+    ),
     "for images of this size": ("plain", lambda f: (f / "K.txt").write_text("525 525 320 240")),
     "implausible depth scale": ("plain", lambda f: (f / "depth_scale.txt").write_text("0.001")),
     "must be a positive number": ("plain", lambda f: (f / "depth_scale.txt").write_text("0")),
@@ -126,6 +143,21 @@ def test_a_plausible_but_wrong_depth_scale_is_found_from_the_poses(record, room,
         read_sequence(folder)
     (folder / "depth_scale.txt").write_text("5000")
     assert_same(read_sequence(folder, shape=None), room)
+
+
+@pytest.mark.parametrize("scale", [1000, 5000])
+def test_a_camera_that_only_turns_cannot_confirm_an_assumed_scale(record, room, tmp_path, scale):
+    first, turning = room[0], []
+    for degrees in range(0, 12, 3):
+        pose = first.camera.pose.copy()
+        pose[:3, :3] = pose[:3, :3] @ Rotation.from_euler("y", degrees, degrees=True).as_matrix()
+        camera = replace(first.camera, pose=pose)
+        turning.append(replace(first, depth=reproject(first.points(), camera), camera=camera))
+    folder = record(turning, tmp_path / "turn", scale=scale)
+    with pytest.raises(InputError, match="moves too little to confirm"):
+        read_sequence(folder)
+    (folder / "depth_scale.txt").write_text(f"{scale}")
+    assert_same(read_sequence(folder, shape=None), turning)
 
 
 @pytest.mark.parametrize(

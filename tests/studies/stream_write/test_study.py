@@ -51,6 +51,12 @@ def test_the_study_is_decided_and_audits(finished):
     assert len(list((folder / "record").rglob("depth.png"))) == 1
 
 
+@pytest.mark.parametrize("table", ["development", "validation", "real"])
+def test_both_scores_are_recorded(finished, table):
+    scores = antehoc.Study(finished[0]).rows(table).select("absrel", "delta1")
+    assert all(column.dtype.is_numeric() for column in scores)
+
+
 def test_queries_and_holdout_are_nowhere_in_the_clear(finished):
     scenes = finished[0] / "work" / "scenes"
     counts = {(path.parent.name, len(load_frames(path))) for path in scenes.rglob("*.npz")}

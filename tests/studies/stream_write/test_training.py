@@ -43,7 +43,7 @@ def assert_matches_plain(plain, model, task, frames, query, plain_loss):
     target = Target.draw(query, 256, rng)
     fast = task.carrier.renderer.loss(task.field(rng), task.bounds, target, surface_weight=0.1)
     views, size = [plain.View.of(frame, task.bounds) for frame in frames], torch.tensor(task.bounds.size)
-    slow = plain_loss(views, size, plain.View.of(query, task.bounds), torch.tensor(target.pixels))
+    slow = plain_loss(views, size)(plain.View.of(query, task.bounds), torch.tensor(target.pixels))
     assert fast.item() == pytest.approx(slow.item(), abs=1e-5)
     weights = list(model.parameters())
     for ours, theirs in zip(

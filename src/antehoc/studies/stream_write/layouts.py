@@ -33,10 +33,12 @@ class Listing:
     """A sequence's frames in order, with what its layout implies."""
 
     shots: list[Shot]
-    depth_scale: float
-    """Stored units to the metre."""
+    depth_scale: float | None = None
+    """Stored units to the metre, if the layout fixes them."""
     published: Array | None = None
     """The data set's published intrinsics, for 480 × 640 images."""
+    scene: Path | None = None
+    """The folder above, in which 3DMatch keeps one `camera-intrinsics.txt` for all its sequences."""
 
 
 def is_sequence(folder: Path) -> bool:
@@ -98,7 +100,7 @@ def _seven_scenes(folder: Path) -> Listing:
         pose = folder / f"{stem}.pose.txt"
         numbers = read_numbers(pose, f"the pose of {colour.name}")
         shots.append(Shot(colour, folder / f"{stem}.depth.png", _matrix_pose(str(pose), numbers)))
-    return Listing(shots, 1000.0, _pinhole(*_SEVEN_SCENES))
+    return Listing(shots, 1000.0, _pinhole(*_SEVEN_SCENES), folder.resolve().parent)
 
 
 def _plain(folder: Path) -> Listing:
@@ -115,9 +117,7 @@ def _plain(folder: Path) -> Listing:
         )
     if lone := [colour for colour in colours if colour.stem not in depths]:
         raise InputError(f"{lone[0]}: there is no depth image of the same name in {folder / 'depth'}")
-    return Listing(
-        [Shot(path, depths[path.stem], pose) for path, pose in zip(colours, poses, strict=True)], 1000.0
-    )
+    return Listing([Shot(path, depths[path.stem], pose) for path, pose in zip(colours, poses, strict=True)])
 
 
 def _in_order(paths: Iterator[Path]) -> list[Path]:

@@ -22,7 +22,8 @@ from antehoc.studies.stream_write.layouts import (
 
 _SATURATED = 65535  # 7-Scenes' mark for a missing depth, and no sensor's real reading
 _PLAUSIBLE_METRES = (0.15, 20.0)  # for the median depth
-_USUAL_SCALES = (256.0, 1000.0, 4000.0, 5000.0, 10000.0)
+_MILLIMETRES = 1000.0
+_USUAL_SCALES = (256.0, _MILLIMETRES, 4000.0, 5000.0, 10000.0)
 _CHECKED_FRAMES = 16
 _AGREEING = 0.015  # a median reprojection error below this needs no explanation
 _DISAGREEING = 0.05  # and one above this is no sensor's noise
@@ -39,8 +40,8 @@ def read_sequence(
     """Read `frames` evenly spaced frames (None: all), resized to `shape` (None: as stored).
 
     `intrinsics`, for the stored size, and `depth_scale`, in units to the metre, default to the folder's
-    `K.txt` and `depth_scale.txt`, and then to what the layout implies. `check=False` accepts frames
-    whose depths and poses disagree.
+    `K.txt` or `camera-intrinsics.txt` and its `depth_scale.txt`, and then to what the layout implies.
+    `check=False` accepts frames whose depths and poses disagree, or cannot confirm an assumed scale.
     """
     if frames is not None and frames < 1:
         raise InputError(f"frames must be at least 1, or None for all, not {frames}")
@@ -53,14 +54,18 @@ def read_sequence(
         shots = [shots[index] for index in spread(frames, len(shots))]
     if intrinsics is None:
         intrinsics = _intrinsics(folder, listing)
-    scale = _depth_scale(folder, listing) if depth_scale is None else depth_scale
+    stated = _depth_scale(folder, listing) if depth_scale is None else depth_scale
+    scale = _MILLIMETRES if stated is None else stated
     if not 0 < scale < np.inf:
         raise InputError(
             f"{folder}: the depth scale must be a positive number of units to the metre, not {scale}"
         )
     read = [_read_frame(shot, np.asarray(intrinsics, float), scale, shape) for shot in shots]
     if check:
-        _check_geometry(folder, read, scale)
+        sample = [read[index] for index in spread(min(len(read), _CHECKED_FRAMES), len(read))]
+        _check_geometry(folder, sample, scale)
+        if stated is None:
+            _confirm_millimetres(folder, sample)
     return read
 
 
@@ -83,8 +88,13 @@ def reprojection_error(frames: Sequence[Frame], stride: int = 1) -> float:
 
 
 def _intrinsics(folder: Path, listing: Listing) -> Array:
-    if (folder / "K.txt").exists():
-        return read_intrinsics(folder / "K.txt")
+    own = [path for name in ("K.txt", "camera-intrinsics.txt") if (path := folder / name).exists()]
+    if matrices := [read_intrinsics(path) for path in own]:
+        if not np.allclose(matrices[0], matrices[-1], atol=0.01):
+            raise InputError(f"{folder}: K.txt and camera-intrinsics.txt differ; remove the wrong one")
+        return matrices[0]
+    if listing.scene and (shared := listing.scene / "camera-intrinsics.txt").exists():
+        return read_intrinsics(shared)
     if listing.published is None or _open(listing.shots[0].depth).size != (640, 480):
         raise InputError(
             f'{folder}: the intrinsics are missing; write "fx fy cx cy", in pixels, to K.txt there'
@@ -92,7 +102,7 @@ def _intrinsics(folder: Path, listing: Listing) -> Array:
     return listing.published
 
 
-def _depth_scale(folder: Path, listing: Listing) -> float:
+def _depth_scale(folder: Path, listing: Listing) -> float | None:
     path = folder / "depth_scale.txt"
     if not path.exists():
         return listing.depth_scale
@@ -135,8 +145,7 @@ def _read_frame(shot: Shot, intrinsics: Array, scale: float, shape: tuple[int, i
     return Frame.from_z_depth(np.asarray(colour), z_depth, camera)
 
 
-def _check_geometry(folder: Path, frames: list[Frame], scale: float) -> None:
-    sample = [frames[index] for index in spread(min(len(frames), _CHECKED_FRAMES), len(frames))]
+def _check_geometry(folder: Path, sample: list[Frame], scale: float) -> None:
     measured = np.concatenate([frame.depth[frame.depth > 0] for frame in sample])
     if not len(measured):
         raise InputError(f"{folder}: every depth is missing")
@@ -146,11 +155,10 @@ def _check_geometry(folder: Path, frames: list[Frame], scale: float) -> None:
             f"{folder}: implausible depth scale: at {scale:g} units to the metre the median depth is "
             f"{median:.3g} m; write the right number of units to depth_scale.txt there"
         )
-    stride = max(1, sample[0].depth.size // 3000) | 1
-    as_read = reprojection_error(sample, stride)
+    as_read = _sampled_error(sample)
     if as_read < _AGREEING or len(sample) == 1:
         return
-    errors = {mend: reprojection_error(mended, stride) for mend, mended in _other_readings(sample, scale)}
+    errors = {mend: _sampled_error(mended) for mend, mended in _other_readings(sample, scale)}
     mend = min(errors, key=lambda name: errors[name])
     found = f"disagree by {as_read:.1%}" if np.isfinite(as_read) else "do not overlap"
     if errors[mend] < min(as_read / 2, 2 * _AGREEING):
@@ -162,13 +170,31 @@ def _check_geometry(folder: Path, frames: list[Frame], scale: float) -> None:
         )
 
 
+def _confirm_millimetres(folder: Path, sample: list[Frame]) -> None:
+    """Only a camera that moves reveals the scale: one that turns on the spot agrees with itself at any."""
+    others = (_rescaled(sample, _MILLIMETRES / other) for other in _USUAL_SCALES if other != _MILLIMETRES)
+    if len(sample) > 1 and min(map(_sampled_error, others)) < 1.1 * _sampled_error(sample) + 1e-4:
+        raise InputError(
+            f"{folder}: the camera moves too little to confirm that depth is in millimetres; write the "
+            "stored units to the metre (1000 for millimetres) to depth_scale.txt there"
+        )
+
+
+def _sampled_error(frames: list[Frame]) -> float:
+    """The reprojection error on about 3,000 pixels of each frame."""
+    return reprojection_error(frames, stride=max(1, frames[0].depth.size // 3000) | 1)
+
+
+def _rescaled(frames: list[Frame], factor: float) -> list[Frame]:
+    return [replace(frame, depth=frame.depth * factor) for frame in frames]
+
+
 def _other_readings(frames: list[Frame], scale: float) -> Iterator[tuple[str, list[Frame]]]:
     """The frames as they would be under each common mistake, with words that name it and its mend."""
     for other in _USUAL_SCALES:
-        rescaled = [replace(frame, depth=frame.depth * (scale / other)) for frame in frames]
         yield (
             f"at a depth scale of {other:g}, not {scale:g}; write {other:g} to depth_scale.txt there",
-            rescaled,
+            _rescaled(frames, scale / other),
         )
     poses = np.array([frame.camera.pose for frame in frames])
     in_metres = poses.copy()
