@@ -25,7 +25,8 @@ def unloop(
     max_kl: Annotated[float, typer.Option(help="The KL allowed on ordinary text, in nats a token.")] = 0.01,
     margin: Annotated[float, typer.Option(help="The fall in copying or accuracy that is no harm.")] = 0.03,
     baselines: Annotated[
-        bool, typer.Option("--baselines", help="Also tune and test two decoding remedies and a plainer edit.")
+        bool,
+        typer.Option("--baselines", help="Also tune and test four decoding remedies and a plainer edit."),
     ] = False,
     test_prompts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the test split from here instead.")

@@ -10,6 +10,7 @@ import antehoc  # noqa: E402
 from antehoc.studies.language.generation import Decoding  # noqa: E402
 from antehoc.studies.unloop import find_loop  # noqa: E402
 from antehoc.studies.unloop.bench import Bench  # noqa: E402
+from antehoc.studies.unloop.planning import BASELINES  # noqa: E402
 from antehoc.studies.unloop.texts import Prompt  # noqa: E402
 
 SAMPLING = ("--temperature", 1, "--max-new-tokens", 80, "--device", "cpu")
@@ -75,9 +76,17 @@ def test_an_edit_too_weak_to_help_is_not_written_and_baselines_are_shown(
     cli, trapped_checkpoint, prompt_file, tmp_path
 ):
     extras = ("--baselines", "--transfer", prompt_file(range(12)), "--extra-size", 10, "--max-kl", 1e-12)
+    extras += ("--prompts", prompt_file(range(100, 190), "train.jsonl"))
     result = cli("unloop", trapped_checkpoint, "--out", tmp_path / "out", *SAMPLING, *SIZES, *extras)
     assert (result.code, "NO_GAIN" in result.out, (tmp_path / "out").exists()) == (0, True, False)
-    assert "no_repeat_ngram_size" in result.out
+    shown = [line.split() for line in result.out.splitlines()]
+    for method in BASELINES:  # a setting and three measures of loops, then five of cost
+        assert [len(words) - 1 for words in shown if words[:1] == [method]] == [4, 5]
+    study = antehoc.Study(tmp_path / "out-study")
+    for method in ("answer_ngram_size", "dry_allowed_length"):
+        repeated = study.status().contrasts[f"repeated_vs_{method}"].means
+        assert repeated[method] < repeated["edited"]
+    assert study.audit().ok
     assert "Transfer: exact loops" in result.out
 
 

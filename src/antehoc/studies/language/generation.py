@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from inspect import signature
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -38,17 +38,18 @@ def generate(
     decoding: Decoding,
     *,
     stop: Collection[int] | None = None,
+    tokenizer: Any = None,
     description: str = "generating",
 ) -> list[Completion]:
     """Continue each prompt, in the model's own dtype and on its device.
 
     Each row has its own random stream, fixed by the seed and its place in `prompts`, so batching does not
-    change what is drawn. `stop` defaults to the model's end tokens.
+    change what is drawn. `stop` defaults to the model's end tokens. Only DRY needs the `tokenizer`.
     """
     _check_lengths(model, prompts, decoding)
     ends = frozenset(end_tokens(model) if stop is None else stop)
     batches = [{row: prompts[row] for row in rows} for rows in _batches(model, prompts, decoding)]
-    steps = (ended for batch in batches for ended in _continue(model, batch, decoding, ends))
+    steps = (ended for batch in batches for ended in _continue(model, batch, decoding, ends, tokenizer))
     done: dict[int, Completion] = {}
     with torch.inference_mode(), stepwise_attention(model), packed_weights(model):
         for ended in track(steps, description, total=len(batches) * decoding.max_new_tokens):
@@ -170,12 +171,17 @@ class _Batch:
 
 
 def _continue(
-    model: PreTrainedModel, prompts: dict[int, Sequence[int]], decoding: Decoding, ends: Collection[int]
+    model: PreTrainedModel,
+    prompts: dict[int, Sequence[int]],
+    decoding: Decoding,
+    ends: Collection[int],
+    tokenizer: Any,
 ) -> Iterator[dict[int, Completion]]:
     """For each step, the rows that end at it."""
     batch = _Batch(model, prompts, decoding)
     for step in range(decoding.max_new_tokens):
-        chosen = choose(batch.logits(), batch.tokens[:, : batch.length], step, batch.draws[:, step], decoding)
+        history = batch.tokens[:, : batch.length]
+        chosen = choose(batch.logits(), history, step, batch.draws[:, step], decoding, tokenizer)
         ended = {place for place, token in enumerate(chosen.tolist()) if token in ends}
         yield {batch.rows[place]: Completion(batch.generated(place), finished=True) for place in ended}
         if len(ended) == len(batch.rows):

@@ -1,5 +1,7 @@
 """Float32 products with frozen weights through oneDNN, which beats PyTorch's default on some CPUs."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -25,10 +27,27 @@ def onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x.contiguous(), weight, bias, "none", [], "")
 
 
+def packed(weight: Tensor) -> Tensor:
+    """A copy in oneDNN's own layout."""
+    return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
+
+
+@cache
+def onednn_works(dtype: torch.dtype, layout: Callable[[Tensor], Tensor] = Tensor.contiguous) -> bool:
+    """PyTorch may change or drop these private calls, so they are tried once on a known product."""
+    weight = torch.arange(6, dtype=dtype, device="cpu").view(2, 3)
+    try:
+        if dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            return False
+        return onednn(weight, layout(weight), weight[:, 0].contiguous()).tolist() == [[5, 17], [14, 53]]
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, by the faster route where there is one."""
     suited = weight.is_cpu and x.dtype == weight.dtype == torch.float32 and not weight.requires_grad
-    if not (suited and x.numel() and torch.backends.mkldnn.is_available()):
+    if not (suited and x.numel() and torch.backends.mkldnn.is_available() and onednn_works(torch.float32)):
         return nn.functional.linear(x, weight, bias)
     product = _FrozenProduct.apply(x, weight) if x.requires_grad else onednn(x, weight)
     return product if bias is None else product + bias

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from antehoc.studies.language.cases import replaced_forward
-from antehoc.studies.language.matmul import FastConv1D, FastLinear, onednn
+from antehoc.studies.language.matmul import FastConv1D, FastLinear, onednn, onednn_works, packed
 
 _MOST_BYTES = 2**30
 
@@ -16,7 +16,7 @@ _MOST_BYTES = 2**30
 @contextmanager
 def packed_weights(network: nn.Module) -> Iterator[None]:
     """Within this, up to a GiB of linear layers on a CPU use such copies, so no weight may be changed."""
-    room = _MOST_BYTES if _supported() else 0
+    room = _MOST_BYTES if torch.backends.mkldnn.is_available() and onednn_works(torch.bfloat16, packed) else 0
     with ExitStack() as undo:
         for layer in network.modules():
             if not isinstance(layer, FastLinear | FastConv1D):
@@ -24,10 +24,6 @@ def packed_weights(network: nn.Module) -> Iterator[None]:
             weight = layer.weight.T if isinstance(layer, FastConv1D) else layer.weight
             if weight.is_cpu and weight.dtype == torch.bfloat16 and weight.nbytes <= room:
                 room -= weight.nbytes
-                packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
-                undo.enter_context(replaced_forward(layer, partial(onednn, weight=packed, bias=layer.bias)))
+                forward = partial(onednn, weight=packed(weight), bias=layer.bias)
+                undo.enter_context(replaced_forward(layer, forward))
         yield
-
-
-def _supported() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

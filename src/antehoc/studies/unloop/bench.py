@@ -32,8 +32,10 @@ class Bench:
         if method in ("edited", "euclidean"):
             edit = files.read_edit(self.context.folder("fit") / f"{method}.safetensors")
             return Arm(method, scaled(edit, setting).at(1), self.base.decoding)
-        value: Any = int(setting) if method == "no_repeat_ngram_size" else setting
-        return Arm(method, {}, replace(self.base.decoding, **{method: value}))
+        changes: dict[str, Any] = {method: setting if method == "repetition_penalty" else int(setting)}
+        if method == "dry_allowed_length":
+            changes["dry_multiplier"] = self.context.params["baseline_dry_multiplier"]
+        return Arm(method, {}, replace(self.base.decoding, **changes))
 
     def prompts(self, split: str) -> list[Prompt]:
         folder = self.context.opened("test") if split in SEALED else self.context.folder("split")

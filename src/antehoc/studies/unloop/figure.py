@@ -12,6 +12,8 @@ _COLOURS = {
     "euclidean": "#009e73",
     "repetition_penalty": "#d55e00",
     "no_repeat_ngram_size": "#b05090",
+    "answer_ngram_size": "#8f5b00",
+    "dry_allowed_length": "#5f6670",
 }
 _WIDTH, _HEIGHT, _TOP = 290, 220, 40
 
@@ -19,13 +21,17 @@ _WIDTH, _HEIGHT, _TOP = 290, 220, 40
 def trade_off(trials: Sequence[Trial]) -> str:
     """One line for each method, with larger dots for stronger settings. The lower right is best."""
     methods = dict.fromkeys(trial.method for trial in trials)
-    legend = " ".join(f'<tspan dx="12" fill="{_COLOURS[method]}">● {method}</tspan>' for method in methods)
+    legend = (
+        f'<text x="{50 + 170 * (place % 4)}" y="{318 + 18 * (place // 4)}" fill="{_COLOURS[method]}">'
+        f"● {method}</text>"
+        for place, method in enumerate(methods)
+    )
     parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 330" style="font: 12px sans-serif">',
-        '<rect width="740" height="330" fill="white"/>',
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 348" style="font: 12px sans-serif">',
+        '<rect width="740" height="348" fill="white"/>',
         *_panel(trials, "loops", "Exact loops, %", left=50),
         *_panel(trials, "circles", "Exact or loose loops, %", left=420),
-        f'<text x="370" y="320" text-anchor="middle">{legend}</text>',
+        *legend,
         "</svg>",
     ]
     return "\n".join(parts) + "\n"

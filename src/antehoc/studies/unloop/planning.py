@@ -18,7 +18,13 @@ from antehoc.studies.unloop.method import middle_layers
 from antehoc.studies.unloop.settings import Settings
 from antehoc.studies.unloop.splits import Pool, draw_splits, longest_prompt
 
-BASELINES = ("repetition_penalty", "no_repeat_ngram_size", "euclidean")
+BASELINES = (
+    "answer_ngram_size",
+    "no_repeat_ngram_size",
+    "dry_allowed_length",
+    "repetition_penalty",
+    "euclidean",
+)
 
 
 def sources(settings: Settings) -> dict[str, Path]:
@@ -47,7 +53,9 @@ def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
     wanted |= {"transfer": extra} if settings.transfer else {}
     splits = draw_splits(pools, wanted, settings.decoding.seed)
     sizes = {split: len(drawn.prompts) for split, drawn in splits.items()}
-    graded = {split for split, drawn in splits.items() if sum(bool(p.gold) for p in drawn.prompts) > 1}
+    asked = {split: drawn.prompts for split, drawn in splits.items()}
+    asked["baseline"] = asked["test"][:extra]
+    graded = {split for split, prompts in asked.items() if sum(bool(p.gold) for p in prompts) > 1}
     local = Path(settings.model).resolve() if Path(settings.model).is_dir() else None
 
     environment = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
@@ -66,6 +74,7 @@ def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
         decoding=asdict(settings.decoding),
         baselines=BASELINES if settings.baselines else (),
         graded="test" in graded,
+        baseline_graded="baseline" in graded,
         transfer_graded="transfer" in graded,
         fewest_loops=max(3, ceil(sizes["train"] / 50)),
     )

@@ -67,7 +67,13 @@ def is_right(text: str, finished: bool, gold: str) -> bool:
 def answer(model: LanguageModel, arm: Arm, prompts: Sequence[Prompt]) -> list[Completion]:
     tokens = [prompt.tokens for prompt in prompts]
     with applied(model, arm.edit):
-        return generate(model.network, tokens, arm.decoding, description=f"{arm.name}: answering")
+        return generate(
+            model.network,
+            tokens,
+            arm.decoding,
+            tokenizer=model.tokenizer,
+            description=f"{arm.name}: answering",
+        )
 
 
 def copied(model: LanguageModel, arm: Arm, cases: Sequence[Case]) -> list[bool]:
@@ -75,7 +81,9 @@ def copied(model: LanguageModel, arm: Arm, cases: Sequence[Case]) -> list[bool]:
     contexts = [case.tokens[: case.targets[0]] for case in cases]
     decoding = replace(arm.decoding, max_new_tokens=max(len(case.targets) for case in cases) + 2)
     with applied(model, arm.edit):
-        copies = generate(model.network, contexts, decoding, description=f"{arm.name}: copying")
+        copies = generate(
+            model.network, contexts, decoding, tokenizer=model.tokenizer, description=f"{arm.name}: copying"
+        )
     decode = model.tokenizer.decode
     return [
         decode(list(context + copy.tokens)).startswith(decode(list(case.tokens)))

@@ -37,7 +37,7 @@ class Settings:
     max_prompt_tokens: int = 512
     """Longer prompts are passed over, and counted."""
     baselines: bool = False
-    """Also tune and test a repetition penalty, an n-gram ban and the Euclidean edit."""
+    """Also tune and test two n-gram bans, DRY, a repetition penalty and the Euclidean edit."""
     device: str = "auto"
     disclosure: str = ""
     """What had been seen before the plan was frozen."""

@@ -121,6 +121,7 @@ def test(context: Context) -> None:
         answers |= {name: bench.answers("test", arm, few) for name, arm in arms.items()}
         copies |= {name: bench.copies("test", arm, "test", count) for name, arm in arms.items()}
         context.write("baseline_answers", _answer_rows(few, answers))
+        context.write("baseline_grades", _grade_rows(bench.model, few, answers))
         context.write("baseline_copies", _copy_rows({name: each[:count] for name, each in copies.items()}))
     if "transfer" in params["sizes"]:
         prompts = bench.prompts("transfer")
@@ -141,7 +142,7 @@ def _grade_rows(
     model: LanguageModel, prompts: Sequence[Prompt], answers: dict[str, list[Completion]]
 ) -> Iterable[dict[str, object]]:
     for arm, completions in answers.items():
-        for prompt, completion in zip(prompts, completions, strict=True):
+        for prompt, completion in zip(prompts, completions, strict=False):
             if prompt.gold:
                 text = model.tokenizer.decode(list(completion.tokens))
                 yield {

@@ -1,5 +1,7 @@
 """What `antehoc unloop` prints."""
 
+from collections.abc import Iterable, Iterator
+
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -20,6 +22,15 @@ _ROWS = {
     "transfer_loops": ("Transfer: exact loops", _SHARE, _POINTS),
     "transfer_circles": ("Transfer: or loose", _SHARE, _POINTS),
     "transfer_correct": ("Transfer: right answers", _SHARE, _POINTS),
+}
+# Heading → measure, for the two tables that set the remedies side by side.
+_REMEDY_LOOPS = {"exact loops": "loops", "or loose": "circles", "repeated 4-grams": "repeated"}
+_REMEDY_COSTS = {
+    "finished": "finished",
+    "tokens": "length",
+    "not repeating": "fresh",
+    "copied": "copied",
+    "right": "correct",
 }
 
 
@@ -84,14 +95,24 @@ def _changes(result: Result) -> RenderableType:
 
 def _baselines(result: Result) -> list[RenderableType]:
     contrasts, facts = result.status.contrasts, result.status.facts
-    if (first := contrasts.get(f"loops_vs_{BASELINES[0]}")) is None:
+    if (first := contrasts.get("loops_vs_base")) is None:
         return []
-    table = _table(f"On its first {first.n} prompts", "setting", "exact loops", "or loose", "copied")
-    for arm in ("edited", *BASELINES):
-        against = arm if arm in BASELINES else BASELINES[0]
-        means = (contrasts[f"{name}_vs_{against}"].means[arm] for name in ("loops", "circles", "copied"))
-        table.add_row(arm, f"{facts[f'chosen_{arm}']:g}", *map(_SHARE.format, means))
-    return [table, ""]
+    loops = _table(f"On its first {first.n} prompts", "setting", *_REMEDY_LOOPS)
+    costs = _table(
+        "", *(heading for heading, name in _REMEDY_COSTS.items() if f"{name}_vs_base" in contrasts)
+    )
+    for arm in ("base", "edited", *BASELINES):
+        setting = "" if arm == "base" else f"{facts[f'chosen_{arm}']:g}"
+        loops.add_row(arm, setting, *_means(result, arm, _REMEDY_LOOPS.values()))
+        costs.add_row(arm, *_means(result, arm, _REMEDY_COSTS.values()))
+    return [loops, "", costs, ""]
+
+
+def _means(result: Result, arm: str, measures: Iterable[str]) -> Iterator[str]:
+    """An arm's mean of each measure that the plan has, on the baselines' prompts."""
+    for name in measures:
+        if found := result.status.contrasts.get(f"{name}_vs_{arm if arm in BASELINES else 'base'}"):
+            yield ("{:.0f}" if name in ("length", "fresh") else _SHARE).format(found.means[arm])
 
 
 def _checks(result: Result) -> RenderableType:
