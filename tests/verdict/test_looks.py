@@ -1,15 +1,17 @@
 """When a look may stop, under any rules."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
+from antehoc import Sequential
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.sequential import Stopping
 from antehoc.verdict.looks import Monitor
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import judge
-from antehoc.verdict.schedule import Schedule
+from antehoc.verdict.schedule import Order, Schedule
 
 PRESET = {"preset": "equivalence", "on": "gain", "better": "higher"}
 ROBUST = {"not_worse": 0.9, "worst_leave_one_out": 0.1, "top_share": 0.1}
@@ -87,3 +89,22 @@ def test_a_simultaneous_family_shares_the_error_rate_of_all_looks():
     levels = [looking.analysis_at(number).contrast["gain"].level for number in (1, 2, 3)]
     assert tuple(levels) == looking.schedule.levels(0.975)
     assert 1 - levels[0] == pytest.approx(0.025 * 0.1 / 4)
+
+
+def test_large_clusters_count_as_fewer_and_may_hold_most_of_what_is_to_come():
+    order = Order(np.repeat([2, 0, 3, 1], [1, 1, 7, 1]))
+    assert (order.effective(3), order.effective(4)) == pytest.approx((3, 100 / 52))
+    assert (order.information(3), order.information(4)) == pytest.approx((0.3, 1))
+    even = Order(np.repeat(np.arange(4), 5))
+    assert (even.effective(3), even.information(3)) == pytest.approx((3, 0.75))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_large_cluster_does_not_make_a_clear_gain_look_futile(seed):
+    cluster = np.repeat(np.arange(12), [230, 75, 45, 35, 30, 22, 22, 19, 10, 8, 2, 2])
+    old, new = np.random.default_rng(0).random((2, 500)) < [[0.4], [0.55]]
+    rows = pl.DataFrame({"id": range(500), "repo": cluster, "score": old.astype(float)})
+    watch = Sequential(baseline=rows, cluster="repo", seed=seed)
+    for item in watch:
+        watch.add(item, new[item])
+    assert watch.result.verdict == "SUPERIOR"

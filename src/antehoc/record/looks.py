@@ -59,7 +59,7 @@ class Items:
                 stratum=codes.get(table.strata or ""),
                 equal_strata=table.strata_weight == "equal",
             )
-            order = Order.of(design, plan.inference.seed)
+            self.order = order = Order.of(design, plan.inference.seed)
             self.schedule = Schedule.of(order.blocks, plan.span.settings, least=order.least)
         taken = np.argsort(order.place, kind="stable")
         looks = np.searchsorted(self.schedule.counts, order.place[taken], side="right") + 1
@@ -116,7 +116,7 @@ class Looking:
     def monitor(self) -> Monitor:
         schedule, span = self.items.schedule if self.items else self._turns.schedule, self.span
         tables = (*span.tables, *span.later_tables)
-        return Monitor(self._plan, schedule, tables, span.verdicts, across_strata=self.items is not None)
+        return Monitor(self._plan, schedule, tables, span.verdicts, self.items.order if self.items else None)
 
     def numbered(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows that the looks so far hold, each with the first look that does.

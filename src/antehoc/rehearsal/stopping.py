@@ -77,5 +77,7 @@ class Stopper:
             schedule = Schedule.of(
                 blocks, stopping, first=None if is_items else FIRST_SEED, least=order.least
             )
-            self._monitors[blocks] = Monitor(self._analysis, schedule, None, self._verdicts, is_items)
+            self._monitors[blocks] = Monitor(
+                self._analysis, schedule, None, self._verdicts, order if is_items else None
+            )
         return self._monitors[blocks]

@@ -35,7 +35,7 @@ class GrowingPair:
         [self._contrast] = analysis.contrast
         self._formulas = {self._contrast: analysis.formula(self._contrast)}
         self._scores = scores_in(self._formulas[self._contrast])
-        self._monitor = Monitor(analysis, schedule)
+        self._monitor = Monitor(analysis, schedule, order=order)
         self._baseline = np.full(design.rows, np.nan) if baseline is None else baseline
         repeats = schedule.counts[-1] // schedule.blocks
         self._candidate = np.full((repeats, design.rows), np.nan)

@@ -19,7 +19,7 @@ from antehoc.verdict.course import Look
 from antehoc.verdict.outcome import Estimate, Outcome
 from antehoc.verdict.rules import Facts, judge
 from antehoc.verdict.sample import Sample
-from antehoc.verdict.schedule import Schedule
+from antehoc.verdict.schedule import Order, Schedule
 from antehoc.verdict.settling import Forecast, Settling
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 class Monitor:
     """Takes the looks of a schedule at the `tables` that grow, to settle `verdicts`; by default, all.
 
-    `across_strata` says that the units of a look are drawn from all strata together. A stratum may then
-    be all but absent from an early look, which therefore pools those that count by their size: a
-    proportional sample is at least as good as a simple one.
+    `order` is that of the items, or None if it is seeds that take turns. Items are drawn from all strata
+    together. A stratum may then be all but absent from an early look, which therefore pools those that
+    count by their size: a proportional sample is at least as good as a simple one.
     """
 
     def __init__(
@@ -40,9 +40,9 @@ class Monitor:
         schedule: Schedule,
         tables: Collection[str] | None = None,
         verdicts: Collection[str] | None = None,
-        across_strata: bool = True,
+        order: Order | None = None,
     ) -> None:
-        self.analysis, self.schedule, self._across_strata = analysis, schedule, across_strata
+        self.analysis, self.schedule, self._order = analysis, schedule, order
         self._overall = {name: undefined(analysis, name, None).level for name in analysis.contrast}
         growing = analysis.results if tables is None else tables
         self.contrasts = [name for name in analysis.contrast if analysis.table_name(name) in growing]
@@ -112,10 +112,16 @@ class Monitor:
         if estimate is None or estimate.cause is not None:
             return None
         counts, blocks, levels = self.schedule.counts, self.schedule.blocks, self._levels[name]
-        share = min(worth * counts[number - 1] / counts[-1], 1.0)
-        sizes = min(counts[number - 1], blocks), blocks
+        share, seen = counts[number - 1] / counts[-1], min(counts[number - 1], blocks)
+        sizes: tuple[float, float] = seen, blocks
+        if (order := self._order) and len(order.place) > blocks:
+            share *= order.information(seen) * blocks / seen
+            sizes = order.effective(seen), order.effective(blocks)
+        units = round(estimate.n * blocks / seen)
         arms = 1 if self.analysis.results[self.analysis.table_name(name)].paired else 2
-        return Forecast.of(estimate, share, sizes, (levels[number - 1], levels[-1]), arms)
+        return Forecast.of(
+            replace(estimate, n=units), min(worth * share, 1.0), sizes, (levels[number - 1], levels[-1]), arms
+        )
 
     def _estimate(
         self,
@@ -134,7 +140,7 @@ class Monitor:
 
     def _as_sampled(self, number: int, sample: Sample) -> Sample:
         design = sample.design
-        partial_strata = self._across_strata and self.schedule.counts[number - 1] < self.schedule.blocks
+        partial_strata = self._order and self.schedule.counts[number - 1] < self.schedule.blocks
         if design.stratum is None or design.equal_strata or not partial_strata:
             return sample
         cluster = None if design.cluster is None else design.blocking.block

@@ -1,6 +1,7 @@
 """In which order units are taken, and after how many of them each look comes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from antehoc import stats
 from antehoc.errors import InputError
 from antehoc.plan.sequential import Stopping
-from antehoc.stats.arrays import Codes
+from antehoc.stats.arrays import Codes, Floats
 from antehoc.stats.ordering import random_order
 from antehoc.stats.spending import look_levels
 
@@ -81,3 +82,22 @@ class Order:
     def first(self, count: int) -> Codes:
         """The rows of the first `count` blocks."""
         return np.flatnonzero(self.place < count)
+
+    def effective(self, count: int) -> float:
+        """Kish's count of the first `count` blocks: those of unequal size are worth fewer."""
+        rows, squares = self._running[:, count - 1]
+        return float(rows**2 / squares)
+
+    def information(self, count: int) -> float:
+        """The share of it that the first `count` blocks hold.
+
+        That goes by their rows if rows are independent, and by Kish's count if a block's are all alike.
+        The lesser leaves the most to come.
+        """
+        by_rows = float(self._running[0, count - 1]) / len(self.place)
+        return min(by_rows, self.effective(count) / self.effective(len(self._running[0])))
+
+    @cached_property
+    def _running(self) -> Floats:
+        sizes = np.bincount(self.place).astype(float)
+        return np.cumsum([sizes, sizes**2], axis=1)

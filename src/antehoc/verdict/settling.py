@@ -37,9 +37,14 @@ class Forecast:
 
     @classmethod
     def of(
-        cls, estimate: Estimate, share: float, blocks: tuple[int, int], levels: tuple[float, float], arms: int
+        cls,
+        estimate: Estimate,
+        share: float,
+        blocks: tuple[float, float],
+        levels: tuple[float, float],
+        arms: int,
     ) -> "Forecast":
-        """`share` of the information is in. `blocks` and `levels` are this look's, then the last's.
+        """`share` of the information is in. Effective `blocks` and `levels` are this look's, then the last's.
 
         So many `arms` are sampled apart: 1 if they are paired.
         """
@@ -47,8 +52,7 @@ class Forecast:
         now, last = (max(count - 1, 1) * arms for count in blocks)
         error = (estimate.high - estimate.low) / 2 / student_quantile((1 + levels[0]) / 2, now)
         reach = error * sqrt(share) * student_quantile((1 + levels[1]) / 2, last)
-        units = round(estimate.n * blocks[1] / blocks[0])
-        return cls(replace(estimate, n=units), error * sqrt(1 - share), reach)
+        return cls(estimate, error * sqrt(1 - share), reach)
 
     def at(self, deviate: float) -> Estimate:
         value = (self.estimate.value or 0.0) + deviate * self.drift
