@@ -1,13 +1,11 @@
-"""Stopping early over seeds: false winners on real runs, and the runs used beside AdaStop and a fixed design.
+"""Stopping early over seeds: false winners on real runs, and the runs used beside a fixed design.
 
-    python benchmarks/stopping_seeds.py [--runs 100] [--seeds FILE.csv COLUMN ...] [--adastop RUNS]
+    python benchmarks/stopping_seeds.py [--runs 100] [--seeds FILE.csv COLUMN ...]
 
 `--seeds` names a table of many runs of one set-up, so that any split of them is a true null. Otherwise
 scores are normal, and the effect is that for which 12 seeds an arm have 80% power, or twice it.
-`--adastop` needs `pip install adastop`, which is slow, so it gets only the first RUNS.
 """
 
-import zlib
 from dataclasses import replace
 from functools import cache, partial
 
@@ -36,7 +34,7 @@ def monitor(seeds, paired, looks):
             "verdict": {"main": {"preset": "equivalence", "on": "gain", "better": "higher"}},
         }
     )
-    return Monitor(analysis, Schedule.of(seeds, Stopping(looks=looks), first=FIRST_SEED), across_strata=False)
+    return Monitor(analysis, Schedule.of(seeds, Stopping(looks=looks), first=FIRST_SEED))
 
 
 @cache
@@ -58,18 +56,6 @@ def ours(old, new, paired, looks=24):
     return look.outcome.verdicts["main"].label in WINNERS, count
 
 
-def adastop(old, new, step=4):
-    """With its default number of permutations. It does not pair runs."""
-    from adastop import MultipleAgentsComparator
-
-    test = MultipleAgentsComparator(n=step, K=len(old) // step, alpha=0.05, seed=zlib.crc32(old.tobytes()))
-    for count in range(step, len(old) + 1, step):
-        test.partial_compare({"old": old[:count], "new": new[:count]}, verbose=False)
-        if test.is_finished:
-            break
-    return "equal" not in test.decisions.values(), count
-
-
 def planned_effect(paired):
     """In standard deviations of the difference of two runs."""
     freedom = SEEDS - 1 if paired else 2 * SEEDS - 2
@@ -77,27 +63,32 @@ def planned_effect(paired):
     return optimize.brentq(lambda effect: stats.nct.sf(critical, freedom, effect * SEEDS**0.5) - 0.8, 0.1, 2)
 
 
-def savings(runs, rival_runs):
+def draw(runs, paired, seeds=SEEDS, seed=0):
+    """Both arms' scores with no effect, as (runs, seeds), and the planned effect on their scale."""
+    shared = 0.5 if paired else 0.0  # of a run's variance, the share that its seed fixes for both arms
+    common, *own = np.random.default_rng(seed).standard_normal((3, runs, seeds))
+    old, new = (shared**0.5 * common + (1 - shared) ** 0.5 * each for each in own)
+    return old, new, planned_effect(paired) * (2 * (1 - shared)) ** 0.5
+
+
+def figures(method, old, new, effect):
+    """With none, one and two times the effect: how often a winner is named, and the seeds that are used."""
+    found = (np.mean(list(map(method, old, new + times * effect)), axis=0) for times in (0, 1, 2))
+    return [f"{wins:.1%}, {used:.1f}" for wins, used in found]
+
+
+def savings(runs):
     print_header("Design", "Method", "No effect", "As planned", "Twice that", words=2)
     for design, paired in DESIGNS.items():
-        shared = 0.5 if paired else 0.0  # of a run's variance, the share that its seed fixes for both arms
-        seed, *own = np.random.default_rng(0).standard_normal((3, runs, 14))
-        old, new = (shared**0.5 * seed + (1 - shared) ** 0.5 * each for each in own)
-        effect = planned_effect(paired) * (2 * (1 - shared)) ** 0.5
+        old, new, effect = draw(runs, paired, seeds=14)
         sequential = partial(ours, paired=paired)
         methods = {
             "fixed, 12 seeds": (partial(sequential, looks=1), np.s_[:, :SEEDS]),
             "sequential, up to 12": (sequential, np.s_[:, :SEEDS]),
             "sequential, up to 14": (sequential, np.s_[:, :]),
         }
-        if rival_runs:
-            fewer = np.s_[:rival_runs, :SEEDS]
-            methods[f"sequential, up to 12, on {rival_runs} runs"] = sequential, fewer
-            methods["AdaStop, 4 at a time up to 12, on the same"] = adastop, fewer
         for name, (method, part) in methods.items():
-            studies = (map(method, old[part], new[part] + times * effect) for times in (0, 1, 2))
-            found = (np.mean(list(each), axis=0) for each in studies)
-            print_row(design, name, *(f"{wins:.1%}, {used:.1f} seeds" for wins, used in found))
+            print_row(design, name, *figures(method, old[part], new[part], effect))
 
 
 def false_winners(runs, path, columns):
@@ -117,10 +108,9 @@ if __name__ == "__main__":
     parser = options_parser(__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--seeds", nargs="+", metavar=("FILE", "COLUMN"))
-    parser.add_argument("--adastop", type=int, default=0, metavar="RUNS")
     options = parser.parse_args()
     runs = 5 if options.quick else options.runs
     if options.seeds:
         false_winners(runs, options.seeds[0], options.seeds[1:])
     else:
-        savings(runs, options.adastop)
+        savings(runs)
