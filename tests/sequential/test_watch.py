@@ -5,6 +5,8 @@ import pytest
 
 import antehoc
 from antehoc import InputError, RefusedError, Sequential
+from antehoc.report.document.comparison import comparison_document
+from antehoc.report.document.markdown import to_markdown
 from antehoc.stats.spending import look_levels
 
 
@@ -38,6 +40,8 @@ def test_clear_gain_stops_early_with_the_full_runs_verdict():
     assert watch.result.baseline_mean == pytest.approx(old.mean())
     assert f"Stopped early at look {len(watch.course.looks)} of 24" in watch.result.notes[0]
     assert "at each look" in watch._repr_html_()
+    paper = to_markdown(comparison_document(watch.result), {}).split("## For a paper")[1]
+    assert all("Stopped early" in " ".join(part.split()) for part in paper.split("### Table"))
 
 
 def test_no_gain_is_given_up_unless_futility_is_off():

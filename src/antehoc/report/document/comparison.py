@@ -49,7 +49,7 @@ def comparison_document(comparison: Comparison) -> Document:
         "Rules": how_decided(analysed, lead),
         "Looks": by_look(analysed, comparison.course),
         "Units and seeds": units_and_seeds(analysed),
-        "For a paper": for_a_paper(analysed, provenance, caption),
+        "For a paper": for_a_paper(analysed, provenance, caption, comparison.course),
     }
     quotes = quotable.comparison(analysed, comparison.course)
     return Document.of("Comparison · exploratory", title, opening, sections, quotes)

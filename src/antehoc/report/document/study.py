@@ -109,7 +109,9 @@ def _document(found: Audit, record: Record) -> Document:
         "Rehearsal": execution.rehearsal(record),
         "Stages and budget": execution.stages_and_budget(record, found),
         "Timeline": timeline(history),
-        "For a paper": for_a_paper(analysed, provenance, _caption(found, plan.title)) if has_ended else (),
+        "For a paper": for_a_paper(analysed, provenance, _caption(found, plan.title), found.course)
+        if has_ended
+        else (),
         "The record": [*caveats.checking(found), *execution.frozen_plan(record)],
     }
     kind = f"{_KIND} · trust: {found.trust}"
@@ -153,7 +155,6 @@ def _caption(found: Audit, title: str) -> str:
         "Today's checks put the verdict in doubt.": found.doubts,
         "The results existed before the plan was frozen.": found.results_existed,
         "The study stopped early.": found.state == "stopped",
-        str(found.course and found.course.summary()): found.course,
     }
     digest = f"Plan digest {str(found.digest)[:12]}."
     parts = [title and sentence(title), digest, *(text for text, holds in caveats.items() if holds)]

@@ -12,6 +12,7 @@ from antehoc.report.document.blocks import Block, Group, Heading, Listing, Parag
 from antehoc.report.document.sections.verdicts import Analysed
 from antehoc.report.numerals import as_planned, minus, percent
 from antehoc.report.wording import filling_sentence, full_label, joined, sentence
+from antehoc.verdict.course import Course
 from antehoc.verdict.outcome import Estimate
 
 _METHODS = {"calibrated": "calibrated", "percentile": "percentile bootstrap", "bca": "BCa bootstrap"}
@@ -23,15 +24,19 @@ _PRESETS = {
 }
 
 
-def for_a_paper(analysed: Analysed, provenance: Sequence[str], caption: str) -> Iterator[Block]:
+def for_a_paper(
+    analysed: Analysed, provenance: Sequence[str], caption: str, course: Course | None
+) -> Iterator[Block]:
     """`provenance` opens the paragraph. The `caption` repeats any caveat, since a table travels alone."""
-    methods = " ".join([*provenance, *_designs(analysed), *_rules(analysed), *_results(analysed)])
+    methods = " ".join(
+        [*provenance, *_designs(analysed), *_looks(course), *_rules(analysed), *_results(analysed)]
+    )
     yield Heading("Methods")
     yield Paragraph(methods, "quote")
     yield Group("fold", [Listing(latex.wrapped(latex.escape(methods)), "latex")], "The paragraph as LaTeX")
     if analysed.outcome.contrasts:
         yield Heading("Table")
-        yield Listing(_table(analysed, caption), "latex")
+        yield Listing(_table(analysed, f"{caption} {course.summary()}" if course else caption), "latex")
 
 
 def _claims(analysed: Analysed) -> list[str]:
@@ -117,6 +122,16 @@ def _intervals(analysis: Analysis, estimates: Mapping[str, Estimate]) -> Iterato
             if analysis.family == "simultaneous"
             else "They were not adjusted for multiplicity."
         )
+
+
+def _looks(course: Course | None) -> Iterator[str]:
+    if course is None or len(course.planned) == 1:
+        return
+    yield (
+        f"We took the {course.noun}s in a random order, with {len(course.planned)} looks fixed beforehand, "
+        "and report repeated confidence intervals (Jennison and Turnbull 1989)."
+    )
+    yield course.summary()
 
 
 def _rules(analysed: Analysed) -> Iterator[str]:
