@@ -1,6 +1,7 @@
 """A plan's sequential stage, from freezing to the audit."""
 
 import runpy
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
@@ -43,7 +44,7 @@ better = "higher"
 """
 SEEDS = """
 [params]
-gain = 0.4
+gain = 0.2
 [[stage]]
 name = "train"
 run = "python -S train.py {arm} {seed} {gain} {out}"
@@ -118,13 +119,16 @@ def test_seeds_stop_early_and_later_stages_see_only_those_that_ran(frozen, cli):
         < antehoc.compare(study.rows(), arm="arm", unit="seed", metric="score", baseline="old").low
     )
     assert "look 1 of 10 (3 of 12 seeds)" in said.err and "% saved" in said.err
-    assert "gain at each look" in study.report(format="md").read_text()
+    page = study.report(format="md").read_text()
+    drawn, methods = (page.split(heading)[1].split("\n#")[0] for heading in ("## Looks", "### Methods"))
+    assert "gain at each look" in drawn and drawn.count(" to ") == len(status.course.looks)
+    assert "with 10 looks fixed beforehand" in methods and "Stopped early at look" in methods
     macros = study.report(format="tex").read_text()
     assert f"{{looks.used}}{{{seeds}}}" in macros and "(stopped early)}" in macros
 
 
 def test_no_effect_is_given_up(frozen):
-    status = frozen(SEEDS.replace("gain = 0.4", "gain = 0")).run()
+    status = frozen(SEEDS.replace("gain = 0.2", "gain = 0")).run()
     assert (status.state, status.course.stopped) == ("decided", "futile")
     assert status.verdicts["main"].label == "INCONCLUSIVE"
 
@@ -257,7 +261,8 @@ def test_killed_run_resumes_to_the_same_look_and_verdict(frozen, start_run, wait
         wait_for((study.folder / "work" / "train" / f"arm=old,seed={fourth}").exists)
         process.kill()
     (hold / str(fourth)).unlink()
-    assert "looks of version 1" in study.audit().not_checked[0]
+    wait_for(lambda: study.status().state != "running")  # the cell that was held outlives the run
+    assert study.audit().ok and not study.audit().not_checked
     resumed = study.run()
     assert (resumed.course, resumed.outcome) == (expected.course, expected.outcome)
     assert passes(study)
@@ -276,6 +281,27 @@ def test_audit_fails_a_record_that_stopped_elsewhere(frozen, monkeypatch, cheat,
         patch.setattr(Monitor, "read", lambda *given: replace(look := honest(*given), stopped=cheat(look)))
         study.run()
     assert any(message in problem for problem in study.audit().problems)
+
+
+@pytest.mark.parametrize("plan", [(SEEDS,), (ITEMS, '"score"', "item"), (EACH, '"score"')])
+@pytest.mark.parametrize("is_honest", [True, False])
+def test_audit_takes_an_unfinished_studys_looks_again_from_its_files(frozen, monkeypatch, plan, is_honest):
+    study, honest = frozen(*plan), Looking.look
+
+    def look(looking, number, *given):
+        if number == 2:
+            raise TimeoutError
+        found = honest(looking, number, *given)
+        return found if is_honest else found.model_copy(update={"verdicts": {"main": "INFERIOR"}})
+
+    with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+        patch.setattr(Looking, "look", look)
+        study.run()
+    audit = study.audit()
+    assert (audit.ok, audit.not_checked) == (is_honest, ())
+    assert is_honest or "INFERIOR" in audit.problems[0]
+    shutil.rmtree(study.folder / "work")
+    assert any("the looks so far" in each for each in study.audit().not_checked)
 
 
 def test_audit_fails_a_record_whose_rows_were_moved_between_looks(frozen, monkeypatch):

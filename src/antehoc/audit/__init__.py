@@ -11,6 +11,7 @@ from typing import Any
 from antehoc.audit.files import check_record
 from antehoc.audit.findings import Findings
 from antehoc.audit.folder import check_folder
+from antehoc.audit.looks import check_open_looks
 from antehoc.audit.replay import Replay
 from antehoc.audit.trust import Anchors, check_anchors
 from antehoc.errors import InputError
@@ -57,9 +58,11 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
     except DamagedRecordError as error:
         findings.problem(str(error))
         return Audit("damaged", problems=findings.problems)
-    replay.check_looks(last_chance=True)
+    replay.check_looks(last_chance=False)
     check_record(record, findings)
     check_folder(record, findings)
+    if replay.open_looks and not findings.problems:
+        check_open_looks(record, replay.open_looks, findings)
     trust, assurances = check_anchors(record, anchors, findings)
     if anchors.registration:
         with unpacked(anchors.registration) as packed:

@@ -1,12 +1,22 @@
-"""Take a sequential stage's looks again, from the tables that were recorded once it stopped."""
+"""Take a sequential stage's looks again.
 
+Its rows enter the record once it stops. Until then they are only in its cells' folders.
+"""
+
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from antehoc.audit.findings import Findings, disagreements
+from antehoc.errors import MissingExtraError
 from antehoc.record import events, evidence
+from antehoc.record.rereading import is_here
 from antehoc.record.store import Record
 from antehoc.verdict.rules import Facts
+
+if TYPE_CHECKING:
+    from antehoc.record.looks import Looking, Tables
 
 _FIGURES = {"planned", "contrasts", "verdicts"}
 
@@ -37,6 +47,50 @@ def check_looks(record: Record, taken: Sequence[Taken], findings: Findings) -> N
         for name, rows in tables.items():
             if not looking.numbered(name, rows).equals(rows):
                 findings.problem(f'the table "{name}" has rows that are not those of its looks')
+    _retake(looking, taken, tables, findings)
+
+
+def check_open_looks(record: Record, taken: Sequence[Taken], findings: Findings) -> None:
+    """Those of the current version, if its rows are not yet recorded."""
+    from antehoc.record.looks import Looking
+
+    with findings.checking(taken[0].place):
+        looking = Looking(record)
+        if (tables := _rows_so_far(record, looking)) is None:
+            findings.skip("the looks so far, as their rows are not recorded yet and their files are not here")
+        else:
+            _retake(looking, taken, tables, findings)
+
+
+def _rows_so_far(record: Record, looking: "Looking") -> "Tables | None":
+    """The tables as the latest look read them. None if a cell's files are absent or cannot be read here."""
+    from antehoc.record.collecting import read_cell, stage_table
+    from antehoc.record.tables import as_stored
+
+    history, span, turns = record.history, looking.span, record.history.turns
+    plan, work = history.plan, record.paths.home.resolve() / record.paths.work.name
+    tables = evidence.tables(record, span.reads)
+    for name in set(span.reads).intersection(span.tables) - history.tables.keys():
+        cells = [
+            cell
+            for stage in plan.results[name].stages
+            for cell in history.cells(stage)
+            if turns.was_in(cell, len(turns.looks))
+        ]
+        for cell in cells:
+            folder, outputs = work / cell.name, history.complete[cell.name].named_outputs()
+            if not (is_here(folder) and all(os.path.lexists(folder / each) for each in (".", *outputs))):
+                return None
+        try:
+            parts = {cell.name: read_cell(plan, name, cell, work / cell.name) for cell in cells}
+            rows = stage_table(plan, name, parts, looking)
+        except MissingExtraError:
+            return None
+        tables |= {name: as_stored(rows)} if rows.height else {}
+    return tables
+
+
+def _retake(looking: "Looking", taken: Sequence[Taken], tables: "Tables", findings: Findings) -> None:
     for each in taken:
         found, said = looking.look(each.event.look, tables, each.facts), each.event
         if found.stopped != said.stopped:

@@ -22,7 +22,8 @@ class Replay:
         # The stages of this version whose `when`, and whose stop rules, have been checked.
         self._entered: set[str] = set()
         self._left: set[str] = set()
-        self._looks: list[Taken] = []  # those that wait for their tables
+        self.open_looks: list[Taken] = []
+        """Those that wait for their tables."""
 
     def inspect(self, event: events.Event) -> None:
         if not self._history.versions:
@@ -33,7 +34,7 @@ class Replay:
             match event:
                 case events.Looked() if self._history.plan.span:
                     self._way_to(self._history.plan.span.stage)
-                    self._looks.append(Taken(event, self._place, evidence.facts_at_a_look(self._record)))
+                    self.open_looks.append(Taken(event, self._place, evidence.facts_at_a_look(self._record)))
                 case events.Frozen():
                     self._amendment(event)
                 case events.Started() | events.Selected():
@@ -51,14 +52,14 @@ class Replay:
 
     def check_looks(self, last_chance: bool) -> None:
         """Rows enter the record when a sequential stage stops, so its looks are checked only then."""
-        if self._looks and has_their_rows(self._record):
-            with self._findings.checking(self._looks[0].place):
-                check_looks(self._record, self._looks, self._findings)
-            self._looks = []
-        elif self._looks and last_chance:
+        if self.open_looks and has_their_rows(self._record):
+            with self._findings.checking(self.open_looks[0].place):
+                check_looks(self._record, self.open_looks, self._findings)
+            self.open_looks = []
+        elif self.open_looks and last_chance:
             version = len(self._history.versions)
             self._findings.skip(f"the looks of version {version}, which did not get as far as its tables")
-            self._looks = []
+            self.open_looks = []
 
     def _problem(self, cause: str) -> None:
         self._findings.problem(f"record/{self._place}: {cause}")

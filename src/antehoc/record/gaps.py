@@ -15,9 +15,7 @@ def gaps_by_table(history: History, look: int | None = None) -> dict[str, Gaps]:
     plan, turns = history.plan, history.turns
 
     def was_due(cell: Cell) -> bool:
-        if look is None or turns.span is None or not turns.bears_on(cell.stage):
-            return True
-        return turns.first_look(cell.values[turns.span.axis]) <= look
+        return look is None or turns.was_in(cell, look)
 
     stages = (name for name, keys in plan.expansion.keys.items() if keys.gaps_from)
     missing = {name: due for name in stages if (due := list(filter(was_due, history.gaps(name))))}

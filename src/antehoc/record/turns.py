@@ -57,9 +57,12 @@ class Turns:
         return self.span is not None and stage in (*self.span.stages, *self.span.followers)
 
     def counts(self, cell: Cell) -> bool:
+        return self.was_in(cell, self.number)
+
+    def was_in(self, cell: Cell, look: int) -> bool:
         if self.span is None or not self.bears_on(cell.stage):
             return True
-        return self.first_look(cell.values[self.span.axis]) <= self.number
+        return self.first_look(cell.values[self.span.axis]) <= look
 
     def planned_cells(self, stage: str) -> list[Cell]:
         """All that could run. Few items make fewer looks than the plan allows for."""
