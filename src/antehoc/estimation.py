@@ -174,7 +174,7 @@ def _as_table(
     scores = {name.name for name in names_of_numbers(formula)} - {name.name for name in text_names(formula)}
     sources: list[Source] = []
     if not isinstance(data, Mapping):
-        sources = _sources("the data", data, ids)
+        sources = _sources("the data", data, ids, table.get("totals"))
         rows = joined(sources, ids, scores)
     elif not data:
         raise InputError("the data are empty")
@@ -182,7 +182,7 @@ def _as_table(
         sources = [
             source.with_rows(source.rows.with_columns(pl.lit(str(arm)).alias(_ARM)))
             for arm, part in data.items()
-            for source in _sources(str(arm), part, ids)
+            for source in _sources(str(arm), part, ids, table.get("totals"))
         ]
         return joined(sources, ids, scores), {"arm": _ARM}, sources
     elif any(map(_has_ids, data.values())):
@@ -196,12 +196,14 @@ def _as_table(
     return rows.with_row_index(_POSITION), {"unit": _POSITION}, sources
 
 
-def _sources(name: str, given: Any, ids: Sequence[str] = ()) -> "list[Source]":
+def _sources(
+    name: str, given: Any, ids: Sequence[str] = (), totals: Sequence[str] | None = None
+) -> "list[Source]":
     from antehoc.inputs.objects import object_sources
     from antehoc.inputs.reading import read_sources
 
     if isinstance(given, str | PathLike):
-        return read_sources(Path(given), ids)
+        return [source.under_totals(totals) for source in read_sources(Path(given), ids)]
     return object_sources(name, given, ids, by_index=True)
 
 

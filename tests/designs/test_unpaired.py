@@ -192,3 +192,14 @@ def test_a_metric_is_computed_on_each_arms_own_items():
 def test_an_aggregate_cannot_join_unpaired_arms():
     with pytest.raises(InputError, match="an aggregate reads one arm"):
         estimate(runs(), "mean(new.score - old.score)", arm="system", paired=False)
+
+
+@pytest.mark.parametrize("aggregate", ["iqm", "median"])
+def test_the_order_of_rows_without_ids_changes_no_resample(aggregate):
+    rows = runs(*np.random.default_rng(0).normal(size=(2, 30)))
+    value = f"{aggregate}(new.score) - {aggregate}(old.score)"
+    first, second = (
+        estimate(given, value, arm="system", paired=False, interval="percentile", resamples=200)
+        for given in (rows, rows.sample(fraction=1, shuffle=True, seed=1))
+    )
+    assert (first.low, first.high) == (second.low, second.high)

@@ -217,3 +217,17 @@ def test_each_task_may_have_its_own_reducer_if_all_systems_ran_it(tmp_path):
     best, usual = next((tmp_path / "a").glob("*_max_*")), next((tmp_path / "b").glob("*_mean_*"))
     with pytest.raises(InputError, match="more than one reducer"):
         compare(best, usual, trust_ids=True)
+
+
+def test_a_reduced_score_is_not_shown_as_one_epochs(reduced):
+    logs = reduced.location, reduced.location
+    assert compare(*logs, metric="grade").contrasts[0].estimate.effects == {}
+    assert list(compare(*logs, metric="grade.mean").contrasts[0].estimate.effects) == ["epoch"]
+    for options in ({"where": "epoch=1"}, {"by": "epoch"}, {"unit": ["id", "epoch"]}):
+        for metric_name in ("grade", "grade.max"):
+            with pytest.raises(InputError, match=r'single epochs, name "grade\.mean"'):
+                compare(*logs, metric=metric_name, **options)
+    with pytest.raises(InputError, match="epochs merged already"):
+        estimate(logs[0], "mean(grade)", unit="id", where="epoch == 1")
+    first = estimate(logs[0], "mean(`grade.mean`)", unit="id", where="epoch == 1")
+    assert first.value == pytest.approx(2.5 / 6)

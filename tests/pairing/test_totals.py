@@ -77,7 +77,13 @@ def saved(folder, ids, footer, scores=RIGHT):
 
 
 @pytest.mark.parametrize(
-    "footer", ["Average,{percent}%\n", "Average,{percent}\n", "Total,{sum}\nMean,{mean}\nStd dev,0.5\n"]
+    "footer",
+    [
+        "Average,{percent}%\n",
+        "Average,{percent}\n",
+        "Total,{sum}\nMean,{mean}\nStd dev,0.5\n",
+        "Min,0\nMax,1\nMean,{mean}\n",
+    ],
 )
 def test_a_footer_in_per_cent_or_of_several_rows_is_no_item(tmp_path, footer):
     result = antehoc.compare(*saved(tmp_path, NUMBERED, footer))
@@ -115,3 +121,42 @@ def test_the_advice_for_several_totals_can_be_typed(tmp_path, cli):
     files = saved(tmp_path, NUMBERED, "Items,8\nPass rate,{mean}\n")
     advice = " ".join(cli("compare", *files).err.split()).partition("add ")[2].partition(". If")[0]
     assert cli("compare", *files, *shlex.split(advice), "--json").json["contrasts"][0]["n"] == 8
+
+
+HALVES = {"old": [0.2, 0.4, 0.3, 0.3, 0.1, 0.5, 0.2, 2.0], "new": [0.3, 0.6, 0.6, 0.4, 0.2, 0.5, 0.4, 3.0]}
+
+
+def test_a_last_item_that_happens_to_add_up_is_kept_if_totals_says_so(tmp_path):
+    files = saved(tmp_path, [*NAMED[:7], "sum"], "", HALVES)
+    guessed = antehoc.compare(*files, scale="any")
+    assert guessed.n == 7
+    assert 'Left out the rows "sum", which sum up the others.' in guessed.notes
+    assert antehoc.compare(*files, scale="any", totals=[]).n == 8
+    assert antehoc.estimate(files[0], "mean(correct)", totals=[]).value == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '[results]\nfiles = "{arm}.csv"',
+        '[[stage]]\nname = "copy"\nrun = "cp {arm}.csv {out}/results.csv"\n'
+        'matrix = { arm = ["old", "new"] }\n[results]\nfrom = "copy"',
+    ],
+)
+def test_a_plan_keeps_that_item_too(tmp_path, source):
+    saved(tmp_path, [*NAMED[:7], "sum"], "", HALVES)
+    (tmp_path / "plan.toml").write_text(
+        f'title = "Sums"\nhypothesis = "New is better."\n{source}\narm = "arm"\nunit = "task"\ntotals = []\n'
+        '[contrast.gain]\nvalue = "mean(new.correct) - mean(old.correct)"\n'
+    )
+    study = antehoc.Study(tmp_path)
+    study.freeze(by="The lab")
+    assert study.run(quiet=True).contrasts["gain"].n == 8
+    assert study.audit().ok
+
+
+def test_an_item_called_sum_does_not_go_with_the_footer_below_it(tmp_path):
+    files = saved(tmp_path, [*NAMED[:7], "sum"], "Average,{mean}\n", dict.fromkeys(RIGHT, [0, 1] * 4))
+    with pytest.raises(antehoc.InputError, match='closing rows "sum" look like totals'):
+        antehoc.compare(*files)
+    assert antehoc.compare(*files, totals=["Average"]).n == 8

@@ -20,9 +20,10 @@ from antehoc.comparison.systems import Gathered, gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
+from antehoc.inputs.source import Source
 from antehoc.metrics.words import looks_like_cost
 from antehoc.pairing.declarations import declared_cluster, sources_read
-from antehoc.pairing.preparing import prepare
+from antehoc.pairing.preparing import prepare, totals_note
 from antehoc.pairing.refusals import TooFewSamplesError
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
@@ -51,6 +52,8 @@ class Loaded:
     """As they were given."""
     rivals: list[str]
     """The input's other systems, which were not chosen."""
+    logs: list[Source]
+    """The tools' logs that the rows came from."""
 
     @property
     def metric(self) -> str:
@@ -96,7 +99,12 @@ class Loaded:
 
 def read(results: Sequence[Any], options: Options, labels: Sequence[str] = ()) -> Gathered:
     """`labels` are further columns to keep as they are written."""
-    return gather(results, [*options.verbatim, *labels], has_arm=options.arm is not None)
+    gathered = gather(results, [*options.verbatim, *labels], has_arm=options.arm is not None)
+    systems = [
+        replace(system, sources=tuple(source.under_totals(options.totals) for source in system.sources))
+        for system in gathered.systems
+    ]
+    return replace(gathered, systems=systems)
 
 
 def load(results: Sequence[Any], options: Options, gathered: Gathered | None = None) -> Loaded:
@@ -132,6 +140,7 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         *(note for source in table.sources for note in source.notes),
         *(f"{source.name} is unfinished, as {source.declared.unfinished}." for source in unfinished),
         *tasks_note(whole, table),
+        *totals_note([label for each in table.sources if each.footer for label in each.footer.labels]),
         *prepared.notes,
     ]
     if unknown:
@@ -147,10 +156,11 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         baseline_guessed=guessed,
         baseline_note=None if ordered or options.baseline is not None else chose,
         unfinished=[source.name for source in unfinished],
-        notes=notes,
+        notes=list(dict.fromkeys(notes)),
         place=table.place,
         options=given,
         rivals=others,
+        logs=logs,
     )
 
 

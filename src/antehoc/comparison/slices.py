@@ -3,8 +3,10 @@
 import polars as pl
 
 from antehoc.comparison.loading import Loaded
-from antehoc.errors import InputError
+from antehoc.errors import InputError, at_key
 from antehoc.inputs.ids import as_text
+from antehoc.inputs.source import EPOCH
+from antehoc.pairing.declarations import check_own_epochs
 from antehoc.pairing.rowwise import holds_single_values
 
 _MOST_SLICES = 1000
@@ -35,6 +37,9 @@ def _slices(loaded: Loaded, by: str) -> dict[str, pl.DataFrame]:
     rows, design = loaded.rows, loaded.design
     if by == design.arm or by in loaded.scoring.columns[:1] or not holds_single_values(rows[by]):
         raise InputError(f'"{by}" does not sort items into groups', key="--by")
+    if by == EPOCH:
+        with at_key("--by"):
+            check_own_epochs(loaded.logs, loaded.scoring.columns)
     # Ids are matched as text. Repeats of an item stay together, unless it is they that are sliced.
     ids = [name for name in (design.strata, *design.unit, by if by in design.average_over else None) if name]
     if not design.paired:  # the arms share no unit, and with no id each row is one

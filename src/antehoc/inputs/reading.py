@@ -46,6 +46,7 @@ def read_files(
     *,
     ids: Collection[str] = (),
     numbers: Collection[str] = (),
+    totals: Sequence[str] | None = None,
     allow_absent: bool = False,
 ) -> list[tuple[Match, Source]]:
     """Each file that a plan's patterns match, and its rows with its captures as columns.
@@ -59,9 +60,10 @@ def read_files(
         raise InputError(f"no file matches {listed(absent)}; put the results there, or correct the pattern")
     found = list({match.path: match for match in chain(*matched.values())}.values())
     captures = type_columns(pl.from_dicts([dict(m.captures) for m in found], infer_schema_length=None), ids)
+    sources = (read_source(match.path, ids, numbers).under_totals(totals) for match in found)
     return [
-        (match, _with_captures(read_source(match.path, ids, numbers), match, captures.frame.slice(at, 1)))
-        for at, match in enumerate(found)
+        (match, _with_captures(source, match, captures.frame.slice(at, 1)))
+        for at, (match, source) in enumerate(zip(found, sources, strict=True))
     ]
 
 

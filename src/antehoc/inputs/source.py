@@ -11,6 +11,7 @@ from antehoc.errors import InputError
 from antehoc.inputs.declared import Declared
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.tables import TypedTable, respell, why_not_numbers
+from antehoc.inputs.tables.values import Footer
 
 # Columns that the readers of evaluation tools' logs give.
 MODEL, TASK, FILTER, EPOCH = "model", "task", "filter", "epoch"
@@ -44,12 +45,20 @@ class Source:
     percents: frozenset[str] = frozenset()
     bare: bool = False
     declared: Declared = field(default_factory=Declared)
+    footer: Footer | None = None
 
     @classmethod
     def of(cls, name: str, table: TypedTable) -> Self:
         if table.frame.is_empty():
             raise InputError(f"{name}: there are no rows in it")
-        return cls(name, table.frame, percents=table.percents, bare=table.bare)
+        return cls(name, table.frame, percents=table.percents, bare=table.bare, footer=table.footer)
+
+    def under_totals(self, totals: str | Sequence[str] | None) -> Self:
+        """The source as it was just read, with its footer back if the user's `totals` do not cover that."""
+        if totals is None or self.footer is None:
+            return self
+        labels = {totals} if isinstance(totals, str) else set(totals)
+        return self if labels.issuperset(self.footer.labels) else self.of(self.name, self.footer.whole)
 
     def with_rows(self, rows: pl.DataFrame) -> Self:
         """The same source with other rows; columns may be renamed or added at the end, but not moved."""

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from antehoc.errors import InputError
+from antehoc.expression.condition import parse_filter
 from antehoc.expression.formula import aggregates, arms, linear
 from antehoc.expression.tree import Name, names
 from antehoc.inputs.declared import plain_mean
-from antehoc.inputs.source import Source
+from antehoc.inputs.source import EPOCH, Source
 from antehoc.inputs.tables.names import find_column
 from antehoc.metrics.calls import metric_calls
 from antehoc.pairing.reach import rows_read
@@ -88,16 +89,38 @@ def check_declarations(sources: Sequence[Source], analysis: Analysis, name: str)
         if "reducer" not in table.ignore_declared:
             _check_reducers(sources, table, column)
         _check_cluster(sources, table, column)
+    for each in contrasts:
+        columns = table.before_rename(part.name for part in names(analysis.formula(each)))
+        filters = map(parse_filter, filter(None, (table.where, analysis.contrast[each].where)))
+        picked = [part.name for condition in filters for part in names(condition)]
+        picked += set(table.id_columns) - set(table.average_over)
+        if EPOCH in columns | table.before_rename(picked):
+            check_own_epochs(sources, columns)
     for call in (call for each in contrasts for call in metric_calls(analysis.formula(each))):
         for column in table.before_rename(part.name for part in names(call)):
-            reducers = (_of(source.declared.reducer, column) for source in sources)
-            if reducer := next((each for each in reducers if each not in (None, "mean")), None):
+            if reducer := _merged_by(sources, column):
                 raise InputError(
                     f'"{column}" has its samples merged already, by "{reducer}"; '
                     f'give {call.operator} their own scores, in "{plain_mean(column)}"'
                 )
     if "direction" not in table.ignore_declared:
         _check_directions(sources, analysis, name)
+
+
+def check_own_epochs(sources: Sequence[Source], columns: Iterable[str]) -> None:
+    """Refuse to tell epochs apart by a score that the log has merged over them."""
+    repeated = [each for each in sources if EPOCH in each.rows and each.rows[EPOCH].n_unique() > 1]
+    for column in sorted(columns):
+        if reducer := _merged_by(repeated, column):
+            raise InputError(
+                f'"{column}" has its epochs merged already, by "{reducer}", so it is the same in each; '
+                f'for the scores of single epochs, name "{plain_mean(column.removesuffix(f".{reducer}"))}"'
+            )
+
+
+def _merged_by(sources: Iterable[Source], column: str) -> str | None:
+    reducers = (_of(source.declared.reducer, column) for source in sources)
+    return next((each for each in reducers if each not in (None, "mean")), None)
 
 
 def _check_reducers(sources: Sequence[Source], table: Table, column: str) -> None:

@@ -6,6 +6,7 @@ A *slot* is a place for one row of each arm: a pair at one level of every averag
 Both are numbered in the sorted order of their ids.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,14 +72,19 @@ class UnitIndex:
         columns = [column for column in (table.strata, *table.unit) if column]
         ids = {column: self.pair_ids[column] for column in columns}
         named = (f'{column} "{found.levels[int(found.codes[pair])]:.40}"' for column, found in ids.items())
-        return ", ".join(named) or f"row {pair + 1}"
+        return ", ".join(named) or f"row {np.argmax(self.pair_of_slot[self.slot_of_row] == pair) + 1}"
 
 
-def index_units(rows: pl.DataFrame, table: Table, key: str) -> UnitIndex:
+def index_units(rows: pl.DataFrame, table: Table, key: str, scores: Collection[str] = ()) -> UnitIndex:
+    """Unpaired units that have no ids are put in the order of their `scores`."""
     own_arm = None if table.paired else table.arm
     columns = [column for column in table.id_columns if column != table.arm or own_arm]
     ids = {column: factor(check_ids(rows, column, key)) for column in columns}
     item = np.zeros(rows.height, dtype=np.int64) if table.unit else np.arange(rows.height)
+    if own_arm and not table.unit:
+        read = [name for name in sorted(scores) if name in rows.columns and holds_single_values(rows[name])]
+        order = rows.select(pl.arg_sort_by(list(dict.fromkeys([*columns, *read])))).to_series()
+        item[order.to_numpy()] = np.arange(rows.height)
     for column in filter(None, (own_arm, table.strata, *table.unit[:1])):
         item = refine(item, ids[column])
     pair = refine(item, ids[table.unit[1]]) if len(table.unit) == 2 else item

@@ -70,12 +70,16 @@ def prepare(
         ]
         rows = _without_codes(rows, table.before_rename(averaged), table.missing_codes)
         rows, totals = without_totals(rows, table, scores)
-        notes = [f"Left out the rows {listed(totals)}, which sum up the others."] if totals else []
+        notes = totals_note(totals)
         for where, formulas in _formulas_by_filter(analysis, name).items():
             compared = [arm for formula in formulas for arm in arms(formula)]
             notes += _check(rows_read(rows, table, compared, where), table, formulas, parts)
         rows, of_counting = with_counts(with_question_check(rows, table), analysis, name)
     return Prepared(rows, totals, notes + of_counting)
+
+
+def totals_note(labels: Sequence[str]) -> list[str]:
+    return [f"Left out the rows {listed(dict.fromkeys(labels))}, which sum up the others."] if labels else []
 
 
 def _formulas_by_filter(analysis: Analysis, name: str) -> dict[str | None, list[Node]]:

@@ -41,7 +41,7 @@ class Pairing:
         if table.arm:
             rows = rows.filter(as_text(rows[table.arm]).is_in(list(wanted)))
         self.rows, self.table, self.key = rows, table, key
-        self.index = index_units(rows, table, key)
+        self.index = index_units(rows, table, key, {name for each in wanted.values() for name in each})
         own = _rows_by_arm(rows, table.arm)
         self._arms = {arm: self._line_up(arm, own[arm], columns) for arm, columns in wanted.items()}
         if QUESTION_HASH in rows.columns and not table.trust_ids:

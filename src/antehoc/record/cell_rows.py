@@ -30,7 +30,7 @@ def cell_sources(plan: Plan, table: Table, hints: dict[str, Any], cell: Cell, ou
             f"work/{cell.name}: has no rows; the stage must write {wanted} in {{out}}, or return them"
             + _other_rows(out)
         )
-    return [_with_matrix(source, cell, table) for source in sources]
+    return [_with_matrix(source.under_totals(table.totals), cell, table) for source in sources]
 
 
 def _other_rows(out: Path) -> str:

@@ -66,8 +66,10 @@ def stage_table(plan: Plan, name: str, cells: Mapping[str, Part], looking: Looki
 
 def files_table(plan: Plan, name: str, folder: Path) -> tuple[pl.DataFrame, list[Path]]:
     """The table to record from a plan's `files`, and every file that it was read from."""
-    table = plan.results[name]
-    found = read_files(table.files, folder, allow_absent=bool(table.optional_arms), **plan.column_hints(name))
+    table, hints = plan.results[name], plan.column_hints(name)
+    found = read_files(
+        table.files, folder, totals=table.totals, allow_absent=bool(table.optional_arms), **hints
+    )
     sources = [source for _, source in found]
     with in_file(PLAN), at_key(plan.table_key(name)):
         check_even(plan, name, found)
@@ -84,7 +86,8 @@ def files_table(plan: Plan, name: str, folder: Path) -> tuple[pl.DataFrame, list
 
 def pilot_table(plan: Plan, name: str, pattern: str, folder: Path) -> pl.DataFrame:
     """A pilot's rows, as they would be if they were this table's."""
-    sources = [source for _, source in read_files(pattern, folder, **plan.column_hints(name))]
+    found = read_files(pattern, folder, totals=plan.results[name].totals, **plan.column_hints(name))
+    sources = [source for _, source in found]
     with at_key(lambda key: "rehearsal.pilot" if key else key):
         return _prepared(plan, name, _part(plan, name, sources), ())
 

@@ -54,7 +54,7 @@ def decide(
         batches |= dict.fromkeys(ranked.intersection(formulas), batch)
         check_margins(analysis, formulas, batch.sample)
         for name, estimate in estimator(analysis, formulas, batch.sample, resampling, formulas).items():
-            estimates[name] = with_details(estimate, formulas[name], batch, resampling)
+            estimates[name] = with_details(estimate, formulas[name], batch, resampling, released)
             if estimates[name].dropped and name in judged:
                 filled[name] = (
                     with_extreme_gaps(estimates[name], formulas[name], batch.sample)

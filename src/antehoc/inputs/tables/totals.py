@@ -1,16 +1,18 @@
 """What a row of totals is: how it is labelled, and when it adds up.
 
-A footer that plainly adds up goes as the file is read, since its fields would spoil the columns' types.
-Any other row is left to `prepare`, which knows the groups that it might sum, and can ask.
+A footer that plainly adds up is set aside as the file is read, since its fields would spoil the columns'
+types, and comes back if `totals` says otherwise. Any other row is left to `prepare`, which knows the groups
+that it might sum, and can ask.
 """
 
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
 
-from antehoc.inputs.tables.values import TypedTable
+from antehoc.inputs.tables.values import Footer, TypedTable
 
 _WORDS = (
     "grand total|totals?|sum|mean|average|avg|overall|median|min(imum)?|max(imum)?|variance|sd|sem"
@@ -24,12 +26,27 @@ LABELS = f"^(?:{_FOOTER}|(?i:all))$"  # "all" is what pandas and trec_eval call 
 def without_footer(frame: pl.DataFrame, typed: Callable[[pl.DataFrame], TypedTable]) -> TypedTable:
     """Type a table of text, less any closing rows that plainly sum it up."""
     whole = typed(frame)
-    if not (totals := _closing_totals(frame)):
+    totals = _closing_totals(frame)
+    while totals and _could_be_an_item(whole.frame, totals, _label(frame, -totals)[1]):
+        totals -= 1
+    if not totals:
         return whole
     items = typed(frame.head(-totals))
     # The whole table shows how to read "1,920". Only the footer alone can read "45%" below zeros and ones.
     footers = (whole.frame.tail(totals), typed(frame.tail(totals)).frame)
-    return items if any(_adds_up(footer, items.frame) for footer in footers) else whole
+    if not any(_adds_up(footer, items.frame) for footer in footers):
+        return whole
+    return replace(items, footer=Footer(tuple(_label(frame, row)[1] for row in range(-totals, 0)), whole))
+
+
+def _could_be_an_item(rows: pl.DataFrame, closing: int, label: str) -> bool:
+    """Whether the first of the closing rows has only scores that items have, as a task "sum" would."""
+    scores = rows.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64)
+    stated, items = scores.slice(-closing, 1), scores.head(-closing)
+    figure = {"min": items.min, "max": items.max, "med": items.median}.get(label[:3].lower())
+    if not scores.width or (figure and figure().equals(stated)):
+        return False
+    return all(each.count() and _unlike(each, items[each.name]).is_empty() for each in stated)
 
 
 def _closing_totals(frame: pl.DataFrame) -> int:

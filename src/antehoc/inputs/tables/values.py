@@ -40,6 +40,16 @@ class TypedTable:
     """Columns that were written as `85%`, and now hold 0.85."""
     bare: bool = False
     """The file named no columns (`{id: score}`, or a list of scores), so the names are ours."""
+    footer: "Footer | None" = None
+
+
+@dataclass(frozen=True)
+class Footer:
+    """Closing rows that were set aside as totals, so that the user can still say that they are items."""
+
+    labels: tuple[str, ...]
+    whole: TypedTable
+    """The table with them."""
 
 
 def is_value(field: str) -> bool:

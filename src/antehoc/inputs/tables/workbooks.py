@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import fastexcel
@@ -10,7 +11,7 @@ import polars as pl
 from antehoc.errors import InputError, listed
 from antehoc.inputs.tables.header import OPENING_ROWS, build_table, find_header
 from antehoc.inputs.tables.limits import Archive, check_shape
-from antehoc.inputs.tables.values import TypedTable, is_value
+from antehoc.inputs.tables.values import Footer, TypedTable, is_value
 
 # The column and row of a place with a value. One that is only formatted closes at once, as <c r="A1"/>.
 _FILLED = re.compile(rb"""c\s[^<>]{0,80}?\br=["']([A-Z]{1,3})(\d{1,9})[^<>]{0,200}(?<!/)>(?!</)""")
@@ -39,8 +40,14 @@ def read_workbook(path: Path, ids: Collection[str]) -> TypedTable:
         raise InputError(
             f"{path}: the sheets {listed(sheets)} hold different tables; save the one you mean by itself"
         )
+    labels = tuple(label for sheet in sheets.values() if sheet.footer for label in sheet.footer.labels)
+    wholes = {name: sheet.footer.whole if sheet.footer else sheet for name, sheet in sheets.items()}
+    return replace(_stacked(sheets), footer=Footer(labels, _stacked(wholes)) if labels else None)
+
+
+def _stacked(sheets: dict[str, TypedTable]) -> TypedTable:
     frames = [sheet.frame.with_columns(sheet=pl.lit(name)) for name, sheet in sheets.items()]
-    return TypedTable(pl.concat(frames, how="vertical_relaxed"), first.percents)
+    return TypedTable(pl.concat(frames, how="vertical_relaxed"), next(iter(sheets.values())).percents)
 
 
 def _check_extent(path: Path) -> None:
