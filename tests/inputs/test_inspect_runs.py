@@ -231,3 +231,16 @@ def test_a_reduced_score_is_not_shown_as_one_epochs(reduced):
         estimate(logs[0], "mean(grade)", unit="id", where="epoch == 1")
     first = estimate(logs[0], "mean(`grade.mean`)", unit="id", where="epoch == 1")
     assert first.value == pytest.approx(2.5 / 6)
+
+
+def test_a_model_that_crashed_before_any_score_is_not_passed_over(tmp_path):
+    for model in "ab":
+        run(tmp_path, model=model)
+    os.environ[CRASH] = "1"
+    assert run(tmp_path, model="c", max_samples=1, limit=1).status == "error"
+    with pytest.raises(InputError, match=r"it has no score.*--ignore-declared status"):
+        compare(tmp_path, baseline="a")
+    assert compare(tmp_path, baseline="a", ignore_declared=["status"]).doubts
+    assert not compare(tmp_path, baseline="a", candidate="b").doubts
+    run(tmp_path, model="c")
+    assert len(compare(tmp_path, baseline="a").contrasts) == 2

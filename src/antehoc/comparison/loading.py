@@ -20,10 +20,11 @@ from antehoc.comparison.systems import Gathered, gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
-from antehoc.inputs.source import Source
+from antehoc.inputs.source import MODEL, Source
 from antehoc.metrics.words import looks_like_cost
-from antehoc.pairing.declarations import declared_cluster, sources_read
+from antehoc.pairing.declarations import check_finished, declared_cluster, sources_read
 from antehoc.pairing.preparing import prepare, totals_note
+from antehoc.pairing.reach import rows_read
 from antehoc.pairing.refusals import TooFewSamplesError
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
@@ -131,10 +132,11 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         if cluster and not options.cluster and cluster not in options.ids:
             analysis = build_analysis(arms, scoring, replace(options, cluster=cluster).table())
         prepared = prepare(rows, analysis, sources=logs)
+        unscored = _unscored(gathered, analysis.results[LONE_TABLE], logs if given.candidates else [])
         better, unknown = direction(table, logs, scoring, options, results)
     rows, scoring = with_metric_of_each_run(prepared.rows, scoring, analysis)
 
-    unfinished = [source for source in logs if source.declared.unfinished]
+    unfinished = [source for source in (*logs, *unscored) if source.declared.unfinished]
     notes = [
         *gathered.notes,
         *(note for source in table.sources for note in source.notes),
@@ -162,6 +164,18 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         rivals=others,
         logs=logs,
     )
+
+
+def _unscored(gathered: Gathered, design: Table, chosen: Sequence[Source]) -> list[Source]:
+    """Refuse to go on without a system or task that crashed. Of `chosen` logs, only their models count."""
+    models = {source.log.model for source in chosen if source.log}
+    runs = [
+        run
+        for run in gathered.unscored
+        if rows_read(run.rows, design, []).height and (not models or run.rows[MODEL][0] in models)
+    ]
+    check_finished(runs, design)
+    return runs
 
 
 def load_sampled_enough(

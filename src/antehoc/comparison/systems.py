@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from antehoc.errors import InputError
 from antehoc.inputs.objects import has_own_index, object_sources
 from antehoc.inputs.patterns import result_files
 from antehoc.inputs.reading import read_source
-from antehoc.inputs.source import NotResultsError, Source
+from antehoc.inputs.source import NotResultsError, Source, UnscoredRunError
 from antehoc.inputs.tables.formats import without_suffix
 from antehoc.inputs.tables.names import names_an_id
 from antehoc.inputs.tables.records import is_collection
@@ -29,6 +29,8 @@ class Gathered:
     ordered: bool
     """The user put the systems in order, so the first is the baseline."""
     notes: list[str]
+    unscored: list[Source] = field(default_factory=list)
+    """Runs in a folder that ended before any score, and were not made up for by another log there."""
 
 
 def gather(results: Sequence[Any], ids: Collection[str], *, has_arm: bool) -> Gathered:
@@ -39,15 +41,15 @@ def gather(results: Sequence[Any], ids: Collection[str], *, has_arm: bool) -> Ga
         return _from_paths([Path(path).expanduser() for path in results], ids, has_arm)
     else:
         names = ["baseline", "candidate", *(f"candidate {number}" for number in range(2, len(results)))]
-    notes: list[str] = []
+    found = Gathered([], True, [])
     by_index = any(map(has_own_index, results))
     systems = [
-        System(name, _read(Path(given), ids, notes))
+        System(name, _read(Path(given), ids, found))
         if is_path(given)
         else System(name, tuple(object_sources(name, given, ids, by_index=by_index)))
         for name, given in zip(names, results, strict=False)
     ]
-    return Gathered(systems, True, notes)
+    return replace(found, systems=systems)
 
 
 def is_path(given: Any) -> bool:
@@ -62,18 +64,20 @@ def _is_dict_of_systems(given: Any) -> bool:
 
 
 def _from_paths(paths: list[Path], ids: Collection[str], has_arm: bool) -> Gathered:
-    notes: list[str] = []
-    groups = [_read(path, ids, notes) for path in paths]
+    found = Gathered([], True, [])
+    groups = [_read(path, ids, found) for path in paths]
     sources = [source for group in groups for source in group]
     if len(paths) == 1 and paths[0].is_dir() and not has_arm:
         systems = _split_folder(sources)
-        if len(systems) == 1 and (notes or _models(sources)):
+        if len(systems) == 1 and (found.notes or _models(sources)):
             raise InputError(
-                " ".join([f'{paths[0]}: "{systems[0].name}" is the only system here; give another.', *notes])
+                " ".join(
+                    [f'{paths[0]}: "{systems[0].name}" is the only system here; give another.', *found.notes]
+                )
             )
-        return Gathered(systems, False, notes)
+        return replace(found, systems=systems, ordered=False)
     if len(sources) == len(paths) and _are_models_on_several_tasks(sources):
-        return Gathered(_by_model(sources), True, notes)
+        return replace(found, systems=_by_model(sources))
     models = [_models(group) for group in groups]
     for path, found in zip(paths, models, strict=True):
         if len(found) > 1 and not has_arm:
@@ -84,25 +88,28 @@ def _from_paths(paths: list[Path], ids: Collection[str], has_arm: bool) -> Gathe
     names = [name for found in models for name in found]
     if len(set(names)) < len(paths) or not all(models):
         names = _distinct_names(paths)
-    return Gathered([System(name, group) for name, group in zip(names, groups, strict=False)], True, notes)
+    return replace(found, systems=[System(name, group) for name, group in zip(names, groups, strict=False)])
 
 
-def _read(path: Path, ids: Collection[str], notes: list[str]) -> tuple[Source, ...]:
-    """A file, or a folder's files. Those that are passed by are entered in `notes`."""
+def _read(path: Path, ids: Collection[str], found: Gathered) -> tuple[Source, ...]:
+    """A file, or a folder's files. Those that are passed by are entered in `found`."""
     if not path.is_dir():
         return (read_source(path, ids),)
-    sources, passed = [], []
+    sources, passed, unscored = [], [], []
     for file in track(result_files(path), "Reading results"):
         try:
             sources.append(read_source(file, ids))
         except NotResultsError as error:
             passed.append(str(error))
+            unscored += [error.run] if isinstance(error, UnscoredRunError) else []
     if not sources:
         raise InputError(passed[0] if passed else f"{path}: there are no result files in this folder")
     if any(source.log for source in sources):
         passed += [f"{source.name}: a table among a tool's logs" for source in sources if not source.log]
         sources = [source for source in sources if source.log]
-    notes.extend(f"Left out {cause}." for cause in passed)
+    found.notes.extend(f"Left out {cause}." for cause in passed)
+    scored = {(source.log.model, source.log.task) for source in sources if source.log}
+    found.unscored.extend(run for run in unscored if run.rows.row(0) not in scored)
     return tuple(sources)
 
 

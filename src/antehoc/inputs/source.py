@@ -70,6 +70,14 @@ class NotResultsError(InputError):
     """The file is sound but holds no per-item scores, so a search of its folder may pass it by."""
 
 
+class UnscoredRunError(NotResultsError):
+    """A run that ended before it scored anything. `run` has one row, which names its model and task."""
+
+    def __init__(self, message: str, run: Source) -> None:
+        super().__init__(message)
+        self.run = run
+
+
 def spelled_alike(sources: Sequence[Source], names: Sequence[str] = ()) -> list[Source]:
     """Spell each column as `names` does, or else as the first source that has it does."""
     known: dict[str, None] = {}

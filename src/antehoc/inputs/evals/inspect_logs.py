@@ -28,7 +28,7 @@ from antehoc.inputs.evals.inspect_samples import (
 )
 from antehoc.inputs.evals.inspect_scores import ScoreColumns
 from antehoc.inputs.reader import Reader, ResultFile
-from antehoc.inputs.source import MODEL, TASK, Log, NotResultsError, Source
+from antehoc.inputs.source import MODEL, TASK, Log, NotResultsError, Source, UnscoredRunError
 from antehoc.inputs.tables.documents import parse_document
 from antehoc.inputs.tables.formats import JSON
 from antehoc.inputs.tables.limits import Archive
@@ -110,12 +110,20 @@ def read_inspect_log(name: str, document: Json) -> Source:
     texts = {column.name: _first_text(column) for column in scores if column.dtype == pl.String}
     numbers = [column for column in scores if column.name not in texts and column.count()]
     status = document.get("status", "started")
+    model, task = str(document["eval"]["model"]), str(document["eval"]["task"])
     if not numbers:
         found = f"its scores are not numbers ({listed(texts.values())})" if texts else "none has a score"
-        raise NotResultsError(
+        problem = (
             f'{name}: the log (status "{status}") has {len(entries):,} samples and {found}; '
             "score it with `inspect score`, or run it again"
         )
+        if status == "success":
+            raise NotResultsError(problem)
+        ended = Declared(status, unfinished=f'its status is "{status}" and it has no score')
+        run = Source(
+            name, pl.DataFrame({MODEL: [model], TASK: [task]}), Log(model, task, "id", ()), declared=ended
+        )
+        raise UnscoredRunError(problem, run)
     planned = planned_samples(document)
     stopping = early_stopping(document)
     found_or_skipped = len(entries) + (len(stopping["early_stops"]) if stopping else 0)
@@ -131,7 +139,6 @@ def read_inspect_log(name: str, document: Json) -> Source:
     for column in numbers:
         graded = all(str(each.get(column.name, "C")) in (*GRADES, "nan", "None") for each in given)
         metrics.add(column, said.get(column.name, Reported()), "higher" if graded else None)
-    model, task = str(document["eval"]["model"]), str(document["eval"]["task"])
     rows = record_frame(name, (row for row, _ in entries.values()))
     rows = rows.select(pl.lit(model).alias(MODEL), pl.lit(task).alias(TASK), pl.all()).hstack(metrics.columns)
     shown = tuple(column.name for column in numbers if column.name in rows.columns)
