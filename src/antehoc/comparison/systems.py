@@ -70,22 +70,19 @@ def _from_paths(paths: list[Path], ids: Collection[str], has_arm: bool) -> Gathe
     if len(paths) == 1 and paths[0].is_dir() and not has_arm:
         systems = _split_folder(sources)
         if len(systems) == 1 and (found.notes or _models(sources)):
-            raise InputError(
-                " ".join(
-                    [f'{paths[0]}: "{systems[0].name}" is the only system here; give another.', *found.notes]
-                )
-            )
+            alone = f'{paths[0]}: "{systems[0].name}" is the only system here; give another.'
+            raise InputError(" ".join([alone, *found.notes]))
         return replace(found, systems=systems, ordered=False)
     if len(sources) == len(paths) and _are_models_on_several_tasks(sources):
         return replace(found, systems=_by_model(sources))
     models = [_models(group) for group in groups]
-    for path, found in zip(paths, models, strict=True):
-        if len(found) > 1 and not has_arm:
+    for path, own in zip(paths, models, strict=True):
+        if len(own) > 1 and not has_arm:
             raise InputError(
-                f"{path}: this holds logs of {len(found)} models, not of one system; "
+                f"{path}: this holds logs of {len(own)} models, not of one system; "
                 "give this folder alone, or one file or folder for each system"
             )
-    names = [name for found in models for name in found]
+    names = [name for own in models for name in own]
     if len(set(names)) < len(paths) or not all(models):
         names = _distinct_names(paths)
     return replace(found, systems=[System(name, group) for name, group in zip(names, groups, strict=False)])
