@@ -42,6 +42,8 @@ def test_a_metric_of_runs_is_computed_on_each_run(unpaired, runs):
     assert antehoc.rank(old, new, **design)["candidate"].value == pytest.approx(np.mean(scores[1]))
     with pytest.raises(InputError, match="lacks rows"):
         antehoc.compare(old, new[:-1], **design)
+    with pytest.raises(InputError, match="at once"):
+        antehoc.compare(old, new, by="id", **design)
     with pytest.raises(InputError, match="what to average over"):
         antehoc.compare(old, new, **design | {"average_over": ()})
 
@@ -125,6 +127,8 @@ def test_numbered_samples_need_no_unit():
         found = antehoc.compare(old, new, metric="pass@2", **options)
         assert (found.n, found.baseline_mean, found.candidate_mean) == pytest.approx((20, 1 / 2, 5 / 6))
         assert not found.contrasts[0].estimate.effects
+        with pytest.raises(InputError, match="at once"):
+            antehoc.compare(old, new, metric="pass@2", by="sample", **options)
 
 
 def test_a_ranking_takes_prices_and_speaks_of_no_verdict():

@@ -57,7 +57,7 @@ class RunScoring(Scoring):
         return f"({score} - {ends[0]}) / ({ends[1]} - {ends[0]})" if ends else score
 
 
-class _EachRunsMetric(Scoring):
+class EachRunsMetric(Scoring):
     @property
     def title(self) -> str:
         return f"mean of each run's {self.name}"
@@ -82,7 +82,7 @@ def with_metric_of_each_run(
             with np.errstate(all="ignore"):
                 value = combine(Rows(np.zeros(run.height, np.int64), 1), *counts.T)(np.ones((1, 1)))[0]
         runs.append(run.with_columns(pl.lit(float(value)).alias(name)))
-    return pl.concat(runs), _EachRunsMetric(scoring.name, "mean", (name,))
+    return pl.concat(runs), EachRunsMetric(scoring.name, "mean", (name,))
 
 
 def of_runs(table: LongTable, scoring: Scoring, options: Options, baseline: str) -> tuple[LongTable, Scoring]:

@@ -3,11 +3,14 @@
 import polars as pl
 
 from antehoc.comparison.loading import Loaded
+from antehoc.comparison.runs import EachRunsMetric
 from antehoc.errors import InputError, at_key
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.source import EPOCH
 from antehoc.pairing.declarations import check_own_epochs
 from antehoc.pairing.rowwise import holds_single_values
+from antehoc.pairing.samples import numbers_samples
+from antehoc.pairing.unpaired import items_of_runs
 
 _MOST_SLICES = 1000
 _BLANK = "(blank)"
@@ -32,6 +35,12 @@ def _with_every_arm(rows: pl.DataFrame, loaded: Loaded) -> pl.DataFrame:
     )
 
 
+def _is_computed_over(loaded: Loaded, by: str) -> bool:
+    if isinstance(loaded.scoring, EachRunsMetric):
+        return by in items_of_runs(loaded.rows, loaded.design)
+    return bool(loaded.scoring.metric and loaded.scoring.metric.reads == "samples") and numbers_samples(by)
+
+
 def _slices(loaded: Loaded, by: str) -> dict[str, pl.DataFrame]:
     """If one system's rows say where an item belongs, all follow."""
     rows, design = loaded.rows, loaded.design
@@ -40,6 +49,9 @@ def _slices(loaded: Loaded, by: str) -> dict[str, pl.DataFrame]:
     if by == EPOCH:
         with at_key("--by"):
             check_own_epochs(loaded.logs, loaded.scoring.columns)
+    if _is_computed_over(loaded, by):
+        fix = f"pick one with --where {by}=VALUE, or leave this out"
+        raise InputError(f'{loaded.metric} is computed over all values of "{by}" at once; {fix}', key="--by")
     # Ids are matched as text. Repeats of an item stay together, unless it is they that are sliced.
     ids = [name for name in (design.strata, *design.unit, by if by in design.average_over else None) if name]
     if not design.paired:  # the arms share no unit, and with no id each row is one
