@@ -27,7 +27,17 @@ from antehoc.verdict.schedule import Order, Schedule
 
 _GROUPING = ("cluster", "strata", "strata_weight")
 _READING = ("metric", "lower_is_better", "missing", "missing_codes", "scale")
-_FREE = (*_GROUPING, *_READING, "unit", "baseline", "candidates", "trust_ids", "ignore_declared", "totals")
+_FREE = (
+    *_GROUPING,
+    *_READING,
+    "unit",
+    "baseline",
+    "candidates",
+    "trust_ids",
+    "ignore_declared",
+    "totals",
+    "owns_missing",
+)
 
 
 class Account(BaseModel):
