@@ -84,6 +84,16 @@ def test_a_margin_within_reach_keeps_the_run_going():
     assert stopped(monitor({"main": PRESET | {"margin": 0.3}}), 2, gain=(-1, 1)) == "futile"
 
 
+@pytest.mark.parametrize(("margin", "expected"), [(0.1, None), (0.01, "futile")])
+def test_a_dropped_seed_does_not_make_a_close_match_look_futile(margin, expected):
+    """Two differences of ±0.033 give a vast interval, though seven such would lie well within 0.1."""
+    analysis = monitor({"main": PRESET | {"margin": [-margin, margin]}}).analysis
+    looking = Monitor(analysis, Schedule.of(8, Stopping(looks=(3,), futility=0.2)))
+    reach = 0.033 * stats.t.ppf((1 + looking.schedule.levels(0.95)[0]) / 2, df=1)
+    contrasts = {"gain": Estimate(0, -reach, reach, 2, dropped=1, **ROBUST)}
+    assert looking.read(1, Outcome(contrasts, judge(analysis, contrasts, {})), {}).stopped == expected
+
+
 def test_a_simultaneous_family_shares_the_error_rate_of_all_looks():
     looking = monitor({"main": PRESET, "second": PRESET | {"on": "other"}}, "simultaneous")
     levels = [looking.analysis_at(number).contrast["gain"].level for number in (1, 2, 3)]

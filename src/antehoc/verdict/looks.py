@@ -117,7 +117,11 @@ class Monitor:
         if (order := self._order) and len(order.place) > blocks:
             share *= order.information(seen) * blocks / seen
             sizes = order.effective(seen), order.effective(blocks)
-        units = round(estimate.n * blocks / seen)
+        if estimate.dropped:  # the interval is as wide as for the units that are left
+            kept = estimate.n / (estimate.n + estimate.dropped)
+            share *= kept / (1 - share * (1 - kept))
+            sizes = sizes[0] * kept, sizes[1] - sizes[0] * (1 - kept)
+        units = round((estimate.n + estimate.dropped) * blocks / seen) - estimate.dropped
         arms = 1 if self.analysis.results[self.analysis.table_name(name)].paired else 2
         return Forecast.of(
             replace(estimate, n=units), min(worth * share, 1.0), sizes, (levels[number - 1], levels[-1]), arms
