@@ -86,6 +86,9 @@ def test_seeds_are_averaged_and_one_without_a_score_rules_its_trial_out():
             [('"sgd",', '"sgd", epochs = 5,'), ('"adam",', '"adam", epochs = 50,')],
             "15 epochs in all and .* 150",
         ),
+        ([("{ method =", '{ task = ["a", "b"], method =')], 'differ in "task".*`by`.*why_unequal'),
+        ([("val_acc", "val_loss")], "the worst val_loss.*why_worst"),
+        ([('"val_acc", better = "higher"', '"val_acc", better = "lower"')], "the worst val_acc"),
         ([SAME_COLUMN], '"gain" tests the column "acc" of the same program.*why_tested_rows'),
         ([SAME_COLUMN, ("{seed} {out}", "--seed {seed} --epochs=90 {out}")], "the same program"),
         ([SAME_COLUMN, ('from = "final"', 'from = "tune"')], "the same program"),
@@ -97,9 +100,27 @@ def test_seeds_are_averaged_and_one_without_a_score_rules_its_trial_out():
 def test_unfair_selection_needs_a_reason(changes, message):
     with pytest.raises(InputError, match=f"stage.best.select: .*{message}"):
         check_selections(plan_with(*changes))
-    check_selections(
-        plan_with(*changes, ('"higher" }', '"higher", why_unequal = "A", why_tested_rows = "B" }'))
+    reasons = 'why_unequal = "A", why_tested_rows = "B", why_worst = "C",'
+    check_selections(plan_with(*changes, ("select = {", "select = {" + reasons)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ('arm = "method"', 'arm = "method"\naverage_over = "size"'),
+        ('arm = "method"', 'arm = "method"\nwhere = { size = 1 }'),
+        ("[contrast.gain]", "[contrast.gain]\neach = { size = [1, 2] }"),
+    ],
+)
+def test_a_key_that_the_analysis_reads_cannot_be_chosen_away(change):
+    changes = (
+        change,
+        ("{ method =", "{ size = [1, 2], method ="),
+        ("[sealed]", 'family = "separate"\n[sealed]'),
     )
+    with pytest.raises(InputError, match=r'only the best "size".*add it to `by`'):
+        check_selections(plan_with(*changes))
+    check_selections(plan_with(*changes, ('by = "method"', 'by = ["method", "size"]')))
 
 
 @pytest.mark.parametrize(
@@ -108,6 +129,8 @@ def test_unfair_selection_needs_a_reason(changes, message):
         [],
         [SEEDED],
         [("val_acc", "latest_acc")],
+        [("val_acc", "neg_log_loss")],
+        [("{ method =", '{ task = ["a", "b"], method ='), ("by =", 'average_over = "task", by =')],
         [SAME_COLUMN, ("0 {out}", "0 --split val {out}"), ("{seed} {out}", "{seed} --split test {out}")],
         [('"val_acc"', '"acc", rows = "validation"')],
         [('"val_acc"', '"acc", where = { split = "val" }'), ("unit =", 'where = { split = "test" }\nunit =')],

@@ -12,6 +12,7 @@ _SHARE_WORDS = {
 }
 _SCORE_WORDS = {*_SHARE_WORDS, "psnr", "score", "reward", "return"}
 _LOSS_WORDS = {"loss", "error", "err", "brier"}
+_FIT_WORDS = {*_LOSS_WORDS, "mae", "mse", "rmse", "nll", "logloss", "perplexity", "ppl", "wer", "cer", "fid"}
 _COST_WORDS = {
     *_LOSS_WORDS,
     *("errors", "wrong", "incorrect", "failed", "failure", "failures", "regret", "toxicity", "hallucination"),
@@ -74,6 +75,17 @@ def says_higher_is_better(metric: str) -> bool:
     """
     found = words(metric)
     return bool(found & {*_SCORE_WORDS, *_GRADE_WORDS}) and not found & {*_COST_WORDS, *_TURNING_WORDS}
+
+
+def says_lower_is_better(metric: str) -> bool:
+    """Whether the name is that of a loss, with no word that could turn it round.
+
+    >>> [says_lower_is_better(name) for name in ("val_loss", "neg_log_loss", "loss_drop", "error_free")]
+    [True, False, False, False]
+    """
+    found = words(metric)
+    turning = {*_SCORE_WORDS, *_GRADE_WORDS, *_TURNING_WORDS, *_SIGNED_WORDS, "free", "decrease", "reduction"}
+    return bool(found & _FIT_WORDS) and not found & turning
 
 
 def looks_right_or_wrong(metric: str) -> bool:

@@ -10,6 +10,7 @@ from itertools import pairwise
 from antehoc.errors import InputError, counted, listed
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.tree import names
+from antehoc.metrics.words import says_higher_is_better, says_lower_is_better
 from antehoc.plan import command
 from antehoc.plan.matrix import axes_of, label
 from antehoc.plan.plan import Plan
@@ -17,6 +18,7 @@ from antehoc.plan.selection import Select, Trial
 from antehoc.plan.stage import Stage
 
 _LENGTH = re.compile(r"((n|num|max|total|train)_)*(epochs?|steps|iters?|iterations|tokens|budget)", re.I)
+_DATA = re.compile(r"data(_?set)?|task|benchmark|corpus|env|environment|game|split", re.I)
 _TEST = re.compile(r"(?<![a-z])test(?![a-z])", re.I)
 _NUMBER = re.compile(r"(?<![\w.])-?\d[\d.]*(e[+-]?\d+)?(?![\w.])")
 
@@ -24,18 +26,10 @@ _NUMBER = re.compile(r"(?<![\w.])-?\d[\d.]*(e[+-]?\d+)?(?![\w.])")
 def check_selections(plan: Plan) -> None:
     """Raise an `InputError` with every objection that the plan does not answer."""
     faults = [
-        InputError(
-            f'{cause}. If that is meant, say why: {key} = "…"',
-            key=f"stage.{stage.name}.select",
-            source="plan.toml",
-        )
+        InputError(cause, key=f"stage.{stage.name}.select", source="plan.toml")
         for stage in plan.stages
-        if (select := stage.select)
-        for key, causes in {
-            "why_unequal": _unequal(plan, stage),
-            "why_tested_rows": _tested(plan, select),
-        }.items()
-        if not getattr(select, key).strip() and (cause := next(causes, None))
+        if stage.select
+        for cause in _objections(plan, stage, stage.select)
     ]
     if faults:
         raise InputError(faults[0].cause, key=faults[0].key, source=faults[0].source, further=faults[1:])
@@ -65,8 +59,50 @@ def reused_seeds(plan: Plan) -> Iterator[str]:
                     )
 
 
+def _objections(plan: Plan, stage: Stage, select: Select) -> Iterator[str]:
+    if key := min(_tuned_keys(plan, stage) & _keys_analysed(plan, stage), default=None):
+        yield f'it keeps only the best "{key}", but the results are told apart by that key; add it to `by`'
+        return
+    for reason, causes in {
+        "why_unequal": _unequal(plan, stage),
+        "why_tested_rows": _tested(plan, select),
+        "why_worst": _worst(select),
+    }.items():
+        if not getattr(select, reason).strip() and (cause := next(causes, None)):
+            yield f'{cause}. If that is meant, say why: {reason} = "…"'
+
+
+def _tuned_keys(plan: Plan, stage: Stage) -> set[str]:
+    """The matrix keys in which trials that compete differ."""
+    contests = (axes_of(trial.values for trial in plan.trials[cell.name]) for cell in plan.cells[stage.name])
+    return {key for axes in contests for key, values in axes.items() if len(values) > 1}
+
+
+def _keys_analysed(plan: Plan, selection: Stage) -> set[str]:
+    """The columns that name or filter the rows of the stages which are built on its choice."""
+    built = {selection.name}
+    for stage in plan.stages:
+        built |= {stage.name} if stage.each in built else set()
+    tables = {name: table for name, table in plan.results.items() if built.issuperset(table.stages or [""])}
+    filters = [table.where for table in tables.values()]
+    filters += [each.where for name, each in plan.contrast.items() if plan.table_name(name) in tables]
+    columns = {column for table in tables.values() for column in table.id_columns}
+    return columns | {name.name for where in filters if where for name in names(parse_filter(where))}
+
+
+def _worst(select: Select) -> Iterator[str]:
+    is_reversed = says_lower_is_better if select.better == "higher" else says_higher_is_better
+    if is_reversed(select.metric):
+        yield f'better = "{select.better}" would choose the trial with the worst {select.metric}'
+
+
 def _unequal(plan: Plan, stage: Stage) -> Iterator[str]:
     assert stage.select is not None
+    for key in sorted(filter(_DATA.fullmatch, _tuned_keys(plan, stage))):
+        yield (
+            f'trials that differ in "{key}" compete, so the easiest would win; add it to `by` for a choice '
+            "on each, or to `average_over` for one on all"
+        )
 
     def shares(trials: list[Trial]) -> list[str]:
         assert stage.select is not None

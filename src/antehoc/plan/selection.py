@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 Scores = Mapping[str, float | None]
 """By cell; None for one that has no score."""
 
+REASONS = ("why_unequal", "why_tested_rows", "why_worst")
+"""The keys that answer an objection. They change no choice."""
+
 _TIE = 1e-12  # so that the order in which a mean was added up decides nothing
 
 
@@ -46,6 +49,8 @@ class Select(Section):
     """Why the methods get unequal numbers of trials, or unequal budgets."""
     why_tested_rows: str = ""
     """Why the choice may be made on rows that a verdict tests, or that look like those."""
+    why_worst: str = ""
+    """Why `better` goes against the metric's name, as when an attack is tuned for the lowest accuracy."""
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable
 
 from antehoc.plan.plan import Plan
+from antehoc.plan.selection import REASONS
 from antehoc.plan.stage import Stage, stage_of
 from antehoc.record import events
 from antehoc.record.ignoring import matcher
@@ -43,7 +44,7 @@ def inputs_of(snapshot: Snapshot, name: str, shrunk: int, indifferent: Collectio
     if stage.gate:
         return json.dumps(definition)
     if stage.select:
-        return stage.select.model_dump_json(exclude={"why_unequal", "why_tested_rows"})
+        return stage.select.model_dump_json(exclude=set(REASONS))
     params = {
         key: value
         for key, value in plan.params_of(stage, shrunk).items()

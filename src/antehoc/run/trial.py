@@ -14,6 +14,7 @@ from antehoc.plan.faults import validated
 from antehoc.plan.objections import check_selections
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
+from antehoc.plan.selection import REASONS
 from antehoc.plan.stage import Stage
 from antehoc.record import evidence, freezing, seals, trials
 from antehoc.record.locking import claim_work, lock
@@ -95,7 +96,7 @@ def _least(draft: Plan, settings: Mapping[str, Any], stand_ins: dict[str, str], 
         written |= {"sequential": look} if stage.sequential else {}
         written |= {"params": _with(stage.params, settings), "on_failure": None, **_few_cells(draft, stage)}
         if stage.select:  # whether it is fair was judged on the whole matrix
-            written["select"] |= dict.fromkeys(("why_unequal", "why_tested_rows"), "it is only tried")
+            written["select"] |= dict.fromkeys(REASONS, "it is only tried")
     document["stage"] = [each for each in document["stage"] if each["name"] not in gates]
     document["budget"] |= {"shrink": [], "except": sorted(set(draft.budget.except_) - gates)}
     document["inference"] |= {"resamples": 100}
