@@ -2,12 +2,14 @@
 
 import os
 import re
+import socket
 import sys
 import threading
 import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from antehoc.errors import InputError, counted, require_extra
 from antehoc.plan.stage import Stage
@@ -18,6 +20,7 @@ from antehoc.run.guardian import MARK, mark_of_this_process, sweep
 from antehoc.run.process import Ending, Job, began_at, execute
 
 _SECONDS_TO_DIE = 3.0  # for a dead worker's cell, before another attempt may use its folder
+_SECONDS_TO_CONNECT = 10.0
 _OF_THE_NODE = re.compile(r"RAY_|SLURMD?_|\w+_VISIBLE_DEVICES$|CUDA_DEVICE_ORDER$|HOSTNAME$|TMPDIR$")
 
 
@@ -33,8 +36,9 @@ class RayExecutor:
         self._ray = ray
         self._inherited = {name: value for name, value in os.environ.items() if not _OF_THE_NODE.match(name)}
         if not ray.is_initialized():
+            require_listener(address := os.environ.get("RAY_ADDRESS") or "auto")
             try:
-                ray.init(os.environ.get("RAY_ADDRESS", "auto"), logging_level="ERROR", log_to_driver=False)
+                ray.init(address, logging_level="ERROR", log_to_driver=False)
             except ConnectionError:
                 raise InputError(
                     "no Ray cluster answers; start one with `ray start --head`, or set RAY_ADDRESS"
@@ -104,6 +108,19 @@ class RayExecutor:
                 began = began_at(attempt) or now
                 lost = node.Receipt(Ending(began, max(0, now - began), _cause(error)), {})
                 self._ended[cell] = lost, time.monotonic() + (0 if self._cancelled else _SECONDS_TO_DIE)
+
+
+def require_listener(address: str) -> None:
+    """Ray itself would keep trying for minutes. An address with no port, such as `auto`, is left to it."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.port is not None:
+            socket.create_connection((parts.hostname, parts.port), _SECONDS_TO_CONNECT).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Ray cluster answers at RAY_ADDRESS={address}: {getattr(error, 'strerror', None) or error}. "
+            "Start one there with `ray start --head`, or unset it to join the one on this machine"
+        ) from None
 
 
 def _cause(error: Exception) -> str:
