@@ -7,6 +7,9 @@ from antehoc.plan.budget import duration
 from antehoc.plan.matrix import label
 from antehoc.plan.selection import Select
 from antehoc.record.selections import Choice, Tried
+from antehoc.report.wording import first_few
+
+_MOST_NAMED = 8
 
 
 def heading(choice: Choice) -> str:
@@ -25,7 +28,7 @@ def side_by_side(rule: Select, choices: Sequence[Choice]) -> list[list[str]]:
             score(choice.chosen) + f" (tied with {choice.ties:,})" * bool(choice.ties)
         ),
         "trials": lambda choice: f"{len(choice.trials):,}",
-        "with no score": lambda choice: _count(sum(trial.score is None for trial in choice.trials)),
+        "with no score": lambda choice: _count(_unscored(choice)),
         "runs": lambda choice: _count(choice.runs if choice.runs > len(choice.trials) else 0),
     }
     rows = [[name, *map(measure, choices)] for name, measure in measures.items()]
@@ -43,10 +46,23 @@ def rule_sentences(rule: Select, choices: Sequence[Choice]) -> Iterator[str]:
     each = f"For each {' and '.join(rule.by)}, the" if rule.by else "The"
     best = "highest" if rule.better == "higher" else "lowest"
     yield f"{each} setting with the {best} {rule.metric} was chosen from {among}."
+    unscored = [
+        f"{count:,}" + f" ({label(choice.by)})" * bool(choice.by)
+        for choice in choices
+        if (count := _unscored(choice))
+    ]
+    if unscored:
+        yield f"Trials that failed or gave no score: {'; '.join(first_few(unscored, _MOST_NAMED, 'choice'))}."
+    if rule.why_worst:
+        yield f"Why the worst score is chosen: {rule.why_worst}"
     if rule.why_unequal:
         yield f"Why the tuning may be unequal: {rule.why_unequal}"
     if rule.why_tested_rows:
         yield f"Why the choice may rest on tested rows: {rule.why_tested_rows}"
+
+
+def _unscored(choice: Choice) -> int:
+    return sum(trial.score is None for trial in choice.trials)
 
 
 def _count(amount: float) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from antehoc import InputError
+from antehoc import InputError, Study
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext"
@@ -42,6 +42,42 @@ margin = [-0.1, 0.1]
 on = "gain"
 better = "higher"
 """
+TUNING = """
+[[stage]]
+name = "tune"
+run = "sh train.sh {lr} 0 {out}"
+matrix = [{ method = "a", lr = 1 }, { method = "b", lr = [2, 9] }]
+on_failure = { then = "missing" }
+
+[[stage]]
+name = "best"
+[stage.select]
+from = "tune"
+by = "method"
+metric = "acc"
+better = "higher"
+why_unequal = "A has no knob"
+why_tested_rows = "One split"
+
+[[stage]]
+name = "final"
+each = "best"
+run = "sh train.sh {lr} {seed} {out}"
+matrix = { seed = [1, 2] }
+
+[results]
+from = "final"
+arm = "method"
+unit = "seed"
+
+[contrast.gain]
+value = "mean(b.acc) - mean(a.acc)"
+
+[verdict.primary]
+preset = "equivalence"
+on = "gain"
+better = "higher"
+"""
 
 
 def grid_rows():
@@ -62,6 +98,7 @@ def typeset(folder, body, inputs=("report",)):
     (folder / "paper.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert not done.stderr  # where it complains of a figure's PDF
     return (
         re.search("^!.*", done.stdout, re.MULTILINE)[0] if done.returncode else text_in(folder / "paper.pdf")
     )
@@ -134,6 +171,22 @@ def test_a_doubt_travels_too(from_rows):
         study.report(format="tex").parent, r"\antehoc{verdict.primary[lora_r8, sst2]} \antehoc{table.gain}"
     )
     assert "(in doubt, units dropped)" in text and "rows-late.csv" in text
+
+
+def test_missing_cells_and_unfair_tuning_travel_too(tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    (folder / "plan.toml").write_text(TUNING)
+    (folder / "train.sh").write_text('[ $1 != 9 ] && echo "{\\"acc\\": 0.$1$2$1}" > $3/metrics.json')
+    study = Study(folder)
+    study.freeze(by="the authors")
+    study.run(quiet=True)
+    asked = ["verdict.primary", "table.best", "warnings", "methods"]
+    body = "".join(rf"NEXT\par\antehoc{{{key}}}\par " for key in asked)
+    verdict, *notes, methods = typeset(study.report(format="tex").parent, body).split("NEXT")[1:]
+    assert "(cells missing, tuning unequal, tuned on tested rows)" in verdict
+    for note in notes:
+        assert "after failures: 1 cell" in note and "A has no knob" in note and "One split" in note
+    assert "gave no score: 1 (method = b)" in methods
 
 
 def test_a_key_that_is_unknown_or_in_two_files_is_an_error(decided):

@@ -18,7 +18,7 @@ from antehoc.report.document.tex import require_plain_path, to_tex
 
 _FORMATS = {"html": "html", "htm": "html", "md": "md", "markdown": "md", "tex": "tex", "latex": "tex"}
 SUFFIXES = tuple(f".{suffix}" for suffix in (*_FORMATS, "svg", "pdf"))
-_CHECKSUM = re.compile(rb"\n\n(% |<!-- )antehoc [0-9a-f]{16}( -->)?\n(?=trailer|\Z)")
+_CHECKSUM = re.compile(rb"\n\n(% |<!-- )antehoc [0-9a-f]{16}( -->)?\n(?=/Root|\Z)")
 _LARGEST = 2**28
 # Characters that XML forbids, and those that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -119,7 +119,8 @@ def _signed(body: bytes, path: Path) -> bytes:
     """A comment at the end holds a checksum of the rest, by which an edited file is told from a fresh one."""
     suffix, checksum = path.suffix.lower(), f"antehoc {hashlib.sha256(body).hexdigest()[:16]}"
     comment = f"% {checksum}" if suffix in (".tex", ".latex", ".pdf") else f"<!-- {checksum} -->"
-    end = body.rfind(b"trailer") if suffix == ".pdf" else len(body)  # LuaTeX allows nothing after a trailer
+    # In a PDF it goes inside the trailer: pdfTeX allows nothing before that, and LuaTeX nothing after.
+    end = body.rfind(b"/Root") if suffix == ".pdf" else len(body)
     return body[:end] + f"\n\n{comment}\n".encode() + body[end:]
 
 

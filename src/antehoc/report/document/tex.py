@@ -52,7 +52,7 @@ def to_tex(document: Document, name: str, links: Mapping[Figure, str]) -> str:
     if document.quotable is None:
         lines.append(rf"\PackageError{{antehoc}}{{{_ascii(name)} holds no results: the audit failed}}{{}}")
     else:
-        logged = map(_ascii, document.quotable.caveats.values())
+        logged = (_ascii(text).removesuffix(".") for text in document.quotable.caveats.values())
         lines += [rf"\PackageWarningNoLine{{antehoc}}{{{_ascii(name)}: {text}}}" for text in logged]
         entries = _distinct(_entries(document, document.quotable, _key(name), links))
         lines += [rf"\antehoc@set{{{key}}}{{{source}}}" for key, source in entries]

@@ -51,9 +51,9 @@ def study(audit: "Audit", analysed: Analysed) -> Quotable:
             f"Tuning may have read tested rows: {sentence(why)}" for why in leaks
         ),
     }
-    standing = {tag: str(text) for tag, text in caveats.items() if text}
+    held = {tag: str(text) for tag, text in caveats.items() if text}
     quotes = chain(_record(audit), _outcome(analysed), _course(audit.course), _tuning(audit, rules))
-    return Quotable(quotes, standing | _caveats(analysed, audit.course))
+    return Quotable(quotes, held | _caveats(analysed, audit.course))
 
 
 def comparison(analysed: Analysed, course: Course | None) -> Quotable:
