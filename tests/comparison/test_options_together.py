@@ -142,3 +142,17 @@ def test_a_ranking_takes_prices_and_speaks_of_no_verdict():
 def test_a_ranking_says_when_gaps_are_rewarded():
     board = antehoc.rank(answers(0), answers(1)[:60], metric="ms", lower_is_better=True, missing=0)
     assert board.notes == ("Missing scores count as 0, which rewards them.",)
+
+
+def test_pass_at_k_is_not_sliced_by_what_differs_between_an_items_samples():
+    rows = pl.DataFrame(
+        {"task_id": task, "lang": "xy"[sample // 2], "level": "ab"[task % 2], "passed": sample < task % 3}
+        for task in range(30)
+        for sample in range(4)
+    )
+    with pytest.raises(InputError, match='they differ in "lang"'):
+        antehoc.compare(rows, rows, metric="pass@2", by="lang")
+    priced = rows.with_columns(dollars=pl.int_range(120) / 7)
+    with pytest.raises(InputError, match='they differ in "dollars"'):
+        antehoc.rank({"a": priced, "b": priced}, metric="pass@2", cost="dollars")
+    assert len(antehoc.compare(rows, rows, metric="pass@2", by="level").to_json()["slices"]) == 2

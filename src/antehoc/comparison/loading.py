@@ -34,6 +34,8 @@ from antehoc.plan.table import Table
 class Loaded:
     rows: pl.DataFrame
     """The chosen systems' rows, one below another, as `prepare` leaves them."""
+    unprepared: pl.DataFrame
+    """The rows before `prepare`, which folds an item's samples into one."""
     design: Table
     arms: list[str]
     """The baseline, then the candidates."""
@@ -75,7 +77,17 @@ class Loaded:
         return is_cost and self.design.missing == 0 and not self.options.owns_missing
 
     def column(self, name: str, option: str) -> str:
-        return LongTable(self.rows, str(self.design.arm), [], self.place).column(name, option)
+        """A further column to read. If samples were folded into one row, it must be the same in all."""
+        column = LongTable(self.rows, str(self.design.arm), [], self.place).column(name, option)
+        rows, ids = self.unprepared, self.design.id_columns
+        is_folded = self.scoring.metric and self.scoring.metric.reads == "samples" and column in rows
+        if is_folded and column not in ids and rows.n_unique([*ids, column]) > rows.n_unique(ids):
+            raise InputError(
+                f'{self.metric} takes all of an item\'s samples at once, and they differ in "{column}"; '
+                "give each item one value, or keep some samples with --where",
+                key=option,
+            )
+        return column
 
     def doubts(self) -> list[str]:
         """Why no verdict against the baseline may pass `--expect`."""
@@ -134,6 +146,7 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         prepared = prepare(rows, analysis, sources=logs)
         unscored = _unscored(gathered, analysis.results[LONE_TABLE], logs if given.candidates else [])
         better, unknown = direction(table, logs, scoring, options, results)
+    unprepared = rows
     rows, scoring = with_metric_of_each_run(prepared.rows, scoring, analysis)
 
     unfinished = [source for source in (*logs, *unscored) if source.declared.unfinished]
@@ -163,6 +176,7 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         options=given,
         rivals=others,
         logs=logs,
+        unprepared=unprepared,
     )
 
 
