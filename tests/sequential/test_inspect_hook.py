@@ -119,19 +119,19 @@ def test_models_that_run_at_once_each_take_their_own_looks(evaluate, baseline):
     assert [each.course.stopped for each in found] == ["decided", "futile"]
 
 
-def test_samples_in_error_count_as_stated_and_are_never_passed_over(evaluate, baseline):
+def test_samples_in_error_count_as_stated_and_are_never_passed_over(evaluate, baseline, caplog):
     crashes = set(range(1, ITEMS, 9))
     expected = in_a_loop(baseline, 0.9, crashes, missing=0)
-    options = {"fail_on_error": False, "retry_on_error": 1}
+    options = {"fail_on_error": False}
     filled = evaluate(
         antehoc.stop_early(quiz(), baseline=baseline, missing=0), model(0.9, crashes), **options
     )
     assert len(filled.samples) < ITEMS
     assert figures(antehoc.compare(baseline, filled.location)) == figures(expected)
 
-    stuck = evaluate(
-        antehoc.stop_early(quiz(), baseline=baseline), model(0.9, crashes), **options, max_samples=50
-    )
+    options |= {"retry_on_error": 1, "max_samples": 50}
+    stuck = evaluate(antehoc.stop_early(quiz(), baseline=baseline), model(0.9, crashes), **options)
+    assert "one error may cost the whole saving" in caplog.text
     assert len(stuck.samples) == ITEMS
     with pytest.raises(InputError, match="--missing 0"):
         antehoc.compare(baseline, stuck.location)

@@ -78,6 +78,11 @@ class _Hook:
         reducer = (task.config.epochs_reducer or [MEAN])[0]
         if epochs > 1 and reducer != MEAN:
             raise InputError(f'"{reducer}" needs every epoch of an item, so this task cannot stop early')
+        if task.config.retry_on_error:
+            _log.warning(
+                "Inspect retries a sample after all the others, and no look can pass over it, so with "
+                "retry_on_error one error may cost the whole saving."
+            )
         lineup = Lineup.of(self._lineup.loaded, by_text([sample.id for sample in samples]))
         ids = as_text(lineup.ids).to_list()
         places = np.unique([self.places[each] for each in ids], return_inverse=True)[1]
