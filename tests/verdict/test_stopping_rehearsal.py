@@ -29,6 +29,7 @@ sd = 1
 simulations = 40
 """
 CROSSED = PLAN.replace('unit = "seed"', 'unit = ["item", "seed"]').replace("units = 12", "units = [20, 12]")
+CROSSED = CROSSED.replace("simulations = 40", "simulations = 120")  # 40 are too few to judge its error rate
 UNPAIRED = PLAN.replace('unit = "seed"', 'unit = "seed"\npaired = false').replace("1.8", "2.6")
 ITEMS = PLAN.replace('over = "seed"', 'items = "ids.txt", looks = 5').replace("{seed}", "{items}")
 ITEMS = ITEMS.replace('unit = "seed"', 'unit = "item"').replace("12\neffect = 1.8", "400\neffect = 0.4")
