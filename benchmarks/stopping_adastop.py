@@ -15,7 +15,9 @@ from stopping_seeds import DESIGNS, SEEDS, draw, figures, ours
 from timing import options_parser, print_header, print_row
 
 PERMUTATIONS = 10_000  # the package's default
-SETTINGS = ((0.05, 4), (0.025, 4), (0.025, 6))  # alpha, and the seeds an arm between looks
+# Alpha, and the seeds an arm between looks. With 0.025 it errs 5% of the time on unpaired runs, and with 0.09
+# on these paired ones.
+SETTINGS = ((0.05, 4), (0.025, 4), (0.025, 6), (0.09, 4))
 
 
 @cache
@@ -40,7 +42,9 @@ def restated(old, new, alpha, step):
             sums = np.sort(sums + rng.choice(moves, len(sums)))
         tails = np.arange(len(sums))[::-1] / ways
         first = np.argmax(spent + tails <= alpha * count / SEEDS)
-        if count / step * abs(old[:count].mean() - new[:count].mean()) > sums[first]:
+        if (
+            count / step * abs(old[:count].mean() - new[:count].mean()) > sums[first] + 1e-12
+        ):  # a tie is no win
             return True, count
         sums, spent = sums[np.abs(sums) <= sums[first]], spent + tails[first]
     return False, SEEDS
