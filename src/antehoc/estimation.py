@@ -88,9 +88,9 @@ def estimate(
 
         rows, design, sources = _as_table(data, formula, table)
         planned = analysis(**design)
-        logs, stated = sources_read(sources, planned, LONE_TABLE), planned.results[LONE_TABLE]
-        cluster = declared_cluster(logs, stated, planned.score_columns(LONE_TABLE))
-        if cluster and not stated.cluster and cluster not in stated.id_columns:
+        logs, layout = sources_read(sources, planned, LONE_TABLE), planned.results[LONE_TABLE]
+        cluster = declared_cluster(logs, layout, planned.score_columns(LONE_TABLE))
+        if cluster and not layout.cluster and cluster not in layout.id_columns:
             planned = analysis(**design, cluster=cluster)
         rows = prepare(rows, planned, sources=logs).rows
         return decide(planned, {LONE_TABLE: rows}).contrasts[_NAME]

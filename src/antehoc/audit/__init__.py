@@ -90,8 +90,8 @@ def _registered(record: Record, packed: StudyPaths, name: Path, findings: Findin
         findings.problem(f"record/{LEDGER}: does not continue the ledger in {name}")
     elif len(found.amendments) + 1 < len(record.history.versions):
         findings.problem(
-            f"{name}: registers version {len(found.amendments) + 1}, and the plan was amended since; "
-            "to see the amendments, audit without --registration"
+            f"{name}: registers version {len(found.amendments) + 1}, which the record continues, but the "
+            "plan was amended since; to see the amendments, audit without --registration"
         )
     else:
         return ("The record continues the registration that you gave, under the same plan.",)

@@ -53,7 +53,7 @@ def _are_totals(
     if not groups:
         return False
     parts = ((group.filter(labelled), group.filter(~labelled)) for group in groups)
-    if all(any(sums_up(stated[name], items[name]) for name in scores) for stated, items in parts):
+    if all(any(sums_up(claimed[name], items[name]) for name in scores) for claimed, items in parts):
         return True
     if all(group.select(labelled.last()).item() for group in groups):
         raise _unsettled(
@@ -71,21 +71,21 @@ def _under_other_names(rows: pl.DataFrame, item: str, within: list[str], scores:
         return []
     last = rows.filter(pl.lit(True), *(pl.col(key).eq_missing(pl.col(key).last()) for key in within))
     for count in range(1, min(MOST_IN_FOOTER, last.height - _FEWEST_ITEMS) + 1):
-        items, stated = last.head(-count), last.tail(count)
-        if not stated.select(closing.all()).item():
+        items, claimed = last.head(-count), last.tail(count)
+        if not claimed.select(closing.all()).item():
             break
         numbered = not items.select(closing.any()).item()
         if any(
-            sums_up(stated[name] if numbered else _no_grades(stated[name], items[name]), items[name])
+            sums_up(claimed[name] if numbered else _no_grades(claimed[name], items[name]), items[name])
             for name in scores
         ):
-            return [] if stated[item].str.contains(LABELS).all() else stated[item].to_list()
+            return [] if claimed[item].str.contains(LABELS).all() else claimed[item].to_list()
     return []
 
 
-def _no_grades(stated: pl.Series, items: pl.Series) -> pl.Series:
+def _no_grades(claimed: pl.Series, items: pl.Series) -> pl.Series:
     """The figures that cannot be scores, as the items' scores are all right or wrong."""
-    return stated.filter(~stated.is_in([0.0, 1.0])) if items.is_in([0.0, 1.0]).all() else stated.clear()
+    return claimed.filter(~claimed.is_in([0.0, 1.0])) if items.is_in([0.0, 1.0]).all() else claimed.clear()
 
 
 def _unsettled(problem: str, labels: list[str]) -> UnsettledError:

@@ -6,7 +6,7 @@ from antehoc.plan.stage import Stage
 from antehoc.record import events
 from antehoc.record.failures import Failures
 from antehoc.record.snapshot import Snapshot
-from antehoc.record.standing import Standing, Version
+from antehoc.record.state import StudyState, Version
 from antehoc.record.turns import Turns
 
 __all__ = ["History", "OrderError", "Version"]
@@ -16,7 +16,7 @@ class OrderError(Exception):
     """No run of antehoc could have written this event here."""
 
 
-class History(Standing):
+class History(StudyState):
     def apply(self, event: events.Event, snapshot: Snapshot | None = None) -> None:
         """Take in the next event. A `Frozen` one comes with its snapshot."""
         _require(

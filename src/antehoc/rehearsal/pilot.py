@@ -64,18 +64,18 @@ class PilotWorld:
         with at_key(lambda key: ", ".join(filter(None, ("rehearsal.pilot", key)))):
             self._populations = _populations(analysis, rehearsal, contrast, pilot)
         self.batches = [population.formulas for population in self._populations]
-        self._stated = {} if rehearsal.effect is None else {contrast: rehearsal.effect}
-        moved_pilots = (population.moved_to(self._stated) for population in self._populations)
+        self._effects = {} if rehearsal.effect is None else {contrast: rehearsal.effect}
+        moved_pilots = (population.moved_to(self._effects) for population in self._populations)
         self.expected = {
             name: _value(name, formula, moved_pilot)
             for population, moved_pilot in zip(self._populations, moved_pilots, strict=True)
             for name, formula in population.formulas.items()
         }
         if not all(
-            isclose(self.expected[name], x, rel_tol=1e-3, abs_tol=1e-9) for name, x in self._stated.items()
+            isclose(self.expected[name], x, rel_tol=1e-3, abs_tol=1e-9) for name, x in self._effects.items()
         ):
             raise InputError("the pilot's scores cannot be moved to this effect", key="rehearsal.effect")
-        self.expected |= self._stated
+        self.expected |= self._effects
         design = next(each.pilot.design for each in self._populations if contrast in each.formulas)
         size = (design.n,) if design.seed is None else (design.n, design.blocking.seeds)
         if design.arm is not None:
@@ -91,7 +91,7 @@ class PilotWorld:
 
     def at(self, truths: Mapping[str, float]) -> Draw:
         worlds = [
-            (population, population.moved_to({**self._stated, **truths})) for population in self._populations
+            (population, population.moved_to({**self._effects, **truths})) for population in self._populations
         ]
         return lambda units, seed: [population.draw(truth, units, seed) for population, truth in worlds]
 

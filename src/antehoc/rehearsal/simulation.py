@@ -102,11 +102,11 @@ class Simulator:
 
     def nulls(self) -> dict[str, float]:
         """No effect, for each simulated contrast on which a claim rests."""
-        stated = {verdict.on: verdict.null for verdict in reversed(self.analysis.verdict.values())}
+        planned_nulls = {verdict.on: verdict.null for verdict in reversed(self.analysis.verdict.values())}
         claims = [
             name for name in (self.contrast, *self.analysis.confirmatory()) if name in self.world.expected
         ]
-        nulls = {name: stated.get(name, no_effect(self.analysis.formula(name))) for name in claims}
+        nulls = {name: planned_nulls.get(name, no_effect(self.analysis.formula(name))) for name in claims}
         return {name: null for name, null in nulls.items() if null is not None}
 
     def _world(self, rehearsal: Rehearsal, pilot: "pl.DataFrame | None") -> World:

@@ -49,11 +49,14 @@ def full_label(labelled: "Decision | Rule") -> str:
     return labelled.label + qualifier(labelled)
 
 
-def filling_sentence(decision: "Decision") -> str | None:
+def dropped_sentence(decision: "Decision") -> str | None:
     if decision.worst_filling is None:
         return None
     if not decision.worst_filling:
-        return "The verdict stands even if the dropped units get the worst or the best scores."
+        return (
+            "The verdict stands even if the dropped units get the worst or the best scores "
+            "(of the scale, if one is given, or else of those seen)."
+        )
     others = " or ".join(decision.worst_filling)
     return f"The verdict rests on the dropped units: their scores could make it {others}."
 

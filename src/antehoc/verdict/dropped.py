@@ -21,7 +21,7 @@ from antehoc.verdict.rules import Facts, judge
 from antehoc.verdict.sample import is_right_wrong, scores_in
 
 _MOST_CROSSED = 6
-_Filling = dict[Node, Floats]
+_Scores = dict[Node, Floats]
 
 
 def extremes(analysis: Analysis, contrast: str, batch: Batch, resampling: Resampling) -> list[Estimate]:
@@ -29,19 +29,19 @@ def extremes(analysis: Analysis, contrast: str, batch: Batch, resampling: Resamp
     formula = batch.formulas[contrast]
     scores = [score for score in scores_in(formula) if not isinstance(score, Count)]
 
-    def filled(gaps: Iterable[tuple[Node, float]]) -> _Filling:
+    def filled(gaps: Iterable[tuple[Node, float]]) -> _Scores:
         return {score: batch.pairing.scores(score, batch.slots[score], gap) for score, gap in gaps}
 
-    fillings = [[filled([(score, end)]) for end in _range(score, scores, batch)] for score in scores]
-    middle = {score: (low[score] + high[score]) / 2 for low, high in fillings for score in low}
+    bounds = [[filled([(score, end)]) for end in _range(score, scores, batch)] for score in scores]
+    middle = {score: (low[score] + high[score]) / 2 for low, high in bounds for score in low}
     for call in metric_calls(formula):
-        fillings.append([filled(zip(call.arguments, row, strict=True)) for row in _extreme_rows(call, batch)])
-        middle |= fillings[-1][0]
+        bounds.append([filled(zip(call.arguments, row, strict=True)) for row in _extreme_rows(call, batch)])
+        middle |= bounds[-1][0]
 
-    for ends in fillings:
+    for ends in bounds:
         ends.sort(key=lambda end: replace(batch.whole, scores=middle | end).value(formula) or 0.0)
     samples = (
-        replace(batch.whole, scores={at: values for ends in fillings for at, values in ends[side].items()})
+        replace(batch.whole, scores={at: values for ends in bounds for at, values in ends[side].items()})
         for side in (0, 1)
     )
     return [

@@ -112,11 +112,11 @@ def _extremes_of_averages(
     table = analysis.results[name].model_copy(
         update={"missing": seen.max_horizontal().item() if seen.width else 0}
     )
-    filling = analysis.model_copy(update={"results": analysis.results | {name: table}})
+    completed = analysis.model_copy(update={"results": analysis.results | {name: table}})
     judged, resampling = analysis.needs(*map(quote, analysis.verdict)).contrasts, resampling_of(analysis)
     return {
-        contrast: extremes(filling, contrast, batch, resampling)
-        for batch in gather(filling, {name: whole}, facts, {})
+        contrast: extremes(completed, contrast, batch, resampling)
+        for batch in gather(completed, {name: whole}, facts, {})
         if isinstance(batch, Batch) and batch.pairing.missing
         for contrast in judged.intersection(batch.formulas)
     }

@@ -42,11 +42,11 @@ def without_footer(frame: pl.DataFrame, typed: Callable[[pl.DataFrame], TypedTab
 def _could_be_an_item(rows: pl.DataFrame, closing: int, label: str) -> bool:
     """Whether the first of the closing rows has only scores that items have, as a task "sum" would."""
     scores = rows.select(pl.selectors.numeric() | pl.selectors.boolean()).cast(pl.Float64)
-    stated, items = scores.slice(-closing, 1), scores.head(-closing)
+    claimed, items = scores.slice(-closing, 1), scores.head(-closing)
     figure = {"min": items.min, "max": items.max, "med": items.median}.get(label[:3].lower())
-    if not scores.width or (figure and figure().equals(stated)):
+    if not scores.width or (figure and figure().equals(claimed)):
         return False
-    return all(each.count() and _unlike(each, items[each.name]).is_empty() for each in stated)
+    return all(each.count() and _unlike(each, items[each.name]).is_empty() for each in claimed)
 
 
 def _closing_totals(frame: pl.DataFrame) -> int:
@@ -81,17 +81,17 @@ def _adds_up(footer: pl.DataFrame, items: pl.DataFrame) -> bool:
     )
 
 
-def _unlike(stated: pl.Series, items: pl.Series) -> pl.Series:
+def _unlike(claimed: pl.Series, items: pl.Series) -> pl.Series:
     """The figures less any whole number that an item has too, as a right answer below right answers is."""
-    return stated.filter((stated % 1 != 0) | ~stated.is_in(items.implode()))
+    return claimed.filter((claimed % 1 != 0) | ~claimed.is_in(items.implode()))
 
 
-def sums_up(stated: pl.Series, items: pl.Series) -> bool:
+def sums_up(claimed: pl.Series, items: pl.Series) -> bool:
     """Whether a stated figure is the items' sum or mean, perhaps in per cent, give or take rounding."""
     total = float(items.sum())
     mean = total / max(1, items.count())
     return any(
         math.isclose(figure, computed, rel_tol=0.01, abs_tol=0.005)
-        for figure in stated.drop_nulls()
+        for figure in claimed.drop_nulls()
         for computed in (total, mean, 100 * mean if items.is_between(0, 1).all() else mean)
     )

@@ -22,7 +22,7 @@ from antehoc.report.document.sections.rules import how_decided
 from antehoc.report.document.sections.verdicts import Analysed, finding, label
 from antehoc.report.numerals import minus, percent
 from antehoc.report.terminal.comparison import EXPLORATORY, pairing_sentences, system_means
-from antehoc.report.wording import filling_sentence, tone_of
+from antehoc.report.wording import dropped_sentence, tone_of
 
 
 def comparison_document(comparison: Comparison) -> Document:
@@ -85,7 +85,7 @@ def _systems(comparison: Comparison, analysed: Analysed) -> Table:
     for each, mean, spread in zip(comparison, candidates, spreads, strict=True):
         rows.append([each.candidate, mean, spread])
         reading: Line = [*label(each.decision), f" {each.decision.reading}"]
-        details.append([reading, *filter(None, [filling_sentence(each.decision)])])
+        details.append([reading, *filter(None, [dropped_sentence(each.decision)])])
     are_means = all(text.startswith("mean(") for text in comparison.contrasts[0].estimate.aggregates)
     return Table(
         ["System", "Mean" if are_means else comparison.metric, f"Difference, {heading.lower()}"],

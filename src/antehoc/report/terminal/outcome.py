@@ -22,7 +22,7 @@ from antehoc.report.numerals import digits
 from antehoc.report.ranks import ranking_title
 from antehoc.report.terminal.ranking import render_ranks
 from antehoc.report.terminal.spacing import indented, spaced
-from antehoc.report.wording import Tone, filling_sentence, qualifier, tone_of
+from antehoc.report.wording import Tone, dropped_sentence, qualifier, tone_of
 from antehoc.verdict.outcome import Decision, Estimate, Outcome
 
 STYLES: dict[Tone, str] = {"good": "bold green", "bad": "bold red", "warn": "bold yellow", "plain": "bold"}
@@ -59,7 +59,7 @@ def headline(name: str, decision: Decision) -> Text:
 def reasons(decision: Decision) -> Iterator[Text]:
     if decision.reading:
         yield Text(decision.reading)
-    if sentence := filling_sentence(decision):
+    if sentence := dropped_sentence(decision):
         yield Text(sentence, "yellow" if decision.worst_filling else "")
     if decision.next:
         yield Text(f"Next: {decision.next}")

@@ -9,7 +9,7 @@ from antehoc.report.release import columns, flip_sentences, outcome_sentence, ru
 from antehoc.report.terminal.comparison import EXPLORATORY, pairing_sentences
 from antehoc.report.terminal.outcome import STYLES
 from antehoc.report.terminal.spacing import aligned, spaced
-from antehoc.report.wording import filling_sentence, tone_of
+from antehoc.report.wording import dropped_sentence, tone_of
 
 _MOST_SLICES = 20
 _MOST_EXPLAINED = 5
@@ -36,7 +36,7 @@ def render_release(check: ReleaseCheck) -> RenderableType:
     details += [
         Text(f"{where(check, each)}: {sentence}", "yellow" if each.difference.decision.worst_filling else "")
         for each in (*check.overall, *unclear[:_MOST_EXPLAINED])
-        if (sentence := filling_sentence(each.difference.decision) or each.difference.estimate.cause)
+        if (sentence := dropped_sentence(each.difference.decision) or each.difference.estimate.cause)
     ]
     pairing = dict.fromkeys(
         line for each in check.comparisons for line in pairing_sentences(each, level=False)

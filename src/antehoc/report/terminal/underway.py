@@ -18,7 +18,7 @@ def render_underway(underway: Underway) -> RenderableType:
         heading += f" The budget has {duration(underway.budget_left)}."
     lines: list[RenderableType] = [Text(heading)]
     for cell in sorted(underway.cells, key=lambda cell: cell.state != "running")[:_MOST_CELLS]:
-        lines.append(indented(Text.assemble((cell.name, "bold"), f": {_standing(cell)}")))
+        lines.append(indented(Text.assemble((cell.name, "bold"), f": {_progress(cell)}")))
         if cell.last_line:
             lines.append(indented(Text(f"| {cell.last_line}", "dim", no_wrap=True, overflow="ellipsis")))
     if (more := len(underway.cells) - _MOST_CELLS) > 0:
@@ -26,7 +26,7 @@ def render_underway(underway: Underway) -> RenderableType:
     return Group(*lines)
 
 
-def _standing(cell: RunningCell) -> str:
+def _progress(cell: RunningCell) -> str:
     words = {
         "queued": "queued",
         "running": f"{duration(cell.elapsed)} so far",

@@ -60,10 +60,10 @@ def _looked_up(source: Any, claim: Any) -> Relation:
             "for text, pass judge=Entailment.load()"
         )
     attribute, value = claim
-    if (stated := source.get(attribute)) is None or stated != stated:  # a blank cell arrives as NaN
+    if (known := source.get(attribute)) is None or known != known:  # a blank cell arrives as NaN
         return "neutral"
-    if isinstance(stated, str) != isinstance(value, str):
+    if isinstance(known, str) != isinstance(value, str):
         raise InputError(
-            f'"{attribute}" is {value!r} in a claim and {stated!r} in a source; write both as text or neither'
+            f'"{attribute}" is {value!r} in a claim and {known!r} in a source; write both as text or neither'
         )
-    return "entailment" if stated == value else "contradiction"
+    return "entailment" if known == value else "contradiction"

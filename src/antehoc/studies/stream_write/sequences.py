@@ -54,8 +54,8 @@ def read_sequence(
         shots = [shots[index] for index in spread(frames, len(shots))]
     if intrinsics is None:
         intrinsics = _intrinsics(folder, listing)
-    stated = _depth_scale(folder, listing) if depth_scale is None else depth_scale
-    scale = _MILLIMETRES if stated is None else stated
+    declared = _depth_scale(folder, listing) if depth_scale is None else depth_scale
+    scale = _MILLIMETRES if declared is None else declared
     if not 0 < scale < np.inf:
         raise InputError(
             f"{folder}: the depth scale must be a positive number of units to the metre, not {scale}"
@@ -64,7 +64,7 @@ def read_sequence(
     if check:
         sample = [read[index] for index in spread(min(len(read), _CHECKED_FRAMES), len(read))]
         _check_geometry(folder, sample, scale)
-        if stated is None:
+        if declared is None:
             _confirm_millimetres(folder, sample)
     return read
 

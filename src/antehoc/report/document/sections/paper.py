@@ -11,7 +11,7 @@ from antehoc.report.document import blocks, latex
 from antehoc.report.document.blocks import Block, Group, Heading, Listing, Paragraph
 from antehoc.report.document.sections.verdicts import Analysed
 from antehoc.report.numerals import as_planned, minus, percent
-from antehoc.report.wording import filling_sentence, full_label, joined, sentence
+from antehoc.report.wording import dropped_sentence, full_label, joined, sentence
 from antehoc.verdict.course import Course
 from antehoc.verdict.outcome import Estimate
 
@@ -156,7 +156,7 @@ def _results(analysed: Analysed) -> Iterator[str]:
         by_preset = analysed.analysis.verdict[name].preset and not decision.cause
         if decision.reading and not (by_preset and decision.trace[-1].label):
             yield sentence(decision.reading)
-        yield from filter(None, [filling_sentence(decision)])
+        yield from filter(None, [dropped_sentence(decision)])
 
 
 def _estimate(analysed: Analysed, name: str) -> str:

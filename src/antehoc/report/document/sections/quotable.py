@@ -21,7 +21,7 @@ from antehoc.report.document.sections.verdicts import Analysed
 from antehoc.report.numerals import as_planned, digits, minus, numerals, percent
 from antehoc.report.ranks import rank_range, reading
 from antehoc.report.terminal.comparison import EXPLORATORY
-from antehoc.report.wording import filling_sentence, first_few, full_label, sentence, why_post_hoc
+from antehoc.report.wording import dropped_sentence, first_few, full_label, sentence, why_post_hoc
 from antehoc.verdict.course import Course
 from antehoc.verdict.outcome import Decision, Estimate
 from antehoc.verdict.ranks import Ranks
@@ -88,7 +88,7 @@ def _gaps(estimates: Iterable[Estimate], verdicts: Mapping[str, Decision]) -> di
     if dropped := {each.dropped for each in gapped if each.dropped}:
         count = f"{'Up to ' * (len(dropped) > 1)}{counted(max(dropped), 'unit')} dropped for missing scores."
         swayed = [
-            f"{name}: " * (len(verdicts) > 1) + str(filling_sentence(each))
+            f"{name}: " * (len(verdicts) > 1) + str(dropped_sentence(each))
             for name, each in verdicts.items()
             if each.worst_filling
         ]

@@ -19,7 +19,7 @@ from antehoc.report.document.blocks import Block, Figure, Group, Line, Paragraph
 from antehoc.report.document.figures.intervals import Row, interval
 from antehoc.report.interval import Reference, draw_interval
 from antehoc.report.numerals import Numerals, minus, numerals, percent
-from antehoc.report.wording import Tone, filling_sentence, qualifier, sentence, tone_of
+from antehoc.report.wording import Tone, dropped_sentence, qualifier, sentence, tone_of
 from antehoc.verdict.outcome import Decision, Outcome
 
 if TYPE_CHECKING:
@@ -93,8 +93,8 @@ def finding(analysed: Analysed, verdict: str, remark: str = "") -> Group:
 
 
 def consequences(decision: Decision) -> Iterator[Block]:
-    if filling := filling_sentence(decision):
-        yield Paragraph(Span(filling, "warn") if decision.worst_filling else filling)
+    if dropped := dropped_sentence(decision):
+        yield Paragraph(Span(dropped, "warn") if decision.worst_filling else dropped)
     if decision.next:
         yield Paragraph([Span("Next:", "strong"), f" {decision.next}"])
 

@@ -1,4 +1,4 @@
-"""Where a study stands, and how work stops counting. `History` moves it on from event to event."""
+"""A study's state, and how work stops counting. `History` moves it on from event to event."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -33,7 +33,7 @@ class Version:
         return self.frozen.seen != "nothing" or self.frozen.note == _POST_HOC_REPLICA_IN_FORMAT_1
 
 
-class Standing:
+class StudyState:
     def __init__(self) -> None:
         self.events: list[events.Event] = []
         self.versions: list[Version] = []
