@@ -118,7 +118,7 @@ def test_every_kind_of_condition_is_shown_with_its_values(from_rows, page):
     rules = f'rules = [{{ when = "{" and ".join(checks)}", label = "ALL" }}, {{ label = "NOT_ALL" }}]'
     verdicts = f"{EQUIVALENCE}\n[verdict.second]\n{rules}"
     plan = 'family = "separate"' + PAIRED.format(design="", verdict=verdicts)
-    (row,) = (row for row in page(from_rows(plan, paired(pl.Series([-1.0, 2, 5])))).rows if row[:4] == "ALL ")
+    (row,) = (row for row in page(from_rows(plan, paired(pl.Series([-2.0, 3, 5])))).rows if row[:4] == "ALL ")
     for shown in checks.values():
         assert shown in row
 
