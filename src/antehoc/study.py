@@ -10,28 +10,24 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from antehoc import templates
 from antehoc.errors import InputError, RefusedError, in_file, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
-from antehoc.record import events, evidence, freezing, signatures
-from antehoc.record.advice import advice
+from antehoc.record import events
 from antehoc.record.authorship import proof_path
-from antehoc.record.check import Check
-from antehoc.record.doubts import with_doubts
 from antehoc.record.paths import APPROVAL, PLAN, StudyPaths, write_durably
 from antehoc.record.status import Status, status_of
 from antehoc.record.store import Record
 from antehoc.record.survey import Survey, survey
-from antehoc.run import replication
 from antehoc.run.recovery import is_running, writing
-from antehoc.run.underway import underway
 
 if TYPE_CHECKING:
     import polars as pl
 
     from antehoc.audit import Audit
+    from antehoc.record.check import Check
     from antehoc.rehearsal.scenarios import Rehearsed
+    from antehoc.run.replication import Replication
     from antehoc.run.trial import Trial
 
 Place = str | PathLike[str]
@@ -63,6 +59,8 @@ class Study:
     @classmethod
     def create(cls, folder: Place, template: str = "blank") -> Self:
         """Start a study from a template."""
+        from antehoc import templates
+
         templates.copy(template, Path(folder).expanduser())
         return cls(folder)
 
@@ -79,6 +77,8 @@ class Study:
 
     def rows(self, table: str = "results") -> "pl.DataFrame":
         """A result table, from the record."""
+        from antehoc.record import evidence
+
         record = self.record()
         if table not in (names := record.history.plan.results):
             raise InputError(f'the plan has no table "{table}"; {suggest(table, names)}')
@@ -96,9 +96,12 @@ class Study:
             return None
         return pilot_table(plan, plan.table_name(contrast), plan.rehearsal.pilot, self.folder)
 
-    def check(self) -> Check:
+    def check(self) -> "Check":
         """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""
         from antehoc.pairing.counting import require_libraries
+        from antehoc.record import freezing
+        from antehoc.record.advice import advice
+        from antehoc.record.check import Check
 
         self._require_folder()
         is_running(self.paths)  # clears away any seal that a killed run left open
@@ -126,6 +129,8 @@ class Study:
 
     def approve(self, key: Place, *, digest: str | None = None, keep: Collection[str] = ()) -> str:
         """Sign the next version of the plan with an SSH key, and give its digest."""
+        from antehoc.record import freezing, signatures
+
         self._require_folder()
         history = Record.open(self.paths).history
         snapshot = survey(self.paths, history).snapshot
@@ -150,6 +155,8 @@ class Study:
 
         An `anonymous` record names no author. `hide` adds words that would, and `allow` frees some.
         """
+        from antehoc.record import freezing
+
         self._require_folder()
         self._require_unfrozen(Record.open(self.paths))
         found = survey(self.paths)
@@ -174,6 +181,7 @@ class Study:
         allow: Collection[str] = (),
     ) -> Status:
         """Freeze a new version, keeping the old one and every cell that the change leaves standing."""
+        from antehoc.record import freezing
         from antehoc.run import runner
 
         self._require_folder()
@@ -208,8 +216,10 @@ class Study:
         executor: str = "local",
         timestamp: str | None = None,
         quiet: bool = False,
-    ) -> replication.Replication:
+    ) -> "Replication":
         """Run the same frozen plan afresh, with its record and work in another folder, and compare."""
+        from antehoc.run import replication
+
         self._require_folder()
         original = self.record()
         paths = replication.prepare(original, Path(into).expanduser().resolve())
@@ -220,7 +230,11 @@ class Study:
         if not record.history.versions:
             return Status("draft", self.plan)
         found = status_of(record, running)
-        return replace(found, underway=underway(record)) if found.state == "running" else found
+        if found.state != "running":
+            return found
+        from antehoc.run.underway import underway
+
+        return replace(found, underway=underway(record))
 
     def audit(
         self,
@@ -290,10 +304,12 @@ class Study:
 
 
 def _run(paths: StudyPaths, jobs: int | None, executor: str, timestamp: str | None, quiet: bool) -> Status:
-    from antehoc.record import timestamps
+    from antehoc.record.doubts import with_doubts
     from antehoc.run import runner
 
     if timestamp:
+        from antehoc.record import timestamps
+
         timestamps.check_authority(timestamp)
     with writing(paths) as record:
         runner.run(record, jobs, executor, _speaker(quiet))

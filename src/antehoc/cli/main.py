@@ -53,7 +53,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit with its code."""
     arguments = sys.argv[1:] if arguments is None else arguments
     # Searching the imported libraries for cycles, as they load and at exit, is a quarter of a short command.
-    gc.set_threshold(10_000)
+    # They make fewer objects than this, so only a command that makes many more is ever searched.
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the drawings need more than ASCII
@@ -65,7 +66,9 @@ def main(arguments: list[str] | None = None) -> None:
         pretty_exceptions_enable=False,
     )
     for name in [word for word in arguments[:1] if word in COMMANDS] or COMMANDS:
-        app.command(name)(command_for(name))
+        command = command_for(name)
+        # A command that was not typed can only be listed, and building its options is most of `--help`.
+        app.command(name, help=command.__doc__)(command if name in arguments else lambda: None)
     try:
         app(arguments, prog_name="antehoc")
     except AntehocError as error:

@@ -247,12 +247,15 @@ def no_effect(formula: Node) -> float | None:
     >>> no_effect(parse("mean(b.x) - mean(a.x)")), no_effect(parse("mean(b.x) / mean(a.x)"))
     (0.0, 1.0)
     """
+    alike = without_arms(formula)
+    leaves = dict.fromkeys([*aggregates(alike), *names(alike, stop=AGGREGATES)])
+    match alike:
+        case Apply(operator="-", arguments=(left, right)) if left == right and left in leaves:
+            return 0.0  # the usual formula, settled without loading NumPy
     from antehoc.expression.arithmetic import calculate
 
     def probed(start: float) -> float:
         # Two starts give values in different proportions, so only a true identity gives one result.
-        alike = without_arms(formula)
-        leaves = dict.fromkeys([*aggregates(alike), *names(alike, stop=AGGREGATES)])
         values = {leaf: 1 / (start + at) for at, leaf in enumerate(leaves)}
         return float(calculate(alike, values | dict.fromkeys(probabilities(alike), 0.5)))
 

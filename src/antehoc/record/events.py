@@ -9,9 +9,9 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from antehoc.plan.section import Scalar
+from antehoc.record.hashing import MASK
 
 FORMAT = 2
-MASK = "masked:"
 
 Seen = Literal["nothing", "outputs", "seals", "verdicts"]
 SIGHTS: tuple[Seen, ...] = get_args(Seen)

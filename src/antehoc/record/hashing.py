@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from antehoc.errors import InputError
-from antehoc.record.events import MASK
 from antehoc.record.ignoring import is_left_by_editor
 
+MASK = "masked:"
 # A file written twice within one tick of its file system's clock looks unchanged, so young files are reread.
 _YOUNG_NS = 2 * 10**9
 _CROWDED = 200

@@ -11,8 +11,6 @@ from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from antehoc.errors import InputError
 
 MAX_FILES = 1_000_000
@@ -65,8 +63,12 @@ def own_output() -> set[tuple[int, int]]:
 
 def matcher(patterns: Iterable[str], root: str = ".") -> Callable[[str], bool]:
     """A test of paths against `.gitignore` patterns, which may also start from a second folder."""
+    if not (lines := [pattern.removeprefix("./") for pattern in patterns]):
+        return lambda _: False
+    from pathspec import GitIgnoreSpec
+
     try:
-        matches = GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns).match_file
+        matches = GitIgnoreSpec.from_lines(lines).match_file
     except ValueError as error:
         raise InputError(f"plan.toml: {error}") from None
     prefix = f"{Path(root).as_posix()}/"

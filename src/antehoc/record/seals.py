@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from antehoc.errors import InputError, RefusedError
 from antehoc.record.hashing import Hasher
-from antehoc.record.snapshot import is_inside
 
 if TYPE_CHECKING:
     from pyrage.x25519 import Identity
@@ -116,6 +115,8 @@ def _extract(archive: tarfile.TarFile, folder: Path) -> None:
     if hasattr(tarfile, "data_filter"):
         archive.extractall(folder, filter="data")
         return
+    from antehoc.record.snapshot import is_inside
+
     for member in archive:  # Python before 3.11.4, as in Debian 12; `encrypt` writes only files and folders
         if not (member.isfile() or member.isdir()) or not is_inside(member.name):
             raise tarfile.TarError(f"{member.name} is not a plain file inside it")

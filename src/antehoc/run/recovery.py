@@ -10,10 +10,6 @@ from antehoc.record.locking import BusyError, claim, lock
 from antehoc.record.paths import LOG, StudyPaths
 from antehoc.record.sightings import shows_a_number
 from antehoc.record.store import Record
-from antehoc.run.clock import time_so_far
-from antehoc.run.guardian import sweep
-from antehoc.run.snapshot import site
-from antehoc.run.snapshot.reads import Reads
 
 MARK_FILE = "mark"
 
@@ -28,6 +24,11 @@ def writing(paths: StudyPaths) -> Iterator[Record]:
 
 def recover(paths: StudyPaths, cluster_jobs_too: bool = False) -> Record:
     """End a dead run's processes, mend the ledger, and close its attempts. Jobs on a cluster run on."""
+    from antehoc.run.clock import time_so_far
+    from antehoc.run.guardian import sweep
+    from antehoc.run.snapshot import site
+    from antehoc.run.snapshot.reads import Reads
+
     mark = paths.private / MARK_FILE
     if mark.exists():
         sweep(mark.read_text())
