@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from difflib import get_close_matches
 from importlib.util import find_spec
 
 
@@ -74,6 +73,8 @@ def suggest(word: str, names: Iterable[str]) -> str:
     >>> suggest("x", ["plain", "shifted"])
     'choose from "plain", "shifted"'
     """
+    from difflib import get_close_matches
+
     known = {name.casefold(): name for name in names}
     if near := get_close_matches(word.casefold(), known, n=1):
         return f'did you mean "{known[near[0]]}"?'

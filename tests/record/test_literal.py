@@ -19,6 +19,8 @@ RECORDED = pl.DataFrame({"item": ["x", "y"], "score": [1.0, 0.25], "seed": [7, 7
         ("a.csv", "item,other\nx,1\ny,0.25\n", False),
         ("a.csv", "item,score,seed\nx,1,8\ny,0.25,8\n", False),
         ("a.csv", "item;score\nx;1\ny;0,25\n", False),
+        ("a.csv", 'item,score\nx,"1,0.25"\ny,\n', False),
+        ("a.csv", "item,score,seed\nx,1,7\ny,0.25,7\n", True),
         ("a.jsonl", "[1]\n[2]\n", False),
     ],
 )

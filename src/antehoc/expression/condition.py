@@ -12,6 +12,13 @@ Value = bool | float | str
 Lookup = Callable[[Name], Value]
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_EXACT: dict[str, Callable[..., float]] = {  # Python and NumPy round these alike
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "neg": operator.neg,
+    "abs": abs,
+}
 
 
 class Undefined(Exception):
@@ -86,6 +93,8 @@ def _value(node: Node, lookup: Lookup) -> Value:
 def _calculated(step: Apply, arguments: list[float]) -> Value:
     if step.operator in _ORDERS and not any(map(math.isnan, arguments)):
         return _ORDERS[step.operator](*arguments)  # most rules do no more, and NumPy is slow on one number
+    if step.operator in _EXACT and math.isfinite(result := _EXACT[step.operator](*arguments)):
+        return result
 
     from antehoc.expression.arithmetic import broken_step, operate
 

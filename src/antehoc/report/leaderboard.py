@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from antehoc.errors import counted
 from antehoc.ranking import Leaderboard
-from antehoc.report.terminal.comparison import EXPLORATORY, design_sentence
+from antehoc.report.terminal.comparison import design_sentence
+from antehoc.report.wording import EXPLORATORY
 
 
 def top(board: Leaderboard) -> str:

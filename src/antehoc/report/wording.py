@@ -17,6 +17,7 @@ _TONES: dict[Tone, tuple[str, ...]] = {
     "bad": ("INFERIOR", "HARMFUL"),
     "warn": ("INCONCLUSIVE", "NOT_ESTABLISHED", "PARTIAL"),
 }
+EXPLORATORY = "Exploratory: no plan was frozen before these results were seen."
 MOST_PROBLEMS = 50
 SEEN = {
     "nothing": "no output",

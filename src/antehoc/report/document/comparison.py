@@ -21,8 +21,8 @@ from antehoc.report.document.sections.paper import for_a_paper
 from antehoc.report.document.sections.rules import how_decided
 from antehoc.report.document.sections.verdicts import Analysed, finding, label
 from antehoc.report.numerals import minus, percent
-from antehoc.report.terminal.comparison import EXPLORATORY, pairing_sentences, system_means
-from antehoc.report.wording import dropped_sentence, tone_of
+from antehoc.report.terminal.comparison import pairing_sentences, system_means
+from antehoc.report.wording import EXPLORATORY, dropped_sentence, tone_of
 
 
 def comparison_document(comparison: Comparison) -> Document:

@@ -26,8 +26,8 @@ from antehoc.report.document.sections import quotable
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import minus, numerals
 from antehoc.report.release import columns, flip_sentences, outcome_sentence, rule_sentences, subject
-from antehoc.report.terminal.comparison import EXPLORATORY, pairing_sentences
-from antehoc.report.wording import first_few, tone_of
+from antehoc.report.terminal.comparison import pairing_sentences
+from antehoc.report.wording import EXPLORATORY, first_few, tone_of
 
 _MOST_DRAWN = 40
 _MOST_EXPLAINED = 20

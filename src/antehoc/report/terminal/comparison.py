@@ -16,8 +16,8 @@ from antehoc.report.numerals import digits, numerals, percent
 from antehoc.report.release import flip_sentences
 from antehoc.report.terminal.outcome import headline, reasons
 from antehoc.report.terminal.spacing import indented
+from antehoc.report.wording import EXPLORATORY
 
-EXPLORATORY = "Exploratory: no plan was frozen before these results were seen."
 _MOST_EFFECTS = 10
 
 

@@ -6,10 +6,10 @@ from rich.text import Text
 from antehoc.comparison.release import ReleaseCheck
 from antehoc.errors import counted
 from antehoc.report.release import columns, flip_sentences, outcome_sentence, rule_sentences, subject, where
-from antehoc.report.terminal.comparison import EXPLORATORY, pairing_sentences
+from antehoc.report.terminal.comparison import pairing_sentences
 from antehoc.report.terminal.outcome import STYLES
 from antehoc.report.terminal.spacing import aligned, spaced
-from antehoc.report.wording import dropped_sentence, tone_of
+from antehoc.report.wording import EXPLORATORY, dropped_sentence, tone_of
 
 _MOST_SLICES = 20
 _MOST_EXPLAINED = 5

@@ -20,8 +20,14 @@ from antehoc.report.document.sections.ranks import ranked
 from antehoc.report.document.sections.verdicts import Analysed
 from antehoc.report.numerals import as_planned, digits, minus, numerals, percent
 from antehoc.report.ranks import rank_range, reading
-from antehoc.report.terminal.comparison import EXPLORATORY
-from antehoc.report.wording import dropped_sentence, first_few, full_label, sentence, why_post_hoc
+from antehoc.report.wording import (
+    EXPLORATORY,
+    dropped_sentence,
+    first_few,
+    full_label,
+    sentence,
+    why_post_hoc,
+)
 from antehoc.verdict.course import Course
 from antehoc.verdict.outcome import Decision, Estimate
 from antehoc.verdict.ranks import Ranks
