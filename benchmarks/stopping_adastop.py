@@ -75,6 +75,8 @@ if __name__ == "__main__":
     for design, paired in DESIGNS.items():
         old, new, effect = draw(5 if options.quick else options.runs, paired, seed=17)
         print_row(design, "antehoc", *figures(partial(ours, paired=paired), old, new, effect))
+        patient = partial(ours, paired=paired, futility=0.03)
+        print_row(design, "antehoc, futility 0.03", *figures(patient, old, new, effect))
         for alpha, step in SETTINGS:
             name = f"AdaStop, alpha {alpha}, {step} at a time"
             if few := options.check:

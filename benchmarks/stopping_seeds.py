@@ -26,7 +26,7 @@ DESIGNS = {"paired": True, "unpaired": False}
 
 
 @cache
-def monitor(seeds, paired, looks):
+def monitor(seeds, paired, **stopping):
     analysis = Analysis.model_validate(
         {
             "results": {"arm": "arm", "unit": "seed"} | ({} if paired else {"paired": False}),
@@ -34,7 +34,7 @@ def monitor(seeds, paired, looks):
             "verdict": {"main": {"preset": "equivalence", "on": "gain", "better": "higher"}},
         }
     )
-    return Monitor(analysis, Schedule.of(seeds, Stopping(looks=looks), first=FIRST_SEED))
+    return Monitor(analysis, Schedule.of(seeds, Stopping(**stopping), first=FIRST_SEED))
 
 
 @cache
@@ -42,12 +42,12 @@ def batch(seeds, paired):
     """How a table of so many seeds is paired, or is not. Its scores are the rows' own numbers."""
     arms, ids = np.repeat(["old", "new"], seeds), np.tile(np.arange(seeds), 2)
     rows = pl.DataFrame({"arm": arms, "seed": ids, "score": np.arange(2 * seeds)})
-    return next(gather(monitor(SEEDS, paired, 1).analysis, {"results": rows}, {}, {}))
+    return next(gather(monitor(SEEDS, paired).analysis, {"results": rows}, {}, {}))
 
 
-def ours(old, new, paired, looks=24):
+def ours(old, new, paired, **stopping):
     """Whether it names a winner, and the seeds an arm that it used. The looks are a plan's."""
-    looking = monitor(len(old), paired, looks)
+    looking = monitor(len(old), paired, **stopping)
     for number, count in enumerate(looking.schedule.counts, 1):
         rows, scores = batch(count, paired), np.concatenate([old[:count], new[:count], [np.nan]])
         own = {key: scores[np.nan_to_num(at, nan=-1).astype(int)] for key, at in rows.sample.scores.items()}
