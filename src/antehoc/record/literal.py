@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,32 +24,31 @@ def is_literal_copy(recorded: "pl.DataFrame", files: list[tuple[Cell, Path]]) ->
     columns, start = recorded.to_dict(as_series=False), 0
     try:
         for cell, path in files:
-            rows = _rows(path)
-            end = start + len(rows)
-            if not all(_is_copy(cell, rows, name, kept[start:end]) for name, kept in columns.items()):
-                return False
-            start = end
+            height, written = _read(path, columns)
+            for name, values in columns.items():
+                sources = [written[name]] if name in written else []
+                if name in cell.values:
+                    sources.append([cell.values[name]] * height)
+                if not (sources and all(_are_same(each, values[start : start + height]) for each in sources)):
+                    return False
+            start += height
     except (OSError, ValueError, KeyError, TypeError, csv.Error):
         return False
     return start == recorded.height
 
 
-def _rows(path: Path) -> list[dict[str, Any]]:
+def _read(path: Path, names: Iterable[str]) -> tuple[int, dict[str, list[Any]]]:
+    """The number of a file's rows, and its columns: at least those of these names that it has."""
     with path.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, strict=True) if path.suffix == ".csv" else map(json.loads, file))
+        if path.suffix == ".csv":
+            header, *rows = filter(None, csv.reader(file, strict=True))
+            columns = {name: values for name, *values in zip(header, *rows, strict=True)}
+        else:
+            rows = objects = list(map(json.loads, file))
+            columns = {name: [each[name] for each in objects] for name in set(names) & set().union(*objects)}
     if not rows:
         raise ValueError("whether a cell may give no rows is for the plan to say")
-    return rows
-
-
-def _is_copy(cell: Cell, rows: list[dict[str, Any]], column: str, kept: list[Any]) -> bool:
-    """A column that both the matrix and the file have must agree with each."""
-    if column in cell.values:
-        if not _are_same([cell.values[column]] * len(rows), kept):
-            return False
-        if not any(column in row for row in rows):
-            return True
-    return _are_same([row[column] for row in rows], kept)
+    return len(rows), columns
 
 
 def _are_same(written: list[Any], kept: list[Any]) -> bool:
