@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from antehoc import InputError, RefusedError, Study
-from antehoc.record.collecting import check_recorded, rebuild
+from antehoc.record.collecting import rebuild
+from antehoc.record.rechecking import check_recorded
 from antehoc.record.store import Record
 from antehoc.verdict.decision import decide
 

@@ -13,7 +13,7 @@ from antehoc.inputs.reading import joined, read_files
 from antehoc.inputs.source import Source, spelled_alike, stack
 from antehoc.pairing.declarations import check_finished
 from antehoc.pairing.preparing import prepare
-from antehoc.pairing.refusals import RepeatedRowsError, Setting, UnsettledError
+from antehoc.pairing.refusals import RepeatedRowsError
 from antehoc.plan.command import spell
 from antehoc.plan.plan import Plan
 from antehoc.plan.sequential import LOOK
@@ -100,18 +100,6 @@ def rebuild(record: Record, name: str, folder: Path, work: Path) -> pl.DataFrame
     cells = [cell for stage in stages for cell in record.history.cells(stage)]
     parts = {cell.name: read_cell(plan, name, cell, work / cell.name) for cell in cells}
     return stage_table(plan, name, parts, Looking(record) if plan.span else None)
-
-
-def check_recorded(plan: Plan, name: str, rows: pl.DataFrame) -> None:
-    """Raise an `InputError` if recorded rows would not be accepted today, as they are, under this plan."""
-    matrix = {key for stage in plan.results[name].stages for cell in plan.cells[stage] for key in cell.values}
-    with in_file(PLAN), at_key(plan.table_key(name)):
-        if totals := prepare(rows, plan, name, parts=sorted(matrix)).totals:
-            raise UnsettledError(
-                f"the rows {listed(totals)} sum up the others, but were recorded as items",
-                Setting("To leave them out", "totals", totals),
-                Setting("If they are items", "totals", []),
-            )
 
 
 def _part(plan: Plan, name: str, sources: Sequence[Source]) -> Part:

@@ -61,7 +61,7 @@ def _of_format_1(record: Record, recorded: Outcome) -> Iterator[str]:
 
 
 def _of_table(record: Record, name: str) -> Iterator[str]:
-    from antehoc.record.collecting import check_recorded
+    from antehoc.record.rechecking import check_recorded
 
     try:
         for rows in evidence.tables(record, [name]).values():

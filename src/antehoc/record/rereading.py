@@ -87,7 +87,7 @@ def reread(record: Record, name: str, is_older: bool = False) -> Reread:
 
 def _is_plain_copy(record: Record, name: str, work: Path) -> bool:
     """Whether the table is just what its cells wrote as CSV or JSON lines, and needed no preparing."""
-    from antehoc.record.collecting import check_recorded
+    from antehoc.record.rechecking import check_recorded
 
     history, files = record.history, []
     table = history.plan.results[name]

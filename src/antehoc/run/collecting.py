@@ -93,7 +93,7 @@ class Collector:
     def _check_inherited(self) -> None:
         """An amendment may keep a table, and yet read rows of it that were never checked."""
         if self._inherited:
-            from antehoc.record.collecting import check_recorded
+            from antehoc.record.rechecking import check_recorded
 
             for name, rows in evidence.tables(self._record, self._inherited).items():
                 check_recorded(self._plan, name, rows)
