@@ -11,7 +11,6 @@ from antehoc.comparison.options import Options, Where, as_names, options_of, sco
 from antehoc.comparison.release import ReleaseCheck, worst_first
 from antehoc.comparison.result import Comparison
 from antehoc.comparison.slices import sliced
-from antehoc.comparison.stopped import Asked, stopped_comparison
 from antehoc.comparison.suite import (
     by_metric,
     check_shared_direction,
@@ -170,7 +169,10 @@ def compare(  # type: ignore[misc]
     options = [replace(each, **{key: own[key][at] for key in own}) for at, each in enumerate(options)]
     options, margins = with_own_columns(options), by_metric(margin, names, "--margin")
     gathered, remarks = _read_each(results, options, by)
-    if not (is_list or by):
+    logs = (source.log for system in gathered[0].systems for source in system.sources)
+    if not (is_list or by) and any(log and log.early_stopping for log in logs):
+        from antehoc.comparison.stopped import Asked, stopped_comparison
+
         asked = Asked(as_builtin(margins[0]), non_inferior, None if level == 0.95 else level, interval)
         if stopped := stopped_comparison(results, gathered[0], options[0], asked):
             return stopped

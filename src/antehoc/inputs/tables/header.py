@@ -20,7 +20,7 @@ Row = Sequence[str]
 
 def find_header(path: Path, opening: Sequence[Row]) -> int:
     """The index of the first row that is as full as the rows of data are."""
-    filled = {index: _filled(row) for index, row in enumerate(opening) if _filled(row)}
+    filled = {index: count for index, row in enumerate(opening) if (count := _filled(row))}
     if not filled:
         raise InputError(f"{path}: there is no table in it")
     counts = Counter(filled.values())
