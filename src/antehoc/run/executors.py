@@ -83,3 +83,5 @@ class LocalExecutor:
 
     def cancel(self) -> None:
         self._cancelled.set()
+        # A thread that Ctrl-C caught as it started is unknown to Python's exit, which would wait for ever.
+        self._threads.shutdown(wait=False)
