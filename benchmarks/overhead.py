@@ -119,6 +119,7 @@ def files(bench):
         for cells in (2, 2 + 2 * bench.cells):
             folder = project(cells, count)
             bench.measure([*ANTEHOC, "freeze"], folder)
+            os.sync()  # or the ledger's syncs would wait for the files that were just made
             runs.append(bench.measure([*ANTEHOC, "run"], folder))
         return Measure((runs[1].seconds - runs[0].seconds) / (2 * bench.cells), runs[1].peak, ""), runs[0]
 

@@ -196,10 +196,11 @@ def _with_text_arms(table: LongTable) -> LongTable:
         raise InputError(
             f'{table.place}: "{table.arm}" is blank in {blanks:,} rows; name the system in every row'
         )
+    names = arms.unique()
     # An expression cannot quote a backtick.
-    return table.with_rows(
-        table.rows.with_columns(arms.str.replace_all("`", "'", literal=True).str.normalize("NFC"))
-    )
+    spelled = names.str.replace_all("`", "'", literal=True).str.normalize("NFC")
+    arms = arms if spelled.equals(names) else arms.replace_strict(names, spelled)
+    return table.with_rows(table.rows.with_columns(arms))
 
 
 def unused(name: str, columns: Sequence[str]) -> str:
