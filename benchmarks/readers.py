@@ -40,6 +40,11 @@ log.samples = []
 for n in range(1, int(count) + 1):
     scores = sample.scores | {"match": sample.scores["match"].model_copy(update={"value": "CCI"[n % 3]})}
     log.samples.append(sample.model_copy(update={"id": n, "input": f"{n} + {n}", "scores": scores}))
+log.eval.config.limit, log.reductions = None, None
+log.eval.dataset.sample_ids = [sample.id for sample in log.samples]
+log.eval.dataset.samples = log.results.total_samples = log.results.completed_samples = len(log.samples)
+correct = sum(sample.scores["match"].value == "C" for sample in log.samples)
+log.results.scores[0].metrics["accuracy"].value = correct / len(log.samples)
 write_eval_log(log, target)
 """
 WRITE_TABLE = """
