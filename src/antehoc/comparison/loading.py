@@ -23,6 +23,7 @@ from antehoc.inputs.objects import as_builtin
 from antehoc.inputs.source import MODEL, Source
 from antehoc.metrics.words import looks_like_cost
 from antehoc.pairing.declarations import check_finished, declared_cluster, sources_read
+from antehoc.pairing.ids import varies_within
 from antehoc.pairing.preparing import prepare, totals_note
 from antehoc.pairing.reach import rows_read
 from antehoc.pairing.refusals import TooFewSamplesError
@@ -81,7 +82,7 @@ class Loaded:
         column = LongTable(self.rows, str(self.design.arm), [], self.place).column(name, option)
         rows, ids = self.unprepared, self.design.id_columns
         is_folded = self.scoring.metric and self.scoring.metric.reads == "samples" and column in rows
-        if is_folded and column not in ids and rows.n_unique([*ids, column]) > rows.n_unique(ids):
+        if is_folded and column not in ids and varies_within(rows, column, ids):
             raise InputError(
                 f'{self.metric} takes all of an item\'s samples at once, and they differ in "{column}"; '
                 "give each item one value, or keep some samples with --where",

@@ -9,6 +9,7 @@ from antehoc.comparison.table import FILE, LongTable
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.source import EPOCH, FILTER, TASK, Source, require_numbers
 from antehoc.inputs.tables.names import names_an_id
+from antehoc.pairing.ids import varies_within
 from antehoc.pairing.samples import numbers_samples
 from antehoc.plan.table import QUESTION_HASH
 
@@ -53,7 +54,7 @@ def _for_logs(table: LongTable, options: Options) -> Options:
         if column not in rows.columns or column in options.ids:
             return False
         within = tuple(dict.fromkeys(within))
-        return rows.n_unique([*within, column]) > rows.n_unique(within)
+        return varies_within(rows, column, within)
 
     if varies(FILTER, table.arm, TASK):
         filters = rows[FILTER].drop_nulls().unique().sort()

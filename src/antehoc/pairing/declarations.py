@@ -11,6 +11,7 @@ from antehoc.inputs.declared import plain_mean
 from antehoc.inputs.source import EPOCH, Source
 from antehoc.inputs.tables.names import find_column
 from antehoc.metrics.calls import metric_calls
+from antehoc.pairing.ids import varies_within
 from antehoc.pairing.reach import rows_read
 from antehoc.pairing.refusals import Setting, UnsettledError
 from antehoc.plan.analysis import Analysis
@@ -154,7 +155,7 @@ def _check_cluster(sources: Sequence[Source], table: Table, column: str) -> None
 def _lies_within(source: Source, table: Table, inner: str, outer: str) -> bool:
     """Whether resampling by `outer` keeps each group of `inner` together."""
     rows = rows_read(source.rows, table, [])
-    return {inner, outer} <= set(rows.columns) and rows.n_unique([inner, outer]) == rows[inner].n_unique()
+    return {inner, outer} <= set(rows.columns) and not varies_within(rows, outer, [inner])
 
 
 def _check_directions(sources: Sequence[Source], analysis: Analysis, name: str) -> None:

@@ -1,5 +1,6 @@
 """Ids as small integers, numbered in an order that does not depend on the order of rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,6 +78,11 @@ def refine(groups: Codes, by: Factor) -> Codes:
     occurs = np.zeros(pairs.max() + 1, dtype=bool)
     occurs[pairs] = True
     return (np.cumsum(occurs) - 1)[pairs]
+
+
+def varies_within(rows: pl.DataFrame, column: str, groups: Sequence[str]) -> bool:
+    """Whether some rows that agree in the columns `groups` differ in `column`."""
+    return rows.n_unique([*groups, column]) > rows.n_unique(groups)
 
 
 def examples(codes: Codes) -> Codes:
