@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from antehoc.record.splits import split as split
     from antehoc.record.splits import text_hash as text_hash
     from antehoc.record.status import Status as Status
+    from antehoc.report.document.chart import chart as chart
     from antehoc.run.context import Context as Context
     from antehoc.sealing import seal as seal
     from antehoc.sequential import Sequential as Sequential
@@ -39,6 +40,7 @@ _HOMES = {
     "Status": "record.status",
     "Study": "study",
     "calibrate": "gating",
+    "chart": "report.document.chart",
     "compare": "comparison",
     "draw": "comparison.drawing",
     "estimate": "estimation",

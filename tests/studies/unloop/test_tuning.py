@@ -28,6 +28,6 @@ def test_a_fall_of_exactly_the_margin_is_allowed():
 
 def test_the_figure_puts_more_loops_higher_and_more_copying_to_the_right():
     svg = ElementTree.fromstring(trade_off([trial(0, 0.2, 0.9, "base"), trial(1, 0.0, 0.5)]))
-    base, edited, *_ = ((int(dot.get("cx")), int(dot.get("cy"))) for dot in svg.findall(".//{*}circle"))
+    base, edited, *_ = ((float(dot.get("cx")), float(dot.get("cy"))) for dot in svg.findall(".//{*}circle"))
     assert base[0] > edited[0]
     assert base[1] < edited[1]
