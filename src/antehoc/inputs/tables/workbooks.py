@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import date, datetime, time
 from pathlib import Path
 
-import fastexcel
 import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from antehoc.errors import InputError, listed
 from antehoc.inputs.tables.header import OPENING_ROWS, build_table, find_header
@@ -23,9 +24,10 @@ def read_workbook(path: Path, ids: Collection[str]) -> TypedTable:
     """The one worksheet that holds a table. Several with the same columns are told apart by "sheet"."""
     _check_extent(path)
     try:
-        book = fastexcel.read_excel(path)
-        grids = {name: _grid(book, name) for name in book.sheet_names}
-    except fastexcel.FastExcelError as error:
+        with CalamineWorkbook.from_path(path) as book:
+            shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+            grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=False)) for name in shown}
+    except CalamineError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path}: not a readable workbook ({cause}); save it again, or as CSV") from None
     filled = {name: grid for name, grid in grids.items() if grid.height > 1}
@@ -70,19 +72,25 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    """Every field of a visible sheet, as text."""
-    sheet = book.load_sheet(name, header_row=None, dtypes="string")
-    if sheet.visible != "visible" or not sheet.width:
-        return pl.DataFrame()
-    numbers = book.load_sheet(name, header_row=None, dtypes="float").to_polars()
-    return pl.DataFrame([_exact(text, numbers[text.name]) for text in sheet.to_polars()])
+def _grid(sheet: CalamineSheet) -> pl.DataFrame:
+    """Every field as text. An empty one is null, and so is a formula's error."""
+    columns = enumerate(zip(*sheet.to_python(), strict=True))
+    return pl.DataFrame([pl.Series(str(at), list(map(_text, column)), pl.String) for at, column in columns])
 
 
-def _exact(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """Put back the digits that the reader rounds away when it writes a number as text."""
-    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    return numbers.cast(pl.String).zip_with(rounded, text)
+def _text(field: object) -> str | None:
+    """A field in full, with every digit of a number.
+
+    >>> _text(3.0), _text(0.1 + 0.2), _text(True), _text(date(2024, 3, 1)), _text("")
+    ('3', '0.30000000000000004', 'true', '2024-03-01 00:00:00', None)
+    """
+    if isinstance(field, float):
+        return f"{field:.0f}" if field.is_integer() else repr(field)
+    if isinstance(field, str):
+        return field or None
+    if type(field) is date:
+        return str(datetime.combine(field, time()))
+    return str(field).lower()
 
 
 def _opening(grid: pl.DataFrame) -> list[tuple[str, ...]]:
