@@ -89,7 +89,7 @@ def estimate(
         rows, design, sources = _as_table(data, formula, table)
         planned = analysis(**design)
         logs, layout = sources_read(sources, planned, LONE_TABLE), planned.results[LONE_TABLE]
-        cluster = declared_cluster(logs, layout, planned.score_columns(LONE_TABLE))
+        cluster = declared_cluster(logs, layout, planned.columns(LONE_TABLE).scores)
         if cluster and not layout.cluster and cluster not in layout.id_columns:
             planned = analysis(**design, cluster=cluster)
         rows = prepare(rows, planned, sources=logs).rows

@@ -219,5 +219,5 @@ def test_columns_are_listed_by_their_names_in_the_files():
         results=TABLE | {"rename": {"doc": "item", "acc": "x"}, "where": "split == 'test'", "keep": "note"},
         contrast={"gain": {"value": "worst(new.x, group) - mean(old.grade == 'C')"}},
     )
-    assert plan.label_columns("results") >= {"arm", "doc", "split", "note", "group", "grade"}
-    assert plan.score_columns("results") == {"acc"}
+    assert plan.columns("results").labels >= {"arm", "doc", "split", "note", "group", "grade"}
+    assert plan.columns("results").scores == {"acc"}

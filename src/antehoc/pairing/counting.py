@@ -71,7 +71,7 @@ class _Counter:
         self._rows, self._table = rows.with_row_index(_ROW), analysis.results[name]
         self._key = analysis.table_key(name)
         renamed = self._table.rename
-        self._read = {renamed.get(column, column) for column in analysis.recorded_columns(name)}
+        self._read = {renamed.get(column, column) for column in analysis.columns(name).recorded}
         formulas = map(analysis.formula, analysis.contrasts_on(name))
         self._compared = {arm for formula in formulas for arm in arms(on_counts(formula))}
         self._counts: dict[str, list[pl.DataFrame]] = defaultdict(list)

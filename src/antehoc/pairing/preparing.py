@@ -58,7 +58,7 @@ def prepare(
     """
     if rows.is_empty():
         return Prepared(rows, [], [])
-    table, scores = analysis.results[name], analysis.score_columns(name)
+    table, scores = analysis.results[name], analysis.columns(name).scores
     with at_key(analysis.table_key(name)):
         check_declarations(sources, analysis, name)
         formulas = [formula for each in _formulas_by_filter(analysis, name).values() for formula in each]

@@ -9,20 +9,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from antehoc.errors import listed, suggest
-from antehoc.expression.condition import parse_filter
-from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, linear, text_names
+from antehoc.expression.formula import AGGREGATES, aggregates, check_formula, linear
 from antehoc.expression.parser import parse, quote
 from antehoc.expression.tree import Apply, Name, Node, names, rewrite
 from antehoc.metrics import Metric
 from antehoc.metrics.calls import (
     MetricCall,
-    columns_counted,
-    columns_verbatim,
-    metric_calls,
-    names_of_numbers,
     on_counts,
     with_metrics,
 )
+from antehoc.plan.columns import Columns
 from antehoc.plan.conditions import SEALS_INTACT, check_references
 from antehoc.plan.contrast import Contrast, Inference
 from antehoc.plan.design import as_judged, check_design, check_judged
@@ -32,7 +28,7 @@ from antehoc.plan.ranking import Ranking
 from antehoc.plan.rehearsal import Rehearsal
 from antehoc.plan.repeating import write_out
 from antehoc.plan.section import Key, PlanError, Section
-from antehoc.plan.table import QUESTION_COLUMNS, Table
+from antehoc.plan.table import Table
 from antehoc.plan.verdict import Verdict
 
 LONE_TABLE = "results"
@@ -182,50 +178,12 @@ class Analysis(Section):
                     )
                     raise PlanError(("contrast", contrast, "value"), str(fault))
 
-    def label_columns(self, table: str) -> set[str]:
-        """The columns, by their names before `rename`, that the analysis may read as text."""
+    def columns(self, table: str) -> Columns:
         design, contrasts = self.results[table], self.contrasts_on(table)
+        formulas = list(map(self.formula, contrasts))
+        judged = [as_judged(formula, design) for formula in formulas if design.judge]
         filters = [design.where, *(self.contrast[name].where for name in contrasts)]
-        read = [name for where in filters if where for name in names(parse_filter(where))]
-        read.extend(name for formula in self._formulas_on(table) for name in text_names(formula))
-        labels = [*design.id_columns, *design.keep, *QUESTION_COLUMNS, *(name.name for name in read)]
-        return design.before_rename(labels)
-
-    def score_columns(self, table: str) -> set[str]:
-        """The columns, by their names before `rename`, that contrasts can only read as numbers."""
-        design = self.results[table]
-        numbers = (name for formula in self._formulas_on(table) for name in names_of_numbers(formula))
-        read = (name.name for name in numbers if name.owner or not design.arm)
-        return design.before_rename(read) - self.label_columns(table)
-
-    def counted_columns(self, table: str) -> set[str]:
-        """The columns, by their names before `rename`, that metrics count."""
-        read = (column for formula in self._formulas_on(table) for column in columns_counted(formula))
-        return self.results[table].before_rename(read)
-
-    def recorded_columns(self, table: str) -> set[str]:
-        """Every column that the plan reads or lists, by its name before `rename`. Of a metric, its counts."""
-        design, formulas = self.results[table], self._formulas_on(table)
-        calls = (call for formula in formulas for call in aggregates(on_counts(formula)))
-        read = [*(name.name for call in calls for name in names(call)), *filter(None, [design.weight])]
-        read += [call.signature for formula in formulas for call in metric_calls(formula)]
-        renamed = set(design.rename) - self.counted_columns(table)
-        return {*self.label_columns(table), *design.before_rename(read), *renamed}
-
-    def column_hints(self, table: str) -> dict[str, Any]:
-        """The keywords that tell a reader of files which columns hold ids, and which numbers."""
-        design = self.results[table]
-        verbatim = (column for formula in self._formulas_on(table) for column in columns_verbatim(formula))
-        return {
-            "ids": design.before_rename([*design.id_columns, *verbatim]),
-            "numbers": self.score_columns(table),
-        }
-
-    def _formulas_on(self, table: str) -> list[Node]:
-        """With those that a judge's columns stand in."""
-        formulas = list(map(self.formula, self.contrasts_on(table)))
-        design = self.results[table]
-        return formulas + [as_judged(formula, design) for formula in formulas if design.judge]
+        return Columns(design, formulas + judged, list(filter(None, filters)))
 
     def _contrasts_in(self, whens: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(name.owner for when in whens for name in names(parse(when)) if name.owner))

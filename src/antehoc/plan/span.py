@@ -89,7 +89,7 @@ def span_of(plan: "Plan") -> Span | None:
             raise PlanError(
                 key, f'the {method} interval of "{name}" names false winners at early looks; use the default'
             )
-    if any(LOOK in plan.recorded_columns(name) for name in tables):
+    if any(LOOK in plan.columns(name).recorded for name in tables):
         raise PlanError(key, f'the record numbers the looks in a column "{LOOK}"; give yours another name')
     design = _checked_design(plan, settings, [name for name in tables if name in read], key)
     column = design.rename.get(axis, axis) if settings.over else design.unit[0]

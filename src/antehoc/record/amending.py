@@ -100,8 +100,8 @@ def surviving_tables(
     def source(of: Plan, name: str) -> object:
         table = of.results[name]
         cells = [cell.name for stage in table.stages for cell in of.cells[stage]]
-        answers = set(filter(is_answer_column, of.score_columns(name)))
-        columns = table.id_columns, table.rename, of.label_columns(name), answers
+        answers = set(filter(is_answer_column, of.columns(name).scores))
+        columns = table.id_columns, table.rename, of.columns(name).labels, answers
         return cells, columns, _how_read(table)
 
     return [
@@ -112,7 +112,7 @@ def surviving_tables(
         and not any(
             Turns(each).bears_on(stage) for each in (old, plan) for stage in each.results[name].stages
         )
-        and (released or plan.recorded_columns(name) <= old.recorded_columns(name))
+        and (released or plan.columns(name).recorded <= old.columns(name).recorded)
         and _counted(plan, name) <= _counted(old, name)
         and (released or not _newly_unlinked(old, plan))
         and all(stage not in history.skipped for stage in plan.results[name].stages)

@@ -40,7 +40,7 @@ class Part(NamedTuple):
 
 def read_cell(plan: Plan, name: str, cell: Cell, out: Path) -> Part:
     """A cell's rows. This refuses only what running the cell again could mend; the plan settles the rest."""
-    return _part(plan, name, cell_sources(plan, plan.results[name], plan.column_hints(name), cell, out))
+    return _part(plan, name, cell_sources(plan, plan.results[name], plan.columns(name).hints, cell, out))
 
 
 def stage_table(plan: Plan, name: str, cells: Mapping[str, Part], looking: Looking | None) -> pl.DataFrame:
@@ -66,7 +66,7 @@ def stage_table(plan: Plan, name: str, cells: Mapping[str, Part], looking: Looki
 
 def files_table(plan: Plan, name: str, folder: Path) -> tuple[pl.DataFrame, list[Path]]:
     """The table to record from a plan's `files`, and every file that it was read from."""
-    table, hints = plan.results[name], plan.column_hints(name)
+    table, hints = plan.results[name], plan.columns(name).hints
     found = read_files(
         table.files, folder, totals=table.totals, allow_absent=bool(table.optional_arms), **hints
     )
@@ -86,7 +86,7 @@ def files_table(plan: Plan, name: str, folder: Path) -> tuple[pl.DataFrame, list
 
 def pilot_table(plan: Plan, name: str, pattern: str, folder: Path) -> pl.DataFrame:
     """A pilot's rows, as they would be if they were this table's."""
-    found = read_files(pattern, folder, totals=plan.results[name].totals, **plan.column_hints(name))
+    found = read_files(pattern, folder, totals=plan.results[name].totals, **plan.columns(name).hints)
     sources = [source for _, source in found]
     with at_key(lambda key: "rehearsal.pilot" if key else key):
         return _prepared(plan, name, _part(plan, name, sources), ())
@@ -105,7 +105,7 @@ def rebuild(record: Record, name: str, folder: Path, work: Path) -> pl.DataFrame
 def _part(plan: Plan, name: str, sources: Sequence[Source]) -> Part:
     if not sources:
         return Part(pl.DataFrame())
-    hints = plan.column_hints(name)
+    hints = plan.columns(name).hints
     with in_file(PLAN), at_key(plan.table_key(name)):
         check_finished(sources, plan.results[name])
     logs = spelled_alike([source for source in sources if source.log], [*hints["ids"], *hints["numbers"]])
@@ -157,7 +157,7 @@ def _publishable(
 
     A table that no contrast reads is in the plan only to be published, so it lists its numbers.
     """
-    wanted = {*plan.recorded_columns(name), *also}
+    wanted = {*plan.columns(name).recorded, *also}
     if not plan.contrasts_on(name):
         numbers = rows.select(pl.selectors.numeric() | pl.selectors.boolean()).columns
         wanted.update(column for column in numbers if not is_answer_column(column))

@@ -37,7 +37,7 @@ class _Reading(NamedTuple):
 
 def trial_rows(plan: Plan, rule: Select, cell: Cell, out: Path) -> Part:
     """A cell's rows. This refuses only what running the cell again could mend."""
-    table, hints = rule.analysis.results[LONE_TABLE], rule.analysis.column_hints(LONE_TABLE)
+    table, hints = rule.analysis.results[LONE_TABLE], rule.analysis.columns(LONE_TABLE).hints
     try:
         sources = cell_sources(plan, table, hints, cell, out)
     except NotResultsError:

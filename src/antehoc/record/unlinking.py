@@ -23,7 +23,7 @@ _SEEDS = re.compile(r"seed|^(run|fold|trial)$", re.IGNORECASE)
 def must_unlink(plan: Plan) -> bool:
     """Whether some table could give a sealed label away. Then all are unlinked, or they could be joined."""
     calls = (call for contrast in plan.contrast for call in metric_calls(plan.formula(contrast)))
-    columns = (column for name in plan.results for column in plan.recorded_columns(name))
+    columns = (column for name in plan.results for column in plan.columns(name).recorded)
     telling = any(call.metric.reads in ("classes", "scores") for call in calls)
     return bool(plan.seal_names) and (telling or any(map(is_answer_column, columns)))
 

@@ -119,7 +119,7 @@ def _few_cells(plan: Plan, stage: Stage) -> dict[str, Any]:
 def _values_needed(plan: Plan, key: str) -> int | None:
     """All of an axis that the analysis reads by value. Two of another show that rows can be told apart."""
     for name, table in plan.results.items():
-        read = plan.recorded_columns(name) - table.before_rename([*table.id_columns, *table.keep])
+        read = plan.columns(name).recorded - table.before_rename([*table.id_columns, *table.keep])
         if key in read | table.before_rename([table.arm or ""]):
             return None
     return 2

@@ -84,7 +84,7 @@ class _Source:
     def __init__(self, analysis: Analysis, name: str, rows: pl.DataFrame, facts: Facts) -> None:
         self.analysis, self.facts, self.table = analysis, facts, analysis.results[name]
         self.key = analysis.table_key(name)
-        spent = analysis.counted_columns(name) - set(rows.columns)  # a record keeps only their counts
+        spent = analysis.columns(name).counted - set(rows.columns)  # a record keeps only their counts
         rename = {old: new for old, new in self.table.rename.items() if old not in spent}
         self.rows = _renamed(rows, rename, f"{self.key}.rename")
         self.arms = _distinct(self.rows, self.table.arm)

@@ -108,7 +108,7 @@ def _extremes_of_averages(
     analysis: Analysis, name: str, whole: pl.DataFrame, facts: Facts
 ) -> dict[str, list[Estimate]]:
     """Put a score that was seen in each gap, so that no unit is dropped; `extremes` replaces it."""
-    seen = whole.select(pl.col(analysis.score_columns(name) & set(whole.columns)).max().cast(pl.Float64))
+    seen = whole.select(pl.col(analysis.columns(name).scores & set(whole.columns)).max().cast(pl.Float64))
     table = analysis.results[name].model_copy(
         update={"missing": seen.max_horizontal().item() if seen.width else 0}
     )
