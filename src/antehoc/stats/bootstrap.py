@@ -1,4 +1,12 @@
-"""The percentile interval, and Efron's bias-corrected and accelerated one (BCa)."""
+"""Bootstrap intervals: two quantiles of the statistic over resamples of the units.
+
+The percentile interval (Efron 1981) takes the quantiles p = α/2 and 1 − α/2. BCa (Efron 1987, "Better
+Bootstrap Confidence Intervals") corrects them for bias and skew, and takes
+
+    Φ(z₀ + (z₀ + zₚ) / (1 − a (z₀ + zₚ)))
+
+where Φ(z₀) is the share of resamples below the estimate, and a is a sixth of the jackknife's skewness.
+"""
 
 import numpy as np
 

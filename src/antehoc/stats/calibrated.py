@@ -1,8 +1,10 @@
 """The default interval. docs/intervals.md shows the simulation that it answers to.
 
-Means need no resamples: right/wrong scores get a score interval, and others the guarded t interval.
-Any other statistic gets the hull of that t interval and a percentile interval stretched to the
-degrees of freedom at hand. Records are audited against this: a change to it needs a new name.
+Means need no resamples: right/wrong scores get the interval of `score`, and others that of `student`.
+Any other statistic gets the smallest interval that holds both the latter and a percentile interval whose
+sides are stretched by (t/z) √(n/(n − 1)). The stretch undoes the bootstrap's narrowness on few units
+(Hesterberg 2015, "What Teachers Should Know About the Bootstrap", makes the same correction by widening
+the level). Records are audited against this: a change to it needs a new name.
 """
 
 from collections.abc import Callable
@@ -71,7 +73,10 @@ def _right_wrong_step(terms: _Terms) -> float | None:
 
 
 def _right_wrong(sample: Sample, outcomes: Floats, step: float, level: float) -> Ends:
-    """`outcomes` is 1, 0 or −1 for each row. Rows that are not independent count as fewer."""
+    """The score interval of `outcomes`, which are 1, 0 or −1 for each row.
+
+    Rows that are not independent count as fewer: one row's variance over that of their mean (Kish 1965).
+    """
     blocking = sample.blocking
     wins, losses = (blocking.share_of(rows) for rows in (outcomes > 0, outcomes < 0))
     spread = None if blocking.plain else Spread.of(sample, level)
@@ -163,7 +168,10 @@ def _unseen_in_corpus(sample: Sample, level: float, alike: bool) -> float:
 
 
 def _require_units_beyond(q: float, blocking: Blocking, level: float) -> None:
-    """Resamples never leave the range of the scores, so the true quantile must very likely lie inside it."""
+    """Resamples never leave the range of the scores, so the true quantile must very likely lie inside it.
+
+    All n scores fall to one side of it with a chance of max(q, 1 − q)ⁿ, which may be at most α/2.
+    """
     inner = max(q, 1 - q)
     if inner == 1:
         raise UndefinedError("no sample can bound a minimum or a maximum from outside")

@@ -1,4 +1,7 @@
-"""Which rows belong together, and so what is resampled."""
+"""Which rows belong together, and so what is resampled.
+
+A *block* is what is drawn or left out whole: a cluster if there are clusters, and otherwise a unit.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -160,7 +163,7 @@ class Blocking:
 
     @cached_property
     def effective_blocks(self) -> Floats:
-        """Kish's count for each stratum: blocks of unequal size are worth fewer of equal size."""
+        """Kish's (1965) count for each stratum, (Σm)² / Σm²: blocks of unequal sizes m are worth fewer."""
         if self.blocks == self.rows:
             return self.stratum_blocks.astype(float)
         return self.stratum_mass**2 / np.add.reduceat(self.block_rows**2, self.starts)

@@ -51,6 +51,8 @@ def point_value(statistic: Statistic, design: Design) -> float | None:
 def simultaneous_level(level: float, count: int) -> float:
     """The level at which `count` intervals all hold together, however they depend on each other.
 
+    It is 1 − α/count, by Bonferroni's inequality (Dunn 1961).
+
     >>> simultaneous_level(0.95, 2)
     0.975
     """

@@ -18,8 +18,11 @@ class Robustness:
     """Each figure is None where it is undefined. Only a difference of means has a gain for each unit."""
 
     not_worse: float | None = None
+    """The share of units whose gain is zero or more."""
     worst_leave_one_out: float | None = None
+    """The lowest that the gain becomes when one unit is left out."""
     top_share: float | None = None
+    """The largest unit's gain, over the sum of the positive gains."""
 
 
 @np.errstate(all="ignore")

@@ -12,7 +12,10 @@ _STEPS = 12
 
 
 def tail_above_zero(statistic: Statistic, design: Design, resampling: Resampling) -> float:
-    """The smallest tail at which the interval lies above zero, rounded up by under 0.4%; or else 1.
+    """A one-sided p-value: the smallest α at which the interval of level 1 − 2α lies above zero.
+
+    A test and an interval are two forms of one thing (Neyman 1937), so this agrees with the interval that
+    is shown. It is found by bisection and rounded up by under 0.4%. Any above a quarter is given as 1.
 
     >>> import numpy as np
     >>> from antehoc.stats import Mean

@@ -1,4 +1,11 @@
-"""How far each block and each seed moves the statistic, and the spread that this implies."""
+"""The jackknife: how far the statistic moves when each block or seed is left out, and so how it varies.
+
+With θᵢ the statistic without block i of n, and θ̄ the mean of those (Quenouille 1956, Tukey 1958):
+
+    influence uᵢ = (θ̄ − θᵢ)(n − 1)/n        variance = Σuᵢ² · n/(n − 1)        skewness = Σuᵢ³ / (Σuᵢ²)^1.5
+
+Strata add their sums. For a plain mean, the variance is the usual s²/n.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -95,7 +102,9 @@ def influences_of(sample: Sample) -> list[tuple[Floats, Codes]]:
 def interaction_variance(sample: Sample, scale: float) -> float:
     """What the noise of single cells adds to the variance; both crossed factors count it.
 
-    In units of `scale`. It is taken as 0, which errs wide, unless every block has every seed equally.
+    For a mean it is the residual mean square of a two-way analysis of variance, over the number of cells
+    (Owen 2007, "The Pigeonhole Bootstrap"). It is in units of `scale`, and is taken as 0, which errs wide,
+    unless every block has every seed equally.
     """
     blocking = sample.blocking
     cells = sample.without_cells()

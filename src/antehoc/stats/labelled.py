@@ -15,10 +15,12 @@ _CUTS = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 def chance_of_sample(chosen: Mask, columns: list[Floats], blocking: Blocking) -> float:
-    """How often a random sample is as lopsided as the `chosen` blocks: an exact test, with Bonferroni.
+    """How often a random sample is as lopsided as the `chosen` blocks.
 
-    Each column is cut at several heights, and the chosen blocks above each cut are counted. Where
-    strata count equally, each may be sampled at a rate of its own; elsewhere, that is tested too.
+    Each column is cut at several heights, and the chosen blocks above each cut are counted. In a random
+    sample that count is hypergeometric, which gives Fisher's (1935) exact test. The answer is the
+    smallest of the m two-sided p-values, times m. Where strata count equally, each may be sampled at a
+    rate of its own; elsewhere, that is tested too.
     """
     means = [np.bincount(blocking.block, column) / blocking.block_rows for column in columns]
     marks = [mark for column in means for mark in _marks(column)]

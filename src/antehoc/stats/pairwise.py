@@ -1,8 +1,8 @@
 """A paired test of every pair of systems, at the cost of a few matrix products.
 
-Right/wrong scores get McNemar's exact test. Anything else gets the test that goes with the guarded t
-interval of `student`: its p-value is the tail at which that interval would just reach zero. Records are
-audited against this: a change to it needs a new name.
+Right/wrong scores get McNemar's (1947) exact test: with w wins and l losses, p = P(Binomial(w + l, ½) ≥ w).
+Anything else gets the test that goes with the guarded t interval of `student`: its p-value is the tail at
+which that interval would just reach zero. Records are audited against this: a change to it needs a new name.
 """
 
 from collections.abc import Iterable, Sequence

@@ -1,8 +1,12 @@
 """Score intervals for right/wrong data, where resampling fails when few pairs disagree.
 
-Each holds the values that a test would not reject, with the variance that the value itself implies.
-Counts are moved a quarter of a unit towards the value. Without that, four disagreements that all go
-one way would name a winner, which a fair coin does one time in eight.
+Each holds the true values θ that a test on n units would not reject, with the variance that θ implies:
+
+    |observed − θ| − 1/(4n) ≤ z √(V(θ) / n)
+
+For one share, V = θ(1 − θ) (Wilson 1927). For a paired difference, V = 2q + θ(1 − θ), where q is the
+likeliest share of losses given θ (Tango 1998). Without the 1/(4n), four disagreements that all go one
+way would name a winner, which a fair coin does one time in eight.
 """
 
 from collections.abc import Callable

@@ -44,17 +44,17 @@ class RankRanges:
 
 
 def _holm(p: Floats, alpha: float) -> Mask:
-    """Each pair is one two-sided hypothesis. The k-th smallest of m is tested at α / (m − k + 1)."""
+    """Holm (1979): the k-th smallest of m two-sided p-values is tested at α/(m − k + 1), until one fails."""
     ordered = np.sort(np.minimum(p, p.T)[np.triu_indices(len(p), 1)])
     passed = np.logical_and.accumulate(2 * ordered <= alpha / np.arange(len(ordered), 0, -1))
     return p <= ordered[passed].max(initial=-1.0)
 
 
 def _could_be_best(p: Floats, beats: Mask, alpha: float) -> Mask:
-    """Only the true best's own comparisons can wrongly put it out, so α is shared among those alone (Hsu).
+    """Only the true best's own comparisons can wrongly put it out, so α is shared among those alone.
 
-    A system that it is shown to beat cannot, and takes no share. Its own place takes one, so that two
-    systems are told apart at the usual two-sided level.
+    That is Hsu's (1984) comparison with the best. A system that it is shown to beat cannot put it out, and
+    takes no share. Its own place takes one, so that two systems are told apart at the usual two-sided level.
     """
     shares = len(p) - beats.sum(axis=1)
     return (p.min(axis=0) > alpha / shares) & ~beats.any(axis=0)

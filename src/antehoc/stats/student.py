@@ -1,4 +1,13 @@
-"""The jackknife t interval, guarded against skewed, heavy-tailed and mostly tied scores."""
+"""The jackknife t interval, guarded against skewed, heavy-tailed and mostly tied scores.
+
+It is the estimate ± t·s, with s the jackknife's standard error and t Student's quantile (Tukey 1958).
+Two guards can lengthen it:
+
+- The skewed side gains s·γ(2t² + 1)/6, where γ is the statistic's skewness. That is the first
+  Cornish–Fisher term of a t statistic (Johnson 1978, "Modified t Tests and Confidence Intervals for
+  Asymmetrical Populations").
+- Each side reaches at least `unseen_share` of the distance to the most extreme unit.
+"""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -66,6 +75,8 @@ class Spread:
 def unseen_share(n: int, level: float) -> float:
     """The largest share of a population that n draws could plausibly all miss: about 3.7 / n at 95%.
 
+    It is 1 − (α/2)^(1/n), the upper end of Clopper and Pearson's (1934) interval for none in n.
+
     >>> round(unseen_share(100, 0.95), 4)
     0.0362
     """
@@ -73,7 +84,7 @@ def unseen_share(n: int, level: float) -> float:
 
 
 def _block_freedom(factor: Factor, blocking: Blocking) -> float:
-    """Satterthwaite's degrees of freedom across the strata.
+    """Satterthwaite's (1946) degrees of freedom, (Σv)² / Σ(v²/f), from each stratum's variance and its own.
 
     A small stratum whose variance came out low by chance would hide how little is known of it. So
     the answer is no more than it would be if all strata varied alike. Welch's own rule still errs up to

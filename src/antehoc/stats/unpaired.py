@@ -74,7 +74,10 @@ def sample_of(statistic: Statistic, design: Design) -> Sample:
 
 
 def around_shares(sample: Sample, level: float) -> Ends | None:
-    """For right/wrong scores, Newcombe's (1998) interval: each arm's Wilson interval, joined in squares."""
+    """For right/wrong scores, Newcombe's (1998) interval, from each arm's Wilson interval (l, u).
+
+    For p₁ − p₂ it reaches √((p₁ − l₁)² + (u₂ − p₂)²) below, and likewise above.
+    """
     terms, z = sample.statistic.terms or [], NORMAL.inv_cdf((1 + level) / 2)
     right = next((r for r in (1, 100) if all(np.isin(mean.x, (0, r)).all() for _, mean in terms)), None)
     if right is None:
