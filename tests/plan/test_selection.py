@@ -3,7 +3,7 @@
 import pytest
 
 from antehoc import InputError
-from antehoc.plan.objections import check_selections, reused_seeds
+from antehoc.plan.objections import check_objections, reused_seeds
 from antehoc.plan.reading import parse_plan
 from antehoc.plan.selection import leaders
 
@@ -99,9 +99,9 @@ def test_seeds_are_averaged_and_one_without_a_score_rules_its_trial_out():
 )
 def test_unfair_selection_needs_a_reason(changes, message):
     with pytest.raises(InputError, match=f"stage.best.select: .*{message}"):
-        check_selections(plan_with(*changes))
+        check_objections(plan_with(*changes))
     reasons = 'why_unequal = "A", why_tested_rows = "B", why_worst = "C",'
-    check_selections(plan_with(*changes, ("select = {", "select = {" + reasons)))
+    check_objections(plan_with(*changes, ("select = {", "select = {" + reasons)))
 
 
 @pytest.mark.parametrize(
@@ -119,8 +119,8 @@ def test_a_key_that_the_analysis_reads_cannot_be_chosen_away(change):
         ("[sealed]", 'family = "separate"\n[sealed]'),
     )
     with pytest.raises(InputError, match=r'only the best "size".*add it to `by`'):
-        check_selections(plan_with(*changes))
-    check_selections(plan_with(*changes, ('by = "method"', 'by = ["method", "size"]')))
+        check_objections(plan_with(*changes))
+    check_objections(plan_with(*changes, ('by = "method"', 'by = ["method", "size"]')))
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_key_that_the_analysis_reads_cannot_be_chosen_away(change):
     ],
 )
 def test_fair_selection_passes(changes):
-    check_selections(plan_with(*changes))
+    check_objections(plan_with(*changes))
 
 
 @pytest.mark.parametrize(

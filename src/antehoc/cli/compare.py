@@ -1,6 +1,7 @@
 """`antehoc compare`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -128,21 +129,22 @@ def compare(
         "missing": _by_metric(missing, "--missing", _score),
         "margin": _by_metric(margin, "--margin", _margin),
     }
-    result = comparison.compare(
-        *paths,
-        **reading.keywords(context.params) | own,
-        metric=metric[0] if metric and len(metric) == 1 else metric or None,
-        aggregate=aggregate,
-        judge=judge,
-        baseline=baseline,
-        candidate=candidate,
-        by=by or (),
-        non_inferior=non_inferior,
-        interval=interval.lower(),
-        level=level,
-        resamples=resamples,
-        seed=seed,
-    )
+    with _refusal_in(summary):
+        result = comparison.compare(
+            *paths,
+            **reading.keywords(context.params) | own,
+            metric=metric[0] if metric and len(metric) == 1 else metric or None,
+            aggregate=aggregate,
+            judge=judge,
+            baseline=baseline,
+            candidate=candidate,
+            by=by or (),
+            non_inferior=non_inferior,
+            interval=interval.lower(),
+            level=level,
+            resamples=resamples,
+            seed=seed,
+        )
     check = result if isinstance(result, comparison.ReleaseCheck) else comparison.ReleaseCheck((result,))
     unmet = result.unmet(reading.split(expect)) if expect else None
     if place:
@@ -153,7 +155,7 @@ def compare(
 
         append(summarise(check, unmet), summary)
     if as_json:
-        print_json(result.to_json())
+        print_json(result.to_json() | {"unmet": unmet})
     elif isinstance(result, comparison.ReleaseCheck):
         from antehoc.report.terminal.release import render_release
 
@@ -165,6 +167,20 @@ def compare(
     if unmet:
         remark("\n".join(unmet))
         raise typer.Exit(1)
+
+
+@contextmanager
+def _refusal_in(summary: Path | None) -> Iterator[None]:
+    """Without this, the file would be absent, or would end with an earlier run's "Passed"."""
+    try:
+        yield
+    except InputError as error:
+        if summary:
+            from antehoc.report.document.release import refusal
+            from antehoc.report.document.saving import append
+
+            append(refusal(str(error)), summary)
+        raise
 
 
 def _report(result: "Comparison | ReleaseCheck", place: "Destination") -> None:

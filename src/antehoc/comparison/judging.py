@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from antehoc.comparison.deciding import contrast_name, in_terms_of_options
+from antehoc.comparison.gaps import flattering
 from antehoc.comparison.loading import Loaded
 from antehoc.comparison.options import Options
 from antehoc.comparison.release import Finding
@@ -22,10 +23,20 @@ from antehoc.verdict.outcome import Outcome
 def judge(
     loaded: Loaded, analysis: Analysis, metrics: int, reload: Callable[[Options], Loaded]
 ) -> Comparison:
-    """Each candidate against the baseline, as one of so many `metrics` whose intervals hold together.
+    """Each candidate against the baseline, as one of so many `metrics` whose intervals hold together."""
+    try:
+        found = _allowing_for_a_leader(loaded, analysis, metrics, reload)
+    except InputError as error:
+        error.cause = f"on {loaded.metric}, {error.cause}" if metrics > 1 else error.cause
+        raise
+    flattered = tuple(flattering(loaded, analysis, found.outcome))
+    return replace(found, notes=(*found.notes, *flattered), doubts=(*found.doubts, *flattered))
 
-    A baseline that leads may have been chosen for that, out of all the pairs. The level then allows for all.
-    """
+
+def _allowing_for_a_leader(
+    loaded: Loaded, analysis: Analysis, metrics: int, reload: Callable[[Options], Loaded]
+) -> Comparison:
+    """A baseline that leads may have been chosen for that, out of all the pairs. The level allows for all."""
     found = _decided(loaded, _sharing(analysis, metrics), loaded.rows)
     count = len(loaded.arms) + len(loaded.rivals)
     if count < 3 or not _leads(found) or (loaded.rivals and not _leads_rivals(loaded, reload)):
@@ -114,13 +125,6 @@ def _comparison(
         for estimate in [outcome.contrasts[contrast_name(baseline, arm)]]
     )
     notes = (*loaded.notes, *filter(None, [loaded.baseline_note]))
-    doubts = loaded.doubts()
-    if loaded.rewards_gaps and any(each.estimate.missing.get(each.candidate) for each in contrasts):
-        rewarded = (
-            f"A gap in {loaded.metric} counts as 0, which rewards it. Give a bad score, as --missing "
-            f"{loaded.metric}=SCORE; or, if 0 is meant, --missing {loaded.metric}=0."
-        )
-        notes, doubts = (*notes, rewarded), [*doubts, rewarded]
     return Comparison(
         loaded.metric,
         contrasts,
@@ -128,7 +132,7 @@ def _comparison(
         analysis,
         tables,
         outcome,
-        doubts=tuple(doubts),
+        doubts=tuple(loaded.doubts()),
         title=loaded.scoring.title,
         right_wrong=loaded.right_wrong,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -21,7 +22,6 @@ from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
 from antehoc.inputs.source import MODEL, Source
-from antehoc.metrics.words import looks_like_cost
 from antehoc.pairing.declarations import check_finished, declared_cluster, sources_read
 from antehoc.pairing.ids import varies_within
 from antehoc.pairing.preparing import prepare, totals_note
@@ -58,6 +58,8 @@ class Loaded:
     """The input's other systems, which were not chosen."""
     logs: list[Source]
     """The tools' logs that the rows came from."""
+    shared_files: Sequence[str] = ()
+    """Those that were read for the baseline and for a candidate too."""
 
     @property
     def metric(self) -> str:
@@ -70,12 +72,6 @@ class Loaded:
             return metric.reads in ("classes", "samples")
         scores = self.rows[self.scoring.columns[0]].cast(pl.Float64, strict=False).fill_nan(None)
         return any(scores.is_in(grades).all() for grades in ([0.0, 0.5, 1.0], [0.0, 100.0]))
-
-    @property
-    def rewards_gaps(self) -> bool:
-        """Whether a gap gets 0 as if that were a failure, though it is the best score of all."""
-        is_cost = self.better == "lower" or (self.better is None and looks_like_cost(self.metric))
-        return is_cost and self.design.missing == 0 and not self.options.owns_missing
 
     def column(self, name: str, option: str) -> str:
         """A further column to read. If samples were folded into one row, it must be the same in all."""
@@ -93,7 +89,11 @@ class Loaded:
     def doubts(self) -> list[str]:
         """Why no verdict against the baseline may pass `--expect`."""
         guess = f'"{self.arms[0]}" was only guessed to be the baseline; name it with --baseline'
-        return [guess] * self.baseline_guessed + [f"{log} is unfinished" for log in self.unfinished]
+        return [
+            *[guess] * self.baseline_guessed,
+            *(f"{log} is unfinished" for log in self.unfinished),
+            *(f"{file} is read for both the baseline and a candidate" for file in self.shared_files),
+        ]
 
     def verdict(self, margin: Any, non_inferior: bool) -> dict[str, Any]:
         """The keys of `[verdict]` for these options of `compare`."""
@@ -151,8 +151,10 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
     rows, scoring = with_metric_of_each_run(prepared.rows, scoring, analysis)
 
     unfinished = [source for source in (*logs, *unscored) if source.declared.unfinished]
+    shared_files, copies = _repeats(gathered, results, arms)
     notes = [
         *gathered.notes,
+        *(f'"{name}" has the very same rows as the baseline. Is it an old copy?' for name in copies),
         *(note for source in table.sources for note in source.notes),
         *(f"{source.name} is unfinished, as {source.declared.unfinished}." for source in unfinished),
         *tasks_note(whole, table),
@@ -178,7 +180,23 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         rivals=others,
         logs=logs,
         unprepared=unprepared,
+        shared_files=shared_files,
     )
+
+
+def _repeats(gathered: Gathered, results: Sequence[Any], arms: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The baseline's files that a candidate reads too, and the candidates whose files only equal them."""
+    sources = {system.name: system.sources for system in gathered.systems}
+    if not all(map(is_path, results)) or not sources.keys() >= set(arms):
+        return [], []
+    own, theirs = sources[arms[0]], {name: sources[name] for name in arms[1:]}
+    read = {Path(source.name).resolve() for each in theirs.values() for source in each}
+    copies = [
+        name
+        for name, each in theirs.items()
+        if len(each) == len(own) and all(a.rows.equals(b.rows) for a, b in zip(own, each, strict=True))
+    ]
+    return [source.name for source in own if Path(source.name).resolve() in read], copies
 
 
 def _unscored(gathered: Gathered, design: Table, chosen: Sequence[Source]) -> list[Source]:

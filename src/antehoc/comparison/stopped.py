@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from antehoc.comparison.deciding import in_terms_of_options
+from antehoc.comparison.gaps import reward_sentence, rewards_gaps
 from antehoc.comparison.lineup import Lineup
 from antehoc.comparison.loading import Loaded, load
 from antehoc.comparison.options import Options
@@ -87,6 +88,8 @@ def stopped_comparison(
         return None
     check_whole(s for system in gathered.systems if system.name == loaded.arms[0] for s in system.sources)
     _refuse_other_designs(source, loaded, options, account, asked)
+    if "missing" not in filled and rewards_gaps(loaded):
+        raise InputError(reward_sentence(loaded))
     return _replayed(loaded, account, asked)
 
 
@@ -146,6 +149,7 @@ def _candidate_scores(lineup: Lineup, repeats: int) -> Floats:
     units = as_text(rows[table.unit[0]]).replace_strict(as_text(lineup.ids), range(len(lineup.ids)))
     given = rows[loaded.scoring.columns[0]].cast(pl.Float64).fill_nan(None)
     scores = np.full((repeats, len(lineup.ids)), np.nan)
-    filled = given if isinstance(table.missing, str) else given.fill_null(table.missing)
+    filling = table.filling(loaded.metric)
+    filled = given if filling is None else given.fill_null(filling)
     scores[rows[EPOCH].to_numpy() - 1, units.to_numpy()] = filled.to_numpy()
     return scores

@@ -49,7 +49,8 @@ def tallied(
             'Give the number of trials too, or a test such as "reward >= 1" in a formula'
         )
     outcomes = labels.cast(pl.Int64)
-    outcomes = outcomes.fill_null(int(table.missing)) if table.missing in (0, 1) else outcomes
+    if (filling := table.filling(passed.name)) in (0, 1):
+        outcomes = outcomes.fill_null(int(filling == 1))
     each = pl.col(_PASSED)
     tally = rows.with_columns(outcomes.alias(_PASSED)).select(
         pl.when(~each.has_nulls()).then(each.sum()).over(ids).alias("successes"),

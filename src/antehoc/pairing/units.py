@@ -53,7 +53,9 @@ class Pairing:
         """By arm, the number of pairs with a gap."""
         self.kept: Mask = complete if table.missing == "drop" else np.ones_like(complete)
         """The pairs that the analysis uses."""
-        if (self.missing and table.missing == "refuse") or not self.kept.any():
+        unfilled = any(lacking[arm].any() and None in map(table.filling, wanted[arm]) for arm in wanted)
+        refused = unfilled if isinstance(table.missing, dict) else self.missing and table.missing == "refuse"
+        if refused or not self.kept.any():
             raise self._missing_units(lacking, int(complete.sum()))
         if not table.paired:
             check_mix(self.index, self.kept, table, key)
@@ -69,12 +71,17 @@ class Pairing:
         """The pairs that an arm should have a score for: all of them, if the arms are paired."""
         return self.index.any_in_pair(self._arms[arm].due)
 
+    def rowless(self, arm: ArmName) -> Mask:
+        """The pairs for which an arm lacks a whole row, and not just a score."""
+        found = self._arms[arm]
+        return self.index.any_in_pair(found.gaps & (found.source < 0))
+
     def slot_scores(self, score: Node) -> Floats:
         """An expression on one arm's columns, for each slot. NaN where the arm has a gap or owes nothing."""
         arm, rows = self._read(score)
         if isinstance(self.table.missing, str):
             return np.where(arm.due & ~arm.gaps, evaluate(score, rows), np.nan)
-        filled = pl.DataFrame([_filled(column, self.table.missing) for column in rows])
+        filled = pl.DataFrame([_filled(column, self.table.filling(column.name)) for column in rows])
         return np.where(arm.due, evaluate(score, filled), np.nan)
 
     def slot_labels(self, score: Node) -> Floats:
@@ -177,8 +184,7 @@ class Pairing:
     def _missing_units(self, lacking: dict[ArmName, Mask], shared: int) -> MissingUnitsError:
         parts, rowless_somewhere = [], False
         for arm, pairs in lacking.items():
-            found = self._arms[arm]
-            rowless = self.index.any_in_pair(found.gaps & (found.source < 0))
+            rowless = self.rowless(arm)
             rowless_somewhere |= bool(rowless.any())
             for what, which in (("lacks rows for", rowless), ("has no score for", pairs & ~rowless)):
                 if (where := np.flatnonzero(which)).size:
@@ -210,7 +216,9 @@ def _due_slots(index: UnitIndex, present: Mask) -> Mask:
     return due | ~index.any_in_pair(due)[index.pair_of_slot]
 
 
-def _filled(column: pl.Series, score: float) -> pl.Series:
+def _filled(column: pl.Series, score: float | None) -> pl.Series:
+    if score is None:
+        return column
     if column.dtype == pl.String:
         return column.fill_null(f"{score:.17g}")
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):

@@ -1,4 +1,4 @@
-"""What makes a selection unfair. `check` and `freeze` refuse it, unless the plan gives its reason.
+"""What makes a plan unfair. `check` and `freeze` refuse it, unless the plan gives its reason.
 
 These are no part of a plan's validation, so that a record still opens once they have grown stricter.
 """
@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from antehoc.errors import InputError, counted, listed
+from antehoc.errors import InputError, counted, in_file, listed
 from antehoc.expression.condition import parse_filter
 from antehoc.expression.tree import names
 from antehoc.metrics.words import says_higher_is_better, says_lower_is_better
 from antehoc.plan import command
+from antehoc.plan.fillings import objections_to_fillings
 from antehoc.plan.matrix import axes_of, label
 from antehoc.plan.plan import Plan
 from antehoc.plan.selection import Select, Trial
@@ -23,16 +24,17 @@ _TEST = re.compile(r"(?<![a-z])test(?![a-z])", re.I)
 _NUMBER = re.compile(r"(?<![\w.])-?\d[\d.]*(e[+-]?\d+)?(?![\w.])")
 
 
-def check_selections(plan: Plan) -> None:
+def check_objections(plan: Plan) -> None:
     """Raise an `InputError` with every objection that the plan does not answer."""
     faults = [
-        InputError(cause, key=f"stage.{stage.name}.select", source="plan.toml")
+        InputError(cause, key=f"stage.{stage.name}.select")
         for stage in plan.stages
         if stage.select
         for cause in _objections(plan, stage, stage.select)
     ]
-    if faults:
-        raise InputError(faults[0].cause, key=faults[0].key, source=faults[0].source, further=faults[1:])
+    if faults := [*faults, *objections_to_fillings(plan)]:
+        with in_file("plan.toml"):
+            raise InputError(faults[0].cause, key=faults[0].key, further=faults[1:])
 
 
 def planned_budget(plan: Plan, select: Select, trials: list[Trial]) -> dict[str, float]:

@@ -41,8 +41,8 @@ class Table(Section):
     """A column within whose groups units are resampled. Unit ids are local to their stratum."""
     strata_weight: Literal["equal", "size"] | None = None
     """Whether every stratum counts the same, or by its number of units."""
-    missing: Literal["refuse", "drop"] | float = "refuse"
-    """What to do about a missing unit or score: refuse, drop the unit, or use this number."""
+    missing: Literal["refuse", "drop"] | float | dict[str, float] = "refuse"
+    """For a missing unit or score: refuse, drop the unit, or use a number (or one by column)."""
     same_units: bool = False
     """Drop or fill in a unit for all contrasts at once, not for each by the arms and columns it reads."""
     optional_arms: Names = ()
@@ -88,6 +88,12 @@ class Table(Section):
     def scale_of(self, column: str) -> Scale | None:
         return self.scale.get(column) if isinstance(self.scale, dict) else self.scale
 
+    def filling(self, column: str) -> float | None:
+        """The score that stands in for a missing one, if any does."""
+        if isinstance(self.missing, dict):
+            return self.missing.get(column)
+        return None if isinstance(self.missing, str) else self.missing
+
     def _roles(self) -> list[tuple[str, str]]:
         single = [("arm", self.arm), ("strata", self.strata), ("cluster", self.cluster)]
         return [
@@ -100,9 +106,12 @@ class Table(Section):
     @field_validator("missing", mode="before")
     @classmethod
     def _one_message_for_missing(cls, given: Any) -> Any:
-        if given in ("refuse", "drop") or (type(given) in (int, float) and math.isfinite(given)):
+        scores = given.values() if isinstance(given, dict) and given else [given]
+        if given in ("refuse", "drop") or all(type(s) in (int, float) and math.isfinite(s) for s in scores):
             return given
-        raise ValueError('write "refuse", "drop", or the score to use, such as 0')
+        raise ValueError(
+            'write "refuse", "drop", or the score to use, such as 0 or { correct = 0, latency = 5000 }'
+        )
 
     @field_validator("missing_codes", "ignore_declared", mode="before")
     @classmethod

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from antehoc.comparison.deciding import in_terms_of_options, validated_as_options
+from antehoc.comparison.gaps import rewards_gaps
 from antehoc.comparison.loading import Loaded, load_sampled_enough, place_of, read
 from antehoc.comparison.options import as_names, options_of
 from antehoc.comparison.slices import sliced
@@ -121,9 +122,8 @@ def _from_scores(
     if dropped := next(iter(whole.contrasts.values())).dropped:
         notes.append(f"Dropped {counted(dropped, 'unit')} that some system lacks.")
     elif any(each.missing for each in whole.contrasts.values()):
-        notes.append(
-            f"Missing scores count as {design.missing:g}{', which rewards them' * loaded.rewards_gaps}."
-        )
+        rewarded = ", which rewards them" * rewards_gaps(loaded)
+        notes.append(f"Missing scores count as {design.filling(loaded.metric):g}{rewarded}.")
     if not by and design.strata and loaded.rows[design.strata].n_unique() > 1:
         by = design.strata
     slices = {}

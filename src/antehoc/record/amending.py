@@ -124,7 +124,7 @@ def _counted(plan: Plan, name: str) -> set[object]:
     """Each metric, with what decides the rows that it was counted for."""
     table = plan.results[name]
     return {
-        (call.key, call.arm, plan.contrast[contrast].where, table.where, table.missing)
+        (call.key, call.arm, plan.contrast[contrast].where, table.where, str(table.missing))
         for contrast in plan.contrasts_on(name)
         for call in metric_calls(plan.formula(contrast))
     }

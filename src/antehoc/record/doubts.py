@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from antehoc.errors import InputError, listed
+from antehoc.plan.fillings import rewarded_columns
+from antehoc.plan.plan import Plan
 from antehoc.record import events, evidence, gates
 from antehoc.record.arrivals import late_arrivals
 from antehoc.record.history import History
@@ -33,7 +35,16 @@ def older_tables(history: History) -> list[str]:
 def with_doubts(record: Record, status: Status) -> Status:
     has_older_version = record.history.versions[0].frozen.format == 1
     older = _of_format_1(record, status.outcome) if has_older_version and status.contrasts else ()
-    return replace(status, doubts=(*older, *late_arrivals(record), *_of_interruptions(record.history)))
+    others = (*late_arrivals(record), *_of_interruptions(record.history))
+    return replace(status, doubts=(*older, *others, *_of_fillings(record.history.plan, status.outcome)))
+
+
+def _of_fillings(plan: Plan, outcome: Outcome) -> Iterator[str]:
+    """Such a plan can no longer be frozen, but may have been."""
+    gapped = dict.fromkeys(plan.table_name(name) for name, each in outcome.contrasts.items() if each.missing)
+    for table in gapped:
+        for column in rewarded_columns(plan, table):
+            yield f'a gap in "{column}" counts as {plan.results[table].filling(column):g}, which rewards it'
 
 
 def _of_interruptions(history: History) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from antehoc.errors import InputError, RefusedError, suggest
-from antehoc.plan.objections import check_selections
+from antehoc.plan.objections import check_objections
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
 from antehoc.progress import track
@@ -50,7 +50,7 @@ def survey(study_paths: StudyPaths, history: History | None = None, plan: Plan |
     """Read the plan and hash its files, refusing whatever must not be frozen."""
     folder = study_paths.folder
     plan = plan or read_plan(study_paths.plan)
-    check_selections(plan)
+    check_objections(plan)
     project = Project.of(plan, folder)
     finder = _Finder(plan, project)
     own = finder.whole([project.start, folder, *sources.of_project(plan, project)])

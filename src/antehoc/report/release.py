@@ -29,6 +29,8 @@ def outcome_sentence(check: ReleaseCheck) -> str:
         )
     if any(each.unchecked for each in (*check.overall, *check.slices)):
         return "No regression is shown, but missing items could hide one."
+    if check.doubts:
+        return "No regression is shown, but the comparison is in doubt."
     undecided = any(each.verdict == "INCONCLUSIVE" for each in check)
     return "No regression is shown" + (", but one is not ruled out." if undecided else ".")
 

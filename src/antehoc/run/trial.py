@@ -11,7 +11,7 @@ from typing import Any
 from antehoc.errors import AntehocError, InputError, RefusedError, counted, listed, suggest
 from antehoc.expression.parser import quote
 from antehoc.plan.faults import validated
-from antehoc.plan.objections import check_selections
+from antehoc.plan.objections import check_objections
 from antehoc.plan.plan import Plan
 from antehoc.plan.reading import read_plan
 from antehoc.plan.selection import REASONS
@@ -61,7 +61,7 @@ def try_out(
     known = {*draft.params, *(name for stage in draft.stages for name in stage.params), *draft.sealed}
     for name in settings.keys() - known:
         raise InputError(f'--set: the plan has no parameter or seal "{name}"; {suggest(name, known)}')
-    check_selections(draft)
+    check_objections(draft)
     claim_work(paths)
     choices = tuple(f"{stage.name}: " for stage in draft.stages if stage.select)  # they follow from scores
     with lock(paths), guarded(uuid.uuid4().hex, scratch.home):

@@ -1,13 +1,15 @@
 """From the options that `Sequential` and the Inspect hook share to the looks that they take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from math import isfinite, isnan
 from typing import Any, Self
 
 from antehoc.comparison.deciding import in_terms_of_options
+from antehoc.comparison.gaps import reward_sentence, rewards_gaps
 from antehoc.comparison.lineup import Lineup
 from antehoc.comparison.options import Options, as_names
+from antehoc.comparison.suite import by_metric
 from antehoc.errors import InputError, suggest
 from antehoc.inputs.objects import as_builtin
 from antehoc.plan.analysis import Analysis
@@ -43,9 +45,14 @@ class Setup:
         reading: dict[str, Any] = {
             key: as_names(given[key]) if key in _LISTS else given[key] for key in given.keys() - own
         }
+        if isinstance(missing := reading.get("missing"), Mapping):
+            [score] = by_metric(missing, [reading.get("metric") or next(iter(missing), None)], "missing")
+            reading |= {"missing": score, "owns_missing": True}
         return cls(Options(**reading), **{key: as_builtin(given[key]) for key in given.keys() & own})
 
     def analysis(self, lineup: Lineup) -> Analysis:
+        if rewards_gaps(lineup.loaded):
+            raise InputError(reward_sentence(lineup.loaded, 'missing={{"{}": {}}}'))
         verdict = lineup.loaded.verdict(self.margin, self.non_inferior)
         return lineup.analysis(verdict, {"level": self.level, "seed": self.seed})
 
@@ -74,7 +81,7 @@ def as_score(given: Any, lineup: Lineup) -> float | None:
     except (TypeError, ValueError, RuntimeError):
         raise InputError(f"a score is one number, and {given!r:.60} is not") from None
     if isnan(score) or score in table.missing_codes:
-        return None if isinstance(table.missing, str) else table.missing
+        return table.filling(lineup.loaded.metric)
     if not isfinite(score):
         raise InputError(f"a score of {score} has no mean")
     return score

@@ -137,7 +137,10 @@ class _Source:
         valid = [*self.arms, *self.table.optional_arms]
         for name in names(formula):
             if name.owner is not None and name.owner not in valid:
-                raise name.owner_span.fault(f'there is no arm "{name.owner}"', suggest(name.owner, valid))
+                absent = " in the files that have come so far" * bool(self.table.files)
+                raise name.owner_span.fault(
+                    f'there is no arm "{name.owner}"{absent}', suggest(name.owner, valid)
+                )
 
 
 def _bound(formula: Node, columns: list[str], facts: Facts) -> Node:

@@ -41,6 +41,7 @@ _SUMMARY_BULLETS = 2
 _SUMMARY_FLIPS = 5
 _LONGEST_NAME = 48
 _LONGEST_SENTENCE = 300
+_LONGEST_REFUSAL = 1000
 
 
 def release_document(check: ReleaseCheck) -> Document:
@@ -112,6 +113,12 @@ def summary(check: ReleaseCheck, unmet: Sequence[str] | None) -> str:
             Paragraph(" ".join([*closing, "Exploratory."])),
         ]
     )
+
+
+def refusal(cause: str) -> str:
+    """What stands in a summary's place if nothing could be compared."""
+    reason = shortened(cause, _LONGEST_REFUSAL)
+    return to_fragment([Heading("Not compared"), Paragraph([Span("Failed.", "strong"), f" {reason}"])])
 
 
 def _table(check: ReleaseCheck, findings: Sequence[Finding]) -> Table:

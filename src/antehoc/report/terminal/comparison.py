@@ -107,7 +107,8 @@ def pairing_sentences(comparison: Comparison, *, level: bool = True) -> Iterator
     if estimate.dropped:
         why = "some system lacks" if design.paired else "had no score"
         yield f"Dropped {counted(estimate.dropped, 'unit')} that {why}."
-    elif estimate.missing:
-        yield f"Missing scores count as {design.missing:g}."
+    elif lacking := {arm: n for each in comparison for arm, n in each.estimate.missing.items() if n}:
+        gaps = ", ".join(f"{count:,} of {arm}" for arm, count in lacking.items())
+        yield f"Gaps in {comparison.metric} count as {design.filling(comparison.metric):g}: {gaps}."
     if level and (count := len(comparison.contrasts)) > 1:
         yield f"The {count} intervals hold together at {percent(comparison.analysis.inference.level)}."

@@ -89,9 +89,14 @@ def _sample(table: Table, estimate: Estimate) -> str:
     ]
     sample = ", ".join(filter(None, [_units(table, estimate), *details]))
     if gaps := missing_sentence(estimate):
-        filled = estimate.missing and not isinstance(table.missing, str)
-        sample += f". {gaps} as {table.missing:g}" if filled else f". {gaps}"
+        sample += f". {gaps}{_filling(table) if estimate.missing else ''}"
     return f"{sample}."
+
+
+def _filling(table: Table) -> str:
+    if isinstance(table.missing, dict):
+        return f" as {joined([f'{score:g} for {column}' for column, score in table.missing.items()])}"
+    return "" if isinstance(table.missing, str) else f" as {table.missing:g}"
 
 
 def _units(table: Table, estimate: Estimate) -> str:
