@@ -31,6 +31,14 @@ def test_a_ragged_batch_gives_what_transformers_gives_one_by_one(each_model):
     assert len({len(each.tokens) for each in found}) > 1, "no row left the batch early"
 
 
+@pytest.mark.parametrize("shared", [1, 7, 32, 45])
+def test_prompts_that_open_alike_get_the_answers_they_get_alone(each_model, shared):
+    opening = list(range(100, 100 + shared))
+    prompts = [opening + rest for rest in ([9], [5, 9, 7], PROMPTS[2], [9])]
+    found = generate(each_model.network, prompts, Decoding(5), stop=STOP)
+    assert found == [alone(each_model.network, prompt, 5) for prompt in prompts]
+
+
 @pytest.mark.parametrize("options", [{"repetition_penalty": 1.5}, {"no_repeat_ngram_size": 2}], ids=str)
 def test_penalties_are_those_of_transformers(tiny_model, options):
     network = tiny_model("gpt2").network

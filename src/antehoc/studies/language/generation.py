@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from inspect import signature
+from itertools import takewhile
 from typing import Any, cast
 
 import numpy as np
@@ -105,6 +106,12 @@ def _cache_tokens(model: PreTrainedModel) -> int:
     return (torch.cuda.mem_get_info(model.device)[0] // 2 if on_gpu else _CPU_CACHE_BYTES) // per_token
 
 
+def _common_start(prompts: Collection[Sequence[int]]) -> list[int]:
+    """The tokens that all prompts open with, such as a chat template's, short of any prompt's last."""
+    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+
+
 class _Batch:
     """The rows still running, padded on the left so that they all grow in the same column."""
 
@@ -126,23 +133,33 @@ class _Batch:
         ]
         self.draws = torch.from_numpy(np.stack(draws)).float().to(model.device)
         self.read = 0
+        opening = _common_start(prompts.values())
+        if opening and self.cache.is_plain and "position_ids" in self.accepted:
+            # The first columns hold only the opening, shifted by each row's padding, so it is read once.
+            self._feed(self.tokens.new_tensor([opening]))
+            self.cache.spread((self.tokens[:, : self.start] < 0).sum(1))
 
     def logits(self) -> Tensor:
-        """Feed the columns that the model has not read, and give the next token's logits: (rows, vocab)."""
-        stride = _PROMPT_TOKENS_AT_ONCE.get(self.model.device.type, 512) // len(self.rows)
+        """The next token's: (rows, vocab)."""
+        return self._feed(self.tokens[:, : self.length])
+
+    def _feed(self, tokens: Tensor) -> Tensor:
+        """Give the model the columns that it has not read, and return the last one's logits."""
+        rows, length = tokens.shape
+        stride = _PROMPT_TOKENS_AT_ONCE.get(self.model.device.type, 512) // rows
         if self.cache.recurs:
-            stride = self.length  # not every recurrent layer can take up a prompt where it left off
-        while self.read < self.length:
-            end = min(self.length, self.read + stride)
-            present = self.tokens[:, :end] >= 0
-            last = slice(-1, None) if end == self.length else slice(0)
+            stride = length  # not every recurrent layer can take up a prompt where it left off
+        while self.read < length:
+            end = min(length, self.read + stride)
+            present = tokens[:, :end] >= 0
+            last = slice(-1, None) if end == length else slice(0)
             optional = {
                 "position_ids": (present.cumsum(1)[:, self.read :] - 1).clamp(min=0),
                 # An index, since a slice would reach the head strided, and PyTorch then copies its weight.
                 "logits_to_keep": torch.arange(end - self.read, device=present.device)[last],
             }
             output = self.model(
-                input_ids=self.tokens[:, self.read : end].clamp(min=0),
+                input_ids=tokens[:, self.read : end].clamp(min=0),
                 # A purely recurrent model masks its input, and not what it has cached.
                 attention_mask=present[:, 0 if self.cache.attends else self.read :].long(),
                 use_cache=True,
