@@ -80,18 +80,25 @@ def audit(paths: StudyPaths, anchors: Anchors) -> Audit:
 
 
 def _registered(record: Record, packed: StudyPaths, name: Path, findings: Findings) -> tuple[str, ...]:
-    """The ledger must begin with the registration's, and the verdict rest on the plan that it holds."""
+    """The ledger must begin with the registration's, and any later plan be labelled post hoc."""
     found = audit(packed, Anchors())
+    registered = len(found.amendments) + 1
+    later = record.history.versions[registered:]
     if not found.ok:
         findings.problem(f"{name}: fails its own audit: {found.problems[0]}")
     elif Record.open(packed).history.seen() != "nothing":
         findings.problem(f"{name}: was packed after results existed, so it registers nothing")
     elif found.head not in record.hashes:
         findings.problem(f"record/{LEDGER}: does not continue the ledger in {name}")
-    elif len(found.amendments) + 1 < len(record.history.versions):
+    elif unlabelled := [each.frozen.version for each in later if not each.post_hoc]:
         findings.problem(
-            f"{name}: registers version {len(found.amendments) + 1}, which the record continues, but the "
-            "plan was amended since; to see the amendments, audit without --registration"
+            f"{name}: registers version {registered}, which the record continues, but version "
+            f"{unlabelled[-1]} is said to precede the results too; give the registration that holds it"
+        )
+    elif later:
+        return (
+            f"The record continues the registration that you gave, which holds version {registered} of the "
+            "plan. The verdict rests on a later one, and is post hoc.",
         )
     else:
         return ("The record continues the registration that you gave, under the same plan.",)
