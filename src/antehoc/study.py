@@ -96,10 +96,12 @@ class Study:
             return None
         return pilot_table(plan, plan.table_name(contrast), plan.rehearsal.pilot, self.folder)
 
-    def check(self) -> "Check":
-        """Validate the plan, compute its digest and rehearse its verdicts. Nothing is written."""
+    def check(
+        self, *, anonymous: bool = False, hide: Collection[str] = (), allow: Collection[str] = ()
+    ) -> "Check":
+        """Validate the plan, rehearse its verdicts and say what `freeze` would do. Nothing is written."""
         from antehoc.pairing.counting import require_libraries
-        from antehoc.record import freezing
+        from antehoc.record import anonymising, freezing
         from antehoc.record.advice import advice
         from antehoc.record.check import Check
 
@@ -109,9 +111,17 @@ class Study:
         found = survey(self.paths, history)
         plan, files = found.snapshot.plan, found.snapshot.files
         require_libraries(plan)
-        notes, digest = tuple(advice(self.paths, found, history)), freezing.digest_of(history, found.snapshot)
-        hashed = tuple(name for name in files if name not in found.copies)
-        return Check(plan, digest, tuple(found.copies), hashed, notes, self._rehearse(plan))
+        assent = freezing.Assent(anonymous=anonymous, hide=_names(hide), allow=_names(allow))
+        telling = {}
+        if proof := freezing.proof_for(history, assent):
+            telling = anonymising.withheld(
+                found.snapshot, found.copies, self.folder, proof.identity(self.folder)
+            )
+        copied = tuple(name for name in found.copies if name not in telling)
+        hashed = tuple(name for name in files if name in telling or name not in found.copies)
+        notes = tuple(advice(self.paths, found, history, telling))
+        digest = freezing.digest_of(history, found.snapshot)
+        return Check(plan, digest, copied, hashed, notes, self._rehearse(plan))
 
     def try_out(
         self,

@@ -236,3 +236,33 @@ def test_cell_resumes_only_work_that_the_present_plan_would_have_done(study, tmp
     assert made.run().state == "decided"
     assert (made.paths.work / "train/half").exists() == resumes
     assert made.audit().problems == ()
+
+
+def test_an_amendment_that_cannot_read_the_rows_it_keeps_is_refused(study, edit):
+    made = study()
+    edit(made.paths.plan, '["a", "b"] }', '["a", "b"], dataset = ["x", "y"] }')
+    edit(made.paths.plan, 'mean(a.score)"', 'mean(a.score)"\neach = { dataset = ["x", "y"] }')
+    edit(made.paths.plan, "[[stage]]", 'family = "separate"\n[[stage]]')
+    made.freeze()
+    head = made.run(quiet=True).head
+    edit(
+        made.paths.plan, "[verdict.primary]", '[contrast.overall]\nvalue = "mean(b.score)"\n[verdict.primary]'
+    )
+    with pytest.raises(InputError, match='They differ in "dataset"'):
+        made.amend("Add an average")
+    assert made.status().head == head
+    edit(made.paths.plan, 'unit = "item"', 'unit = "item"\nstrata = "dataset"\nstrata_weight = "equal"')
+    made.amend("Add an average")
+    assert made.run(quiet=True).contrasts["overall"].n == 60
+
+
+@pytest.mark.parametrize(("paper", "pattern"), [("paper/main.tex", "paper/"), ("main.tex", "*.tex")])
+def test_the_line_that_frees_a_paper_is_given_in_time(study, edit, cli, paper, pattern):
+    made, line = study(), f'ignore = ["{pattern}"]'
+    (made.folder / paper).parent.mkdir(exist_ok=True)
+    (made.folder / paper).write_text("draft")
+    assert line in made.check().notes[0] and line in cli("freeze", made.folder).err
+    edit(made.paths.plan, "[[stage]]", f"{line}\n[[stage]]")
+    made.amend("Free the paper")
+    (made.folder / paper).write_text("second draft")
+    assert made.check().notes == () and not made.run(quiet=True).post_hoc

@@ -15,8 +15,8 @@ pytestmark = pytest.mark.skipif(
     not (shutil.which("git") and shutil.which("ssh-keygen")), reason="needs git and ssh-keygen"
 )
 
-NAME, ADDRESS = "Zoë Quillfeather", "zq@wrenlab.example.org"
-TELLING = "quillfeather|wrenlab|marrowby|tarn university|node17|ssh-ed25519|ssh signature"
+NAME, ADDRESS = "Zoë Quillfeather", "zquillfeather@cs.tarn.ac.uk"
+TELLING = "quillfeather|wrenlab|marrowby|tarn university|tarn.ac|node17|ssh-ed25519|ssh signature"
 FILES = {
     "pyproject.toml": '[project]\nname = "x"\nauthors = [{ name = "Ilse Marrowby" }]',
     "LICENSE": "MIT, the Marrowby estate",
@@ -24,6 +24,8 @@ FILES = {
     "model.py": "# Copyright Marrowby and others",
     "config.yaml": "base: wrenlab/tiny",
     "thanks.py": "# after an idea of ilse_marrowby",
+    "job.sh": "cd /scratch/zquillfeather/runs",
+    "cluster.yaml": "host: login2.hpc.tarn.ac.uk",
     "plain.py": "y = x @ w.T",
     "talk.py": """
         import json, pathlib, sys
@@ -73,7 +75,7 @@ def test_without_the_option_the_record_names_its_authors(ours):
 def test_nothing_that_is_published_names_them_and_they_can_claim_it(ours, edit, cli, tmp_path):
     made = ours()
     frozen = cli("freeze", made.folder, "--anonymous")
-    assert str(made.proof) in frozen.err and "config.yaml" in frozen.err
+    assert str(made.proof) in frozen.err and "cluster.yaml" in frozen.err
     assert not made.proof.is_relative_to(made.folder)
     made.run(quiet=True)
     edit(made.paths.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
@@ -85,6 +87,7 @@ def test_nothing_that_is_published_names_them_and_they_can_claim_it(ours, edit, 
     assert status.facts["by"] == "[anonymous] of [anonymous]"
     assert {path.name for path in made.paths.record.rglob("plain.*")} == {"plain.py", "plain.txt"}
 
+    assert str(made.proof) in cli("pack", made.folder).err
     found = made.audit()
     assert found.ok and not any("outputs" in each for each in found.not_checked)
     claimed = Study(published[0]).audit(authors=made.proof)
@@ -92,6 +95,23 @@ def test_nothing_that_is_published_names_them_and_they_can_claim_it(ours, edit, 
     assert Study(tmp_path / "replica").audit(authors=made.proof).ok
     next(made.paths.work.rglob("*tfevents*")).write_text("changed")
     assert "was changed" in made.audit().problems[0]
+
+
+def test_check_says_beforehand_what_reviewers_will_not_get_and_why(ours):
+    made = ours()
+    before = made.check(anonymous=True)
+    notes = " ".join(before.notes)
+    assert '"model.py": it holds "marrowby"' in notes and '"job.sh": it holds "zquillfeather"' in notes
+    assert "cluster.yaml" in made.check(anonymous=True, allow=["tarn.ac.uk"]).copied
+    made.freeze(anonymous=True)
+    assert set(before.copied) == {path.name for path in (made.paths.record / "v1/files").iterdir()}
+    assert made.check().copied == before.copied
+
+
+def test_a_study_cannot_turn_anonymous_later(ours):
+    (made := ours()).freeze()
+    with pytest.raises(InputError, match="names its authors already"):
+        made.check(anonymous=True)
 
 
 def test_the_commitment_is_a_salted_hash_that_nobody_else_can_open(ours, tmp_path):

@@ -48,7 +48,28 @@ def test_a_record_is_checked_against_its_registration(packed, edit):
     assert "after results existed" in packed.audit(registration=path).problems[0]
     edit(packed.paths.plan, "[-0.1, 0.1]", "[-0.9, 0.9]")
     assert not any(".zip" in change for change in packed.amend("wider").amendments[0].changes)
-    assert "amended since" in packed.audit(registration=registration).problems[0]
+    amended = packed.audit(registration=registration)
+    assert amended.ok and amended.post_hoc and "rests on a later one" in amended.assurances[0]
+
+
+def test_a_plan_that_is_neither_registered_nor_post_hoc_fails(study, edit, tmp_path):
+    (made := study()).freeze()
+    first = made.pack()
+    edit(made.paths.plan, "[-0.1, 0.1]", "[-0.2, 0.2]")
+    made.amend("before any result")
+    second = made.pack(tmp_path / "second.zip")
+    made.run(quiet=True)
+    edit(made.paths.plan, "[-0.2, 0.2]", "[-0.3, 0.3]")
+    made.amend("after")
+    assert "version 2 is said to precede" in made.audit(registration=first).problems[0]
+    assert made.audit(registration=second).ok
+
+
+def test_packing_an_unfinished_study_says_so(packed, edit, cli):
+    assert "unfinished" not in cli("pack", packed.folder).err
+    edit(packed.paths.plan, "[-0.1, 0.1]", "[-0.9, 0.9]")
+    packed.amend("wider")
+    assert "unfinished" in cli("pack", packed.folder).err
 
 
 def test_another_studys_registration_does_not_count(packed, write_study, tmp_path):

@@ -18,6 +18,9 @@ Timestamp = Annotated[str | None, typer.Option(metavar="URL", help="Get an RFC 3
 Keep = Annotated[
     list[str] | None, typer.Option(metavar="STAGE", help="Keep this stage's cells, on the approver's word.")
 ]
+Anonymous = Annotated[
+    bool, typer.Option("--anonymous", help="Keep the authors out of the record, for double-blind review.")
+]
 Hide = Annotated[
     list[str] | None, typer.Option(metavar="WORDS", help="In an anonymous study, words that name you too.")
 ]
@@ -76,14 +79,13 @@ def freeze(
     by: By = None,
     note: Note = "",
     timestamp: Timestamp = None,
-    anonymous: Annotated[
-        bool, typer.Option("--anonymous", help="Keep the authors out of the record, for double-blind review.")
-    ] = False,
+    anonymous: Anonymous = False,
     hide: Hide = None,
     allow: Allow = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Fix a plan and its files before anything runs."""
+    from antehoc.record.advice import frozen_paper
     from antehoc.study import Study
 
     study = Study(folder)
@@ -97,6 +99,8 @@ def freeze(
         allow=allow or (),
     )
     _tell_of_anonymity(study)
+    for note in frozen_paper(study.record().history.version.snapshot):
+        remark(f"{note} Then `antehoc amend`.")
     existed = "\nThe result files exist already, and the record says so." if status.results_existed else ""
     answer(as_json, status.to_json(), lambda: f"Frozen by {status.by}.{existed}\ndigest {status.digest}")
 
@@ -142,5 +146,9 @@ def _tell_of_anonymity(study: "Study") -> None:
 
     if proof := study.proof:
         if names := uncopied(study.record()):
-            remark(f"Only hashed, not copied into the record: {listed(names)}")
-        remark(f"Back up {proof}, and keep it private. After review, it proves that the study is yours.")
+            remark(f"Only hashed, not copied into the record: {listed(names)}. `antehoc check` says why.")
+        remark_on_proof(proof)
+
+
+def remark_on_proof(proof: Path) -> None:
+    remark(f"Back up {proof}, and keep it private. After review, it proves that the study is yours.")

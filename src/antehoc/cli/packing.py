@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from antehoc.cli.freezing import Allow
-from antehoc.cli.output import JsonFlag, StudyFolder, answer
+from antehoc.cli.freezing import Allow, remark_on_proof
+from antehoc.cli.output import JsonFlag, StudyFolder, answer, remark
 
 
 def pack(
@@ -24,6 +24,11 @@ def pack(
     from antehoc.record.hashing import Hasher
     from antehoc.study import Study
 
-    path = Study(folder).pack(out, allow=allow or ())
+    study = Study(folder)
+    path, history = study.pack(out, allow=allow or ()), study.record().history
+    if history.seen() != "nothing" and not history.version.concluded:
+        remark("The study is unfinished, so the archive has no verdict under the present plan.")
+    if proof := study.proof:
+        remark_on_proof(proof)
     digest, shown = Hasher().file(path), path if out else folder / path.name
     answer(as_json, {"archive": str(path), "sha256": digest}, lambda: f"Wrote {shown}\nsha256 {digest}")

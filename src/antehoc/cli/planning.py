@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from antehoc.cli.freezing import Allow, Anonymous, Hide
 from antehoc.cli.output import JsonFlag, StudyFolder, answer, print_json
 
 
@@ -34,12 +35,18 @@ def init(
     answer(as_json, document, lambda: f"Wrote {', '.join(files)}. Next:{steps}")
 
 
-def check(folder: StudyFolder = Path(), as_json: JsonFlag = False) -> None:
+def check(
+    folder: StudyFolder = Path(),
+    anonymous: Anonymous = False,
+    hide: Hide = None,
+    allow: Allow = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Validate a plan, print its digest and rehearse its verdicts."""
     from antehoc.report.terminal.status import render_check
     from antehoc.study import Study
 
-    checked = Study(folder).check()
+    checked = Study(folder).check(anonymous=anonymous, hide=hide or (), allow=allow or ())
     answer(as_json, checked.to_json(), lambda: render_check(checked))
 
 

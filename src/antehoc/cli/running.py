@@ -60,6 +60,9 @@ def run(
         with notifying(notify, study.folder) as tell:
             found = study.run(jobs=jobs, executor=executor, timestamp=timestamp)
             tell(found)
+    except KeyboardInterrupt:
+        remark("Interrupted. Finished cells are kept, and `antehoc run` resumes.")
+        raise
     except RefusedError as error:
         if not as_json:
             raise

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from antehoc.errors import listed
 from antehoc.plan.objections import reused_seeds
@@ -11,12 +11,16 @@ from antehoc.record.amending import changes, stale_cells
 from antehoc.record.history import History
 from antehoc.record.ignoring import git
 from antehoc.record.interpreter import describe, python_for
+from antehoc.record.kinds import is_code_or_settings
 from antehoc.record.paths import StudyPaths
-from antehoc.record.snapshot import PACKAGE, name_from, name_of, words_of_command
+from antehoc.record.snapshot import PACKAGE, Snapshot, name_from, name_of, words_of_command
 from antehoc.record.survey import Survey
 
+_MOST_TELLING = 10
 
-def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
+
+def advice(paths: StudyPaths, found: Survey, history: History, telling: Mapping[str, str]) -> Iterator[str]:
+    """`telling` has the files that an anonymous record would go without, and why."""
     plan, start = found.snapshot.plan, found.project.start
     lent = [name_of(path, paths.folder) for path in plan.unpinned]
     has_changed = bool(history.versions) and _has_changed(found, history)
@@ -27,6 +31,11 @@ def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
         yield from _ignored_code(paths, found)
     if found.withheld:
         yield f"Hashed and not copied, for what looks like a credential: {listed(found.withheld, most=3)}."
+    for name, cause in list(telling.items())[:_MOST_TELLING]:
+        yield f'Reviewers would get only the hash of "{name}": {cause}.'
+    if len(telling) > _MOST_TELLING:
+        yield f"Likewise for {listed(list(telling)[_MOST_TELLING:])}."
+    yield from frozen_paper(found.snapshot)
     if git(paths.folder, "check-ignore", "record/"):
         yield "git would ignore record/, so a clone could not be audited."
     yield from reused_seeds(plan)
@@ -53,6 +62,21 @@ def advice(paths: StudyPaths, found: Survey, history: History) -> Iterator[str]:
         yield "This is not what was frozen; `antehoc amend` puts the change on the record."
         if stale := stale_cells(history, found.snapshot):
             yield f"Unless their stages are kept, these cells would run again: {listed(stale)}."
+
+
+def frozen_paper(snapshot: Snapshot) -> Iterator[str]:
+    """A paper is written while its study runs, so it should not be frozen merely for lying nearby."""
+    meant = tuple(f"{name_of(path)}/" for path in snapshot.plan.freeze)
+    for name in sorted(snapshot.files, key=lambda name: name.count("/")):
+        if name.endswith(".tex") and not f"{name}/".startswith((*meant, PACKAGE)):
+            folder = name[: name.rfind("/") + 1]
+            has_code = any(each.startswith(folder) and is_code_or_settings(each) for each in snapshot.files)
+            pattern = f"{folder}*.tex" if has_code else folder
+            yield (
+                f'"{name}" is among the frozen files, so an edit to it would stop `run`. If no stage reads '
+                f'it, put `ignore = ["{pattern}"]` at the top of the plan, before any result.'
+            )
+            return
 
 
 def _unfrozen_installs(found: Survey) -> Iterator[str]:

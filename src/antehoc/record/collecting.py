@@ -58,7 +58,7 @@ def stage_table(plan: Plan, name: str, cells: Mapping[str, Part], looking: Looki
     rows = _prepared(plan, name, whole, matrix)
     if looking:
         rows = looking.numbered(name, rows)
-    _explain_repeats(plan, name, rows)
+    refuse_repeats(plan, name, rows)
     return _publishable(
         plan, name, rows, [*matrix, *[LOOK] * bool(looking)], hashed=QUESTION_HASH in whole.rows
     )
@@ -132,7 +132,7 @@ def _refuse_gaps(plan: Plan, name: str, rowless: list[Cell]) -> None:
         )
 
 
-def _explain_repeats(plan: Plan, name: str, rows: pl.DataFrame) -> None:
+def refuse_repeats(plan: Plan, name: str, rows: pl.DataFrame) -> None:
     """Refuse repeated units now, while the rows still have the column that would tell them apart."""
     table = plan.results[name]
     ids = table.before_rename(table.id_columns)

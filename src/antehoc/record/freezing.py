@@ -9,7 +9,7 @@ from typing import Any
 from antehoc.errors import InputError, RefusedError, suggest
 from antehoc.plan.plan import Plan
 from antehoc.plan.stage import stage_of
-from antehoc.record import amending, anonymising, signatures, trials
+from antehoc.record import amending, anonymising, evidence, signatures, trials
 from antehoc.record.authorship import Proof, is_anonymous
 from antehoc.record.events import FORMAT, Frozen
 from antehoc.record.hashing import hash_bytes, matches, readable
@@ -114,12 +114,20 @@ def draft(
         results_existed=found.results,
         reason=reason,
     )
-    if assent.anonymous or is_anonymous(record.history):
-        proof = Proof.kept_for(record.history).with_words(assent.hide, assent.allow)
+    if proof := proof_for(record.history, assent):
         return Draft(*anonymising.anonymous_version(event, files, snapshot, folder, proof))
+    return Draft(event, files)
+
+
+def proof_for(history: History, assent: Assent) -> Proof | None:
+    """What the authors keep, if the next version is anonymous."""
+    if is_anonymous(history) or (assent.anonymous and not history.versions):
+        return Proof.kept_for(history).with_words(assent.hide, assent.allow)
+    if assent.anonymous:
+        raise InputError("--anonymous: the record names its authors already; freeze a copy in a new folder")
     if assent.hide or assent.allow:
         raise InputError("--hide and --allow are for a study that is frozen with --anonymous")
-    return Draft(event, files)
+    return None
 
 
 def draft_amendment(
@@ -136,6 +144,7 @@ def draft_amendment(
         raise InputError("nothing has changed since the plan was frozen, so there is nothing to amend")
     if found.results:  # files from elsewhere are read afresh while they are there
         tables = [name for name in tables if not new.plan.results[name].files]
+    _check_kept_tables(record, new.plan, tables)
     drafted = draft(record, found, assent, kept, reason)
     amendment = {
         "seen": "outputs" if found.results or _logs_show_a_number(record) else "nothing",
@@ -188,6 +197,18 @@ def _check_amendment(history: History, plan: Plan, reason: str, kept: Collection
             raise InputError(
                 f'--keep: "{name}" is a selection, which is made again if its rule or trials change'
             )
+
+
+def _check_kept_tables(record: Record, plan: Plan, tables: Collection[str]) -> None:
+    """An amendment cannot be taken back, so one that cannot read the rows which it keeps is refused."""
+    old = record.history.plan
+    if tables and (plan.results, plan.contrast) != (old.results, old.contrast):
+        from antehoc.record.collecting import refuse_repeats
+        from antehoc.record.rechecking import check_recorded
+
+        for name, rows in evidence.tables(record, tables).items():
+            check_recorded(plan, name, rows)
+            refuse_repeats(plan, name, rows)
 
 
 def _logs_show_a_number(record: Record) -> bool:

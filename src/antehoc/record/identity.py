@@ -6,11 +6,12 @@ import tomllib
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 
 from antehoc.errors import RefusedError
 from antehoc.record.ignoring import git
+from antehoc.record.kinds import is_front_page
 
 _MOST_COMMITS = "2000"
 _SHORTEST = 3
@@ -18,6 +19,12 @@ _ANYBODY = {
     *("root", "user", "admin", "test", "ubuntu", "runner", "localhost", "github", "main", "unknown"),
     *("anonymous", "author", "authors", "the authors", "unnamed", "your name"),
 }
+_MAIL_FOR_ANYBODY = re.compile(
+    r"(gmail|googlemail|outlook|hotmail|live|yahoo|icloud|me|proton|protonmail|pm|fastmail|gmx|web|mail|yandex"
+    r"|qq|foxmail|163|126|naver|github|gitlab|example)\..*"
+)
+# The part of a host's name that an institution registers: tarn.edu in cs.tarn.edu, or tarn.ac.uk.
+_INSTITUTION = re.compile(r"[\w-]+(\.(ac|co|com|edu|gov|net|org))?\.\w+$")
 # Whoever they name: an address, a home folder, and the host in the name of a TensorBoard file.
 _PERSONAL = re.compile(
     r"[\w+-]@[\w-]+(\.[\w-]+)*\.(com|org|net|edu|gov|dev|[a-z]{2})(?![\w(]|\.\w)"
@@ -66,10 +73,13 @@ class Identity:
         text = self._pattern.sub("[anonymous]", unicodedata.normalize("NFC", text))
         return re.sub(r"\S+", lambda word: "[anonymous]" if self.found_in(word[0]) else word[0], text)
 
-    def shows_in_copy(self, name: str, content: bytes) -> bool:
-        """Whether a file of code or settings should only be hashed. A byline counts, whomever it names."""
-        is_signed = _PACKAGING.fullmatch(name.lower()) or _BYLINE.search(_decoded(content).lower())
-        return bool(is_signed or self.found_in(content))
+    def why_withheld(self, name: str, content: bytes) -> str | None:
+        """Why a file should only be hashed, if it should. A byline counts, whomever it names."""
+        if is_front_page(name) or _PACKAGING.fullmatch(name.lower()):
+            return "such files name their authors"
+        byline = _BYLINE.search(_decoded(content).lower())
+        word = self.found_in(content) or (byline and byline[0].strip("#/*\"' \t\n"))
+        return f'it holds "{word}"' if word else None
 
 
 def words_around(folder: Path) -> set[str]:
@@ -79,6 +89,7 @@ def words_around(folder: Path) -> set[str]:
     history = git(folder, "log", "-n", _MOST_COMMITS, "--format=%an%n%ae", "--", ".") or ""
     project = Path((git(folder, "rev-parse", "--show-toplevel") or "").strip() or folder)
     words = {*map(str.strip, settings), *history.splitlines(), *_remotes(folder), *_declared(project)}
+    words |= accounts(words, Path.home().name)
     words |= {
         f"{last} {first}" for first, _, last in (word.strip().rpartition(" ") for word in words) if first
     }
@@ -86,6 +97,26 @@ def words_around(folder: Path) -> set[str]:
     words |= {str(Path.home())} if len(Path.home().parts) > 2 else set()
     words |= set() if (host := socket.gethostname()).isalpha() else {host}  # a plain word may be anything
     return telling(words)
+
+
+def accounts(words: Iterable[str], *logins: str) -> set[str]:
+    """The logins and institutions in these addresses. A login that may be a plain word is left out.
+
+    >>> sorted(accounts(["Max Byron", "mbyron@cs.tarn.ac.uk", "max@gmail.com"], "mb204", "data"))
+    ['mb204', 'mbyron', 'tarn.ac.uk']
+    """
+    split = [_plain(word).partition("@") for word in words]
+    names = {part for name, at, _ in split if not at for part in name.split() if len(part) >= _SHORTEST}
+    # GitHub's private addresses begin with a number and a plus.
+    own = [*map(_plain, logins), *(re.sub(r"^\d+\+|\+.*", "", login) for login, at, _ in split if at)]
+    hosts = (found[0] for _, _, host in split if (found := _INSTITUTION.search(host)))
+
+    def is_personal(login: str) -> bool:
+        if login.isalpha():
+            return any(name in login for name in names - {login})
+        return any(map(str.isalpha, login))
+
+    return {*filter(is_personal, own), *filterfalse(_MAIL_FOR_ANYBODY.fullmatch, hosts)}
 
 
 def telling(words: Iterable[str]) -> set[str]:
