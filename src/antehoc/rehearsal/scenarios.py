@@ -93,8 +93,11 @@ def rehearse(analysis: Analysis, pilot: "pl.DataFrame | None" = None) -> Rehears
 
 def caveats(simulator: Simulator) -> Iterator[str]:
     """What the simulation leaves out."""
-    for name, reason in simulator.skipped.items():
-        yield f'"{name}" is left out: {reason}.'
+    skipped = simulator.skipped
+    for reason in dict.fromkeys(skipped.values()):
+        names = [name for name in skipped if skipped[name] == reason]
+        others = f", like {len(names) - 1:,} more" if names[1:] else ""
+        yield f'"{names[0]}" is left out{others}: {reason}.'
     size, grouping = simulator.world.pilot_units, simulator.table.cluster or simulator.table.strata
     if size is None and grouping:
         yield f'Without a pilot, units are simulated as independent, whatever their "{grouping}".'
@@ -188,5 +191,5 @@ def _undecided(scenario: Scenario, studies: list[Outcome]) -> Iterator[str]:
         if (share := sum(rates.get(label, 0.0) for label in UNDECIDED)) > 0.5:
             yield (
                 f'"{name}" will most likely end undecided: {share:.0%} of studies do, if the effect is '
-                f"{scenario.name}. `antehoc power` finds the units that it needs."
+                f"{scenario.name}."
             )

@@ -127,6 +127,6 @@ class Simulator:
         needs = self.analysis.needs(quote(verdict))
         if unknown := sorted(needs.facts - set(self.facts)):
             return f"it reads {listed(unknown)}; give values to assume in rehearsal.facts"
-        if unknown := sorted(needs.contrasts - set(self.world.expected)):
-            return f"it reads {listed(unknown)}, which only a pilot with those scores can simulate"
+        if needs.contrasts - set(self.world.expected):
+            return f'it reads a contrast besides "{self.contrast}", which takes a pilot with its scores'
         return None if needs.contrasts else "it reads no contrast"

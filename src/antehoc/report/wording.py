@@ -1,5 +1,6 @@
 """Phrases that the terminal and the written reports share."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
@@ -19,6 +20,9 @@ _TONES: dict[Tone, tuple[str, ...]] = {
 }
 EXPLORATORY = "Exploratory: no plan was frozen before these results were seen."
 MOST_PROBLEMS = 50
+# Every such block has one of these keys, which therefore comes and goes only with the block.
+_WHOLE_BLOCK = re.compile(r"((?:contrast|ranking|verdict)\..+)\.(?:value|preset): (added|removed)")
+_KEY_OF_BLOCK = re.compile(r"(\.(rules|requires)\.\d+)?\.\w+: (added|removed)$")
 SEEN = {
     "nothing": "no output",
     "outputs": "some outputs",
@@ -63,7 +67,14 @@ def dropped_sentence(decision: "Decision") -> str | None:
 
 
 def amendment_lines(changes: Sequence[str], kept: Sequence[str], most: int) -> Iterator[str]:
-    yield from first_few(changes, most, "change")
+    """A new or removed block of the plan takes one line, so that its keys do not crowd out other changes.
+
+    >>> list(amendment_lines(["contrast.a.about: added", "contrast.a.value: added", "x.py: changed"], [], 2))
+    ['contrast.a: added', 'x.py: changed']
+    """
+    whole = {found[1]: f"{found[1]}: {found[2]}" for found in map(_WHOLE_BLOCK.fullmatch, changes) if found}
+    lines = (whole.get(_KEY_OF_BLOCK.sub("", change), change) for change in changes)
+    yield from first_few(list(dict.fromkeys(lines)), most, "change")
     if kept:
         yield f"Kept on the approver's word: {', '.join(kept)}"
 

@@ -32,8 +32,11 @@ def escape(text: str) -> str:
 
     >>> print(escape(r'"95%" of \input{val_loss}'))
     ``95\%'' of \textbackslash{}input\{val\_loss\}
+    >>> print(escape("the judge's split == 'test'"))
+    the judge's split == `test'
     """
     source = re.sub("-(?=-)", "-{}", " ".join(text.split()).translate(_ESCAPES))
+    source = re.sub(r"(?<![\w')\]}])'([^']+)'(?!\w)", r"`\1'", source)
     return re.sub('"([^"]*)"', r"``\1''", source).replace('"', "''")
 
 

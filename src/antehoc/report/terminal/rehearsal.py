@@ -25,6 +25,8 @@ def render_rehearsal(rehearsed: "Rehearsed") -> RenderableType:
         *(Text(note, "dim") for note in rehearsed.notes),
         *(Text.assemble(("Warning: ", "bold yellow"), warning) for warning in rehearsed.warnings),
     ]
+    if rehearsed.warnings:
+        remarks.append(Text("`antehoc power` finds how many units a verdict needs.", "dim"))
     return Group(heading, indented(Group(_rates(rehearsed), *remarks)))
 
 

@@ -101,6 +101,7 @@ def render_amendment(amendment: Amendment, brief: bool = False) -> RenderableTyp
     if not brief:
         rerun = listed(amendment.rerun, _MOST_LISTED)
         lines.append(f"To run again: {rerun}" if rerun else "No finished cell runs again.")
+        lines += ["If the change cannot affect them, amend again with --keep STAGE."] if rerun else []
     return Group(Text(heading, "bold"), *(indented(Text(line)) for line in lines))
 
 

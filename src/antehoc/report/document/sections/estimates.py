@@ -117,7 +117,7 @@ def _seeds(analysed: Analysed, name: str, reference: Reference) -> Iterator[Bloc
     levels = [f"{column} {level}" for column in columns for level in estimate.effects[column]]
     effects = [effect for column in columns for effect in estimate.effects[column].values()]
     rows = [*_rows(levels, effects), analysed.row(name, "all")]
-    caption = f"The contrast within each {joined(columns)}, and over all of them."
+    caption = f"{name} within each {joined(columns)}, and over all of them."
     if ends(estimate):
         caption += "".join(f" The interval allows for how {each} varies." for each in design.unit[1:])
         if fixed := joined(design.average_over):
