@@ -143,6 +143,17 @@ def test_grid_of_methods_and_data_sets_with_any_names(from_rows):
     assert "Helvetica" not in fonts
 
 
+def test_the_methods_paragraph_states_a_repeated_block_once(from_rows):
+    rows = (
+        grid_rows().filter(pl.col("item") != "cifar10-0").with_columns(pl.col("method").replace(ODD, "ia3"))
+    )
+    path = from_rows(GRID.replace(json.dumps(ODD), '"ia3"'), rows).report(format="tex")
+    text = typeset(path.parent, r"\hyphenpenalty=10000 \antehoc{methods}")
+    assert text.count("mean(base.score)") == 2 and "We judged each gain by" in text
+    assert "separately where dataset == ‘cifar10’ and where dataset == ‘sst2’" in text
+    assert "INFERIOR for [ia3, cifar10] and [ia3, sst2]." in text
+
+
 def test_post_hoc_travels_with_the_verdict_each_table_and_each_figure(decided, edit):
     edit(decided.paths.plan, "[-0.1, 0.1]", "[-0.9, 0.9]")
     decided.amend("a 90% wider margin")

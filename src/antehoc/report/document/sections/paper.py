@@ -9,6 +9,7 @@ from antehoc.plan.table import Table
 from antehoc.report.contrast import ends, margin_of, missing_sentence
 from antehoc.report.document import blocks, latex
 from antehoc.report.document.blocks import Block, Group, Heading, Listing, Paragraph
+from antehoc.report.document.sections.grids import families
 from antehoc.report.document.sections.verdicts import Analysed
 from antehoc.report.numerals import as_planned, minus, percent
 from antehoc.report.wording import dropped_sentence, full_label, joined, sentence
@@ -49,10 +50,12 @@ def _designs(analysed: Analysed) -> Iterator[str]:
     claims = {name: analysed.outcome.contrasts[name] for name in _claims(analysed)}
     if not claims:
         return
-    yield f"We defined {'; '.join(_definition(analysis, name) for name in claims)}."
+    yield f"We defined {'; '.join(_definitions(analysis, list(claims)))}."
     samples = {name: _sample(analysis.results[analysis.table_name(name)], claims[name]) for name in claims}
     for sample, members in _alike(samples).items():
-        subject = joined(members) if len(members) < len(claims) else "these" if len(claims) > 1 else "it"
+        subject = (
+            _named(analysis, members) if len(members) < len(claims) else "these" if len(claims) > 1 else "it"
+        )
         yield f"We computed {subject} {sample}"
     if any(len(estimate.means) > 1 for estimate in claims.values()):
         paired = {not estimate.sizes for estimate in claims.values() if len(estimate.means) > 1}
@@ -69,13 +72,46 @@ def _alike(phrases: Mapping[str, str]) -> dict[str, list[str]]:
     return members
 
 
-def _definition(analysis: Analysis, name: str) -> str:
-    contrast = analysis.contrast[name]
-    filters = [
-        where for where in (analysis.results[analysis.table_name(name)].where, contrast.where) if where
-    ]
+def _blocks(analysis: Analysis, names: Sequence[str]) -> dict[str, list[str]]:
+    """These contrasts, with the copies that `each` made under their block's name if all of them are there."""
+    given = set(names)
+    whole = {
+        name: block
+        for block, copies in families(analysis.contrast).items()
+        if len(copies) > 1 and given.issuperset(copies.values())
+        for name in copies.values()
+    }
+    return _alike({name: whole.get(name, name) for name in names})
+
+
+def _named(analysis: Analysis, names: Sequence[str]) -> str:
+    return joined(
+        [f"each {block}" if each[1:] else block for block, each in _blocks(analysis, names).items()]
+    )
+
+
+def _definitions(analysis: Analysis, names: Sequence[str]) -> Iterator[str]:
+    """A block whose copies take each formula on each set of rows is defined once."""
+    for block, copies in _blocks(analysis, names).items():
+        parts = {
+            name: (" ".join(analysis.contrast[name].value.split()), _where(analysis, name)) for name in copies
+        }
+        formulas, filters = (list(dict.fromkeys(each)) for each in zip(*parts.values(), strict=True))
+        if len(formulas) * len(filters) == len(copies) == len(set(parts.values())) and (
+            all(filters) or not filters[1:]
+        ):
+            rows = filters[0] and f", {'separately ' * (len(filters) > 1)}{joined(filters)}"
+            yield f"{block} {joined([f'as {each}' for each in formulas])}{rows}"
+        else:
+            yield from (
+                f"{name} as {value}{where and f', {where}'}" for name, (value, where) in parts.items()
+            )
+
+
+def _where(analysis: Analysis, name: str) -> str:
+    filters = filter(None, [analysis.results[analysis.table_name(name)].where, analysis.contrast[name].where])
     where = " and ".join(f"({each})" if " or " in each else each for each in filters)
-    return " ".join(f"{name} as {contrast.value}{where and f', where {where}'}".split())
+    return where and f"where {' '.join(where.split())}"
 
 
 def _sample(table: Table, estimate: Estimate) -> str:
@@ -119,7 +155,7 @@ def _intervals(analysis: Analysis, estimates: Mapping[str, Estimate]) -> Iterato
         how = f"{inference.resamples:,} resamples, seed {inference.seed}"
         if estimates[members[0]].interval == "calibrated":
             how = "; ".join(dict.fromkeys(str(estimates[name].construction) for name in members))
-        which = f" for {joined(members)}" if len(members) < len(estimates) else ""
+        which = f" for {_named(analysis, members)}" if len(members) < len(estimates) else ""
         yield f"We report {kind} intervals{which} ({how})."
     if len(analysis.confirmatory()) > 1 and estimates:
         yield (
@@ -149,19 +185,37 @@ def _rules(analysed: Analysed) -> Iterator[str]:
             rule += f", {verdict.better} being better" if verdict.better else ""
             rules[verdict.on] = f"{rules[verdict.on]}, and by {rule}" if verdict.on in rules else rule
     for rule, members in _alike(rules).items():
-        yield f"We judged {joined(members)} by {rule}."
+        yield f"We judged {_named(analysed.analysis, members)} by {rule}."
 
 
 def _results(analysed: Analysed) -> Iterator[str]:
-    for name, decision in analysed.outcome.verdicts.items():
+    """The copies of a verdict share a sentence, unless one needs a remark. Their numbers are in the table."""
+    verdicts = analysed.outcome.verdicts
+    remarks = {name: list(_remarks(analysed, name)) for name in verdicts}
+    shared = {
+        block: copies
+        for block, copies in families(verdicts).items()
+        if len(copies) > 1 and not any(remarks[name] for name in copies.values())
+    }
+    told = {name for copies in shared.values() for name in copies.values()}
+    for block, copies in shared.items():
+        labels = _alike({f"[{point}]": full_label(verdicts[name]) for point, name in copies.items()})
+        found = "; ".join(f"{label} for {joined(points)}" for label, points in labels.items())
+        yield f'The verdict "{block}" was {found}.'
+    for name in (name for name in verdicts if name not in told):
         numbers = "; ".join(f"{each} = {_estimate(analysed, each)}" for each in analysed.judged(name))
         subject = "The verdict" if len(analysed.analysis.verdict) == 1 else f'The verdict "{name}"'
-        yield sentence(f"{subject} was {full_label(decision)}{numbers and f': {numbers}'}")
-        # A preset's label speaks for itself, unless a precondition or an undefined value gave it.
-        by_preset = analysed.analysis.verdict[name].preset and not decision.cause
-        if decision.reading and not (by_preset and decision.trace[-1].label):
-            yield sentence(decision.reading)
-        yield from filter(None, [dropped_sentence(decision)])
+        yield sentence(f"{subject} was {full_label(verdicts[name])}{numbers and f': {numbers}'}")
+        yield from remarks[name]
+
+
+def _remarks(analysed: Analysed, verdict: str) -> Iterator[str]:
+    decision = analysed.outcome.verdicts[verdict]
+    # A preset's label speaks for itself, unless a precondition or an undefined value gave it.
+    by_preset = analysed.analysis.verdict[verdict].preset and not decision.cause
+    if decision.reading and not (by_preset and decision.trace[-1].label):
+        yield sentence(decision.reading)
+    yield from filter(None, [dropped_sentence(decision)])
 
 
 def _estimate(analysed: Analysed, name: str) -> str:
