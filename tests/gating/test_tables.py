@@ -298,3 +298,9 @@ def test_any_records_are_judged_or_refused_by_name(records):
         assert str(error).startswith(("run", "curves", "column"))
     else:
         assert json.loads(json.dumps(document, allow_nan=False))["runs"]
+
+
+def test_a_word_in_one_series_does_not_spoil_another(tmp_path):
+    text = table("step,tag,value\n0,optimizer,adam\n", "{step},val_loss,{loss}\n")
+    (tmp_path / "log.csv").write_text(text)
+    assert list(curves(tmp_path / "log.csv").values()) == [LOSSES]

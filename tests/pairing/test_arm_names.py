@@ -5,7 +5,8 @@ import unicodedata
 
 import pytest
 
-from antehoc import compare, estimate
+from antehoc import InputError, compare, estimate, rank
+from antehoc.inputs.reading import read_files
 
 FORMS = [unicodedata.normalize(form, "café") for form in ("NFC", "NFD")]
 PLAN = """
@@ -42,3 +43,48 @@ def test_both_forms_in_one_table_are_one_arm():
     value = f"mean(`{FORMS[1]}`.score) - mean(old.score)"
     assert estimate(records, value, arm="arm", unit="id").value == pytest.approx(0.5)
     assert compare(records, baseline="old").value == pytest.approx(0.5)
+
+
+def records(**columns):
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def test_items_pair_across_forms_and_are_not_filled_in_as_missing():
+    old, new = ({f"{form}.png": 1, "tea.png": 0, "milk.png": 1} for form in FORMS)
+    result = compare(old, new, missing=0)
+    assert (result.n, result.value) == (3, 0)
+
+
+def test_tokens_that_differ_only_in_form_stay_two_items():
+    old, new = (dict(zip([*FORMS, "tea"], scores, strict=True)) for scores in ([0, 1, 0], [1, 1, 1]))
+    assert compare(old, new).n == 3
+
+
+@pytest.mark.parametrize("typed", FORMS)
+def test_a_filter_keeps_the_rows_of_both_forms(typed):
+    rows = records(id=[1, 2, 3] * 2, arm=[*"aaabbb"], shop=[*FORMS, "bar"] * 2, score=[0, 0, 0, 1, 0, 1])
+    value = "mean(b.score) - mean(a.score)"
+    assert estimate(rows, value, arm="arm", unit="id", where=f"shop == '{typed}'").value == 0.5
+
+
+def test_a_class_is_the_same_in_either_form():
+    labels, predicted = ([form, "tea"] * 3 for form in FORMS)
+    assert compare(["tea"] * 6, predicted, metric="accuracy", reference=labels).candidate_mean == 1
+
+
+@pytest.mark.parametrize("typed", FORMS)
+def test_votes_in_both_forms_are_for_one_system(typed):
+    votes = {"left": FORMS * 2, "right": ["tea"] * 4, "winner": [FORMS[1], FORMS[0], FORMS[0], "tea"]}
+    best, worst = rank(votes, systems=[typed, "tea"])
+    assert (best.name, best.value / worst.value) == (typed, pytest.approx(3))
+
+
+def test_votes_for_a_name_in_another_case_are_refused():
+    with pytest.raises(InputError, match='"TEA", "tea" differ only in case'):
+        rank({"left": ["tea", "TEA"], "right": ["milk"] * 2, "winner": ["left", "right"]})
+
+
+def test_a_path_agrees_with_a_column_in_the_other_form(tmp_path):
+    (tmp_path / f"{FORMS[1]}.csv").write_text(f"arm,id,score\n{FORMS[0]},1,0\n", encoding="utf-8")
+    ((_, source),) = read_files("{arm}.csv", tmp_path)
+    assert source.rows.height == 1

@@ -19,6 +19,7 @@ from antehoc.inputs.reading import read_source
 from antehoc.inputs.source import require_numbers
 from antehoc.inputs.tables.names import find_column
 from antehoc.metrics.calls import metric_calls
+from antehoc.pairing.spelling import in_one_form
 from antehoc.pairing.unpaired import items_of_runs
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.stats.measures import Rows
@@ -114,7 +115,8 @@ def _with_ends(table: LongTable, options: Options) -> tuple[LongTable, tuple[str
             raise InputError("name two columns; or, to look the scores up by task, add --strata", key=_KEY)
         task = table.column(options.strata, "--strata")
         low, high = (unused(name, table.rows.columns) for name in ("low", "high"))
-        by_task, tasks = _ends_by_task(given, task), as_text(table.rows[task])
+        by_task = _ends_by_task(given, task)
+        tasks = as_text(in_one_form(table.rows, [task], by_task)[task])
         if lacking := sorted(set(tasks.drop_nulls()) - set(by_task)):
             raise InputError(f"it has no scores for the {task} {listed(lacking)}", key=_KEY)
         lows, highs = (
@@ -145,9 +147,10 @@ def _ends_by_task(given: Any, task: str) -> dict[str, tuple[float, float]]:
 
 
 def _read(path: Path, task: str) -> Mapping[str, tuple[Any, ...]]:
-    rows = read_source(path, [task]).rows
+    rows = (source := read_source(path, [task])).rows
     if (own := find_column(task, rows.columns)) is None or rows.width != 3 or rows[own].is_duplicated().any():
         raise InputError(f'{path} needs a row for each "{task}", with that column and two scores', key=_KEY)
+    require_numbers([source], *rows.drop(own).columns)
     return dict(zip(as_text(rows[own]), rows.drop(own).rows(), strict=True))
 
 

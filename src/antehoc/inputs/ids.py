@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 from typing import Any
-from unicodedata import normalize
 
 import polars as pl
 
@@ -16,18 +14,6 @@ def as_text(ids: pl.Series) -> pl.Series:
         whole = ids.cast(pl.Int64, strict=False)
         return whole.cast(pl.String).zip_with((whole == ids).fill_null(False), ids.cast(pl.String))
     return ids.cast(pl.String)
-
-
-def in_unicode_form_of(values: pl.Series, names: Iterable[str]) -> pl.Series:
-    """Respell the values that are one of the names but for their Unicode form, as macOS's file names are.
-
-    >>> in_unicode_form_of(pl.Series(["cafe\\u0301", "tea"]), ["caf\\u00e9"]).str.len_chars().to_list()
-    [4, 3]
-    """
-    names = set(names)
-    forms = {normalize(form, name): name for name in sorted(names) for form in ("NFC", "NFD")}
-    others = {form: name for form, name in forms.items() if form not in names}
-    return values.replace(others) if others and values.dtype == pl.String else values
 
 
 def digest(question: Any) -> str:

@@ -11,6 +11,7 @@ from antehoc.errors import InputError
 from antehoc.inputs.evals.inspect_retries import retried
 from antehoc.inputs.reader import has_reader, is_named_like_a_log
 from antehoc.inputs.tables.formats import is_hidden
+from antehoc.inputs.tables.parquet import shards_in
 
 _TOKEN = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|(?<![^/])\*\*/|\*+|\?)")
 _INDEX_NAME = re.compile(r"(logs|listing|eval-set|results_\d{4}-.*)\.json")
@@ -39,14 +40,16 @@ def matches(pattern: str, base: Path) -> list[Match]:
     for name in sorted(set(glob.glob(wildcard, root_dir=base, recursive=True))):  # noqa: PTH207
         path = base / name
         if (match := expression.fullmatch(name.replace(os.sep, "/"))) and not is_hidden(path.name):
-            files = _files_below(path) if path.is_dir() else [path]
-            found += [Match(file, match.groupdict()) for file in files if not file.is_relative_to(record)]
+            for each in _files_below(path) if path.is_dir() else [path]:
+                files = shards_in(each) if each.is_dir() else {each: {}}
+                found += [Match(file, values | match.groupdict()) for file, values in files.items()]
+    found = [match for match in found if not match.path.is_relative_to(record)]
     left_out = retried(match.path for match in found)
     return [match for match in found if match.path not in left_out]
 
 
 def result_files(folder: Path) -> list[Path]:
-    """The files below a folder that may hold per-item results. Of a run and its retry, only the retry."""
+    """The files and Parquet data sets below a folder that may hold per-item results, less retried runs."""
     found = _files_below(folder)
     left_out = retried(found)
     return [file for file in found if file not in left_out]
@@ -55,6 +58,10 @@ def result_files(folder: Path) -> list[Path]:
 def _files_below(folder: Path) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(folder):
+        if shards_in(Path(parent)):
+            found.append(Path(parent))
+            folders.clear()
+            continue
         folders[:] = [name for name in folders if not is_hidden(name)]
         files = [Path(parent, name) for name in names if not is_hidden(name)]
         files = [file for file in files if has_reader(file) and not _SETTINGS_NAME.fullmatch(file.name)]

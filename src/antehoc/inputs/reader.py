@@ -99,6 +99,8 @@ def _collector_paused() -> Iterator[None]:
 def read_source(path: Path, ids: Collection[str] = (), numbers: Collection[str] = ()) -> Source:
     """One file, by its suffix and then by what it holds. What no reader recognises may still be a table."""
     file = ResultFile(path, ids, numbers)
+    if path.is_dir():  # a Parquet data set
+        return READERS["table"].read(file)
     # A suffix that is some tool's own keeps away the readers that take any.
     takes_any = is_table_file(path) or not has_reader(path)
     for name, reader in READERS.items():
@@ -129,7 +131,7 @@ def laid_out(name: Path | str, reader: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise InputError(
             f'{name}: not laid out as the "{reader}" reader expects ({type(error).__name__}: {error}); '
             "have the tool write it again, or save the scores as a plain table"

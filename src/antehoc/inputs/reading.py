@@ -82,7 +82,8 @@ def _with_captures(source: Source, match: Match, typed: pl.DataFrame) -> Source:
 
 
 def _agrees(column: pl.Series, captured: pl.Series) -> bool:
-    return stack([column.to_frame("value"), captured.to_frame("value")]).n_unique() == 1
+    values = stack([column.to_frame("value"), captured.to_frame("value")])["value"].unique()
+    return values.cast(pl.String).str.normalize("NFC").n_unique() == 1
 
 
 def joined(sources: Sequence[Source], ids: Collection[str], numbers: Collection[str]) -> pl.DataFrame:

@@ -15,10 +15,10 @@ _RARE = 0.2
 
 
 def as_labels(column: "Series") -> "Series":
-    """Classes as text, in which 1, 1.0 and true are one class."""
+    """Classes as text, in which 1, 1.0 and true are one class, as a word's Unicode forms are."""
     if column.dtype.is_nested():
         raise InputError(f'"{column.name}" holds lists; give one class or number in each row')
-    text = column.cast(str).str.replace(r"^(-?[0-9]+)\.0+$", "$1")
+    text = column.cast(str).str.normalize("NFC").str.replace(r"^(-?[0-9]+)\.0+$", "$1")
     truth = text.str.to_lowercase().replace_strict(TRUTHS, default=None)
     return truth.zip_with(truth.is_not_null(), text)
 

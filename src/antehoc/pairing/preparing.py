@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from antehoc.errors import at_key, listed
+from antehoc.expression.condition import parse_filter
 from antehoc.expression.formula import arms
 from antehoc.expression.tree import Node
-from antehoc.inputs.ids import in_unicode_form_of
 from antehoc.inputs.source import Source
 from antehoc.metrics.calls import columns_counted
 from antehoc.metrics.words import looks_like_share
@@ -19,8 +19,10 @@ from antehoc.pairing.reach import rows_read
 from antehoc.pairing.rowwise import holds_single_values
 from antehoc.pairing.samples import refuse_mean_for_pass
 from antehoc.pairing.scores import Spread, averaged_columns, check_columns, check_scales, check_sides
+from antehoc.pairing.spelling import in_one_form, typed_in
 from antehoc.pairing.totals import without_totals
 from antehoc.plan.analysis import LONE_TABLE, Analysis
+from antehoc.plan.columns import Columns
 from antehoc.plan.design import as_judged
 from antehoc.plan.table import Table
 from antehoc.stats.arrays import Floats
@@ -62,9 +64,7 @@ def prepare(
     with at_key(analysis.table_key(name)):
         check_declarations(sources, analysis, name)
         formulas = [formula for each in _formulas_by_filter(analysis, name).values() for formula in each]
-        named = [arm for formula in formulas for arm in arms(formula)]
-        arm_columns = table.before_rename([table.arm] if table.arm else []) & set(rows.columns)
-        rows = rows.with_columns(in_unicode_form_of(rows[column], named) for column in arm_columns)
+        rows = _labelled_alike(rows, analysis.columns(name))
         averaged = [
             column for each in formulas for column in (*averaged_columns(each), *columns_counted(each))
         ]
@@ -89,6 +89,16 @@ def _formulas_by_filter(analysis: Analysis, name: str) -> dict[str | None, list[
         judged = as_judged(formula, analysis.results[name])
         formulas.setdefault(analysis.contrast[contrast].where, []).extend(dict.fromkeys([formula, judged]))
     return formulas
+
+
+def _labelled_alike(rows: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """Labels in one Unicode form. Units that differ only so within one arm, as tokens may, stay apart."""
+    table, typed = columns.table, typed_in([*columns.formulas, *map(parse_filter, columns.filters)])
+    alike = in_one_form(rows, columns.labels, typed)
+    ids = sorted(table.before_rename(table.id_columns) & set(rows.columns))
+    if alike is rows or not ids or alike.n_unique(ids) == rows.n_unique(ids):
+        return alike
+    return in_one_form(rows, columns.labels - table.before_rename(table.unit), typed)
 
 
 def _without_codes(rows: pl.DataFrame, columns: Collection[str], codes: Sequence[float]) -> pl.DataFrame:

@@ -6,8 +6,9 @@ import polars as pl
 
 from antehoc.errors import InputError
 from antehoc.expression.condition import parse_filter
-from antehoc.inputs.ids import as_text, in_unicode_form_of
-from antehoc.pairing.rowwise import holds_single_values, select, with_facts
+from antehoc.inputs.ids import as_text
+from antehoc.pairing.rowwise import holds_single_values
+from antehoc.pairing.spelling import in_one_form, passing
 from antehoc.plan.table import Table
 
 
@@ -20,9 +21,9 @@ def rows_read(rows: pl.DataFrame, table: Table, arms: list[str], where: str | No
     rows = rows.drop(set(rename.values()) - set(rename), strict=False).rename(rename)
     for condition in filter(None, (table.where, where)):
         with suppress(InputError):
-            rows = select(rows, with_facts(parse_filter(condition), rows.columns, {}))
+            rows = passing(rows, parse_filter(condition))
     if arms and table.arm in rows.columns and holds_single_values(rows[table.arm]):
-        rows = rows.with_columns(in_unicode_form_of(rows[table.arm], arms))
+        rows = in_one_form(rows, [table.arm], arms)
         wanted = as_text(rows[table.arm]).is_in(arms)
         return rows if wanted.all() else rows.filter(wanted)
     return rows

@@ -14,6 +14,7 @@ from antehoc.inputs.ids import as_text
 from antehoc.inputs.tables.names import plain
 from antehoc.pairing.ids import factor
 from antehoc.pairing.index import check_ids
+from antehoc.pairing.spelling import in_one_form
 from antehoc.plan.ranking import MOST_ARMS
 from antehoc.ranking.ballot import Ballot
 from antehoc.ranking.result import Leaderboard
@@ -36,7 +37,8 @@ def from_votes(table: LongTable, options: Options, by: str | None, level: float)
     for name in (each.name for each in fields(options)):
         if name not in _APPLYING and getattr(options, name) not in (getattr(unset, name), []):
             raise InputError("does not apply to votes", key=f"--{name.replace('_', '-')}")
-    table = replace(table, arm=ballot.left)
+    named = in_one_form(table.rows, [ballot.left, ballot.right, *ballot.winner], options.candidates)
+    table = replace(table, rows=named, arm=ballot.left)
     with in_file(table.place):
         ballot.shares(table.rows)  # while the rows' numbers are still the file's
     rows = narrowed(table, condition(table, options.where, None), keep_every_arm=False).rows
@@ -72,12 +74,23 @@ def _counting(
         if unknown := set(chosen) - {*left, *right}:
             raise InputError(f"no vote names {listed(sorted(unknown))}", key="--system")
         kept &= left.is_in(chosen) & right.is_in(chosen)
+    _refuse_misspelt(pl.concat([left.filter(kept), right.filter(kept)]), place)
     if not kept.any():
         raise InputError(f"{place}: no vote is between two systems")
     passed = int((blank | alone).sum())
     return rows.filter(kept), [
         f"Left out {counted(passed, 'vote')} with no winner, or of a system against itself."
     ] * bool(passed)
+
+
+def _refuse_misspelt(systems: pl.Series, place: str) -> None:
+    """Votes are not paired, so nothing else would show that one system's are split between two names."""
+    names = systems.drop_nulls().unique().sort()
+    if (alike := names.str.strip_chars().str.to_lowercase().is_duplicated()).any():
+        raise InputError(
+            f"{place}: {listed(names.filter(alike))} differ only in case or spaces; "
+            "spell one system one way, and tell two apart by more than that"
+        )
 
 
 def _prompt_column(rows: pl.DataFrame) -> str | None:

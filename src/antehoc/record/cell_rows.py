@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import polars as pl
 
@@ -70,7 +71,7 @@ def _with_matrix(source: Source, cell: Cell, table: Table) -> Source:
     rows = source.rows
     for key, value in cell.values.items():
         for own in rows[key].drop_nulls().unique() if key in rows.columns and not source.log else ():
-            if own != value and spell(own) != spell(value):
+            if own != value and normalize("NFC", spell(own)) != normalize("NFC", spell(value)):
                 raise InputError(
                     f'work/{cell.name}: its rows have {key} = "{own}", but the cell has "{value}"'
                 )

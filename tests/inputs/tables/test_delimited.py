@@ -107,3 +107,8 @@ def test_a_row_of_units_is_no_item_and_full_width_digits_are_numbers(read):
         "time": [3, 4],
         "score": [0.5, 1],
     }
+
+
+def test_a_row_that_opens_like_a_comment_but_fills_the_columns_is_data(read):
+    assert read("prompt,label\n# Sort a list,code\n# a remark,\nHello,chat\n")["label"] == ["code", "chat"]
+    assert read("prompt\nHello\n# Sort a list\n")["prompt"] == ["Hello", "# Sort a list"]

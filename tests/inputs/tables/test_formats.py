@@ -99,3 +99,21 @@ def test_like_worksheets_are_stacked_and_unlike_ones_refused(tmp_path):
     assert stacked.rows() == [("a", 1.0, "old"), ("a", 0.5, "new")]
     with pytest.raises(InputError, match='"old", "costs" hold different tables'):
         read_sheet(workbook(tmp_path / "unlike.xlsx", old=old, costs=[["day", "cost"], ["x", 3]]))
+
+
+def test_a_formula_is_read_only_once_it_has_been_computed(tmp_path):
+    with pytest.raises(InputError, match="formulas, as in C3, were never computed"):
+        read_sheet(workbook(tmp_path / "stale.xlsx", scores=[["id", "score"], ["a", "=1/2"], ["b", 1]]))
+    with xlsxwriter.Workbook(tmp_path / "computed.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "score")
+        sheet.write_formula("A2", "=1-1", value=0)
+        sheet.write_formula("A3", "=1/2", value=0.5)
+    assert read_sheet(tmp_path / "computed.xlsx")["score"].to_list() == [0, 0.5]
+
+
+def test_a_panic_of_the_workbook_library_is_a_refusal(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write("A1", -1e300, book.add_format({"num_format": "[h]:mm"}))
+    with pytest.raises(InputError, match="not a readable workbook"):
+        read_sheet(tmp_path / "t.xlsx")

@@ -113,10 +113,12 @@ def read_inspect_log(name: str, document: Json) -> Source:
     model, task = str(document["eval"]["model"]), str(document["eval"]["task"])
     if not numbers:
         found = f"its scores are not numbers ({listed(texts.values())})" if texts else "none has a score"
-        problem = (
-            f'{name}: the log (status "{status}") has {len(entries):,} samples and {found}; '
+        fix = (
             "score it with `inspect score`, or run it again"
+            if entries
+            else "run it again, and log its samples"
         )
+        problem = f'{name}: the log (status "{status}") has {len(entries):,} samples and {found}; {fix}'
         if status == "success":
             raise NotResultsError(problem)
         ended = Declared(status, unfinished=f'its status is "{status}" and it has no score')

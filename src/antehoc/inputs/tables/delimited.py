@@ -93,7 +93,7 @@ def _checked_rows(
     line = header_line + 1
     try:
         for row in reader:
-            if "".join(row).strip() and not is_comment(row):
+            if "".join(row).strip() and (_fills(row, width) or not is_comment(row)):
                 if len(row) < width or "".join(row[width:]).strip():
                     raise InputError(f"{path}, line {line}: {_misfit(len(row), width, separator)}")
                 yield row[:width]
@@ -103,6 +103,11 @@ def _checked_rows(
             f"{path}, line {line}: a quotation mark is out of place ({error}); "
             'put the field in quotes, and write "" for a quote inside it'
         ) from None
+
+
+def _fills(row: list[str], width: int) -> bool:
+    """Such a row is data even if it opens as a comment does, as a prompt in Markdown or Python may."""
+    return len(row) == width and (width == 1 or any(row[1:]))
 
 
 def _misfit(fields: int, width: int, separator: str) -> str:

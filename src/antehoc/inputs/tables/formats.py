@@ -1,5 +1,6 @@
 """Choosing the reader for a table file by its suffix."""
 
+from collections import Counter
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
@@ -7,10 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from antehoc.errors import InputError
+from antehoc.errors import InputError, listed
 from antehoc.inputs.tables.delimited import parse_delimited
 from antehoc.inputs.tables.documents import parse_document, read_json_lines
-from antehoc.inputs.tables.limits import check_shape, checked_size, read_bytes
+from antehoc.inputs.tables.limits import checked_size, read_bytes
+from antehoc.inputs.tables.names import names_an_id
+from antehoc.inputs.tables.parquet import read_parquet, read_shards, shards_in
 from antehoc.inputs.tables.records import LAST, from_records, refuse_repeated_keys, tabulate
 from antehoc.inputs.tables.values import TypedTable, type_columns
 
@@ -63,6 +66,8 @@ def read_sheet(path: str | PathLike[str], *, ids: Collection[str] = ()) -> pl.Da
 
 def load_table(path: Path, ids: Collection[str]) -> TypedTable:
     """As `read_sheet`, with what is known of how the table was written."""
+    if path.is_dir() and (shards := shards_in(path)):
+        return frame_table(read_shards(path, shards), ids)
     suffix = format_of(path)
     if suffix in (*DELIMITED, *LOOSE_TEXT):
         return parse_delimited(path, read_bytes(path), ids)
@@ -72,7 +77,7 @@ def load_table(path: Path, ids: Collection[str]) -> TypedTable:
         content = read_bytes(path)
         return document_table(path, content, parse_document(path, content), ids)
     if suffix in PARQUET:
-        return frame_table(_read_parquet(path), ids)
+        return frame_table(read_parquet(path), ids)
     if suffix in WORKBOOKS:
         from antehoc.inputs.tables.workbooks import read_workbook
 
@@ -92,11 +97,17 @@ def document_table(path: Path, content: bytes, document: Any, ids: Collection[st
 
 def frame_table(frame: pl.DataFrame, ids: Collection[str] = ()) -> TypedTable:
     """Bring a typed frame down to the kinds of column that the other formats give."""
-    whole = [column.name for column in frame if column.name in ids and _holds_lists(column)]
-    columns = (
-        [each.cast(pl.List(pl.String))] if each.name in whole else _simple_columns(each) for each in frame
-    )
-    return type_columns(pl.DataFrame([flat for parts in columns for flat in parts]), ids)
+    columns = []
+    for column in frame:
+        if column.name in ids and _holds_lists(column):
+            columns.append(column.cast(pl.List(pl.String)))
+        elif column.dtype == pl.Binary and (column.name in ids or names_an_id(column.name)):
+            columns.append(_binary_ids(column))
+        else:
+            columns += _simple_columns(column)
+    if twice := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
+        raise InputError(f"{listed(twice)} is both a column and a field of a nested one; rename either")
+    return type_columns(pl.DataFrame(columns), ids)
 
 
 def _holds_lists(column: pl.Series) -> bool:
@@ -105,6 +116,8 @@ def _holds_lists(column: pl.Series) -> bool:
 
 def _simple_columns(column: pl.Series) -> list[pl.Series]:
     kind = column.dtype
+    if isinstance(kind, pl.BaseExtension):
+        return _simple_columns(column.ext.storage())
     if kind == pl.Struct:
         fields = (field.alias(f"{column.name}.{field.name}") for field in column.struct.unnest())
         return [flat for field in fields for flat in _simple_columns(field)]
@@ -114,17 +127,15 @@ def _simple_columns(column: pl.Series) -> list[pl.Series]:
         return []
     if kind == pl.Duration:
         return [column.dt.total_microseconds() / 1e6]
-    if kind.is_float() or kind.is_decimal() or kind == pl.Null:
+    # A decimal with no places may be an id, of more digits than a float holds.
+    if kind.is_float() or (isinstance(kind, pl.Decimal) and kind.scale) or kind == pl.Null:
         return [column.cast(pl.Float64)]
     return [column if kind.is_integer() or kind == pl.Boolean else column.cast(pl.String)]
 
 
-def _read_parquet(path: Path) -> pl.DataFrame:
-    checked_size(path)
+def _binary_ids(column: pl.Series) -> pl.Series:
+    """Parquet holds a UUID as 16 bytes, and some writers hold all text as bytes."""
     try:
-        table = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        check_shape(path, table.select(pl.len()).collect().item(), len(table.collect_schema()))
-        return table.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{path}: not a whole Parquet file ({cause}); copy it again") from None
+        return column.cast(pl.String)
+    except pl.exceptions.ComputeError:
+        return column.bin.encode("hex").str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")

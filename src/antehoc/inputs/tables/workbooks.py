@@ -9,25 +9,30 @@ from pathlib import Path
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from antehoc.errors import InputError, listed
+from antehoc.errors import InputError, counted, listed
 from antehoc.inputs.tables.header import OPENING_ROWS, build_table, find_header
-from antehoc.inputs.tables.limits import Archive, check_shape
+from antehoc.inputs.tables.limits import MAX_COLUMNS, Archive, check_shape
 from antehoc.inputs.tables.values import Footer, TypedTable, is_value
 
 # The column and row of a place with a value. One that is only formatted closes at once, as <c r="A1"/>.
 _FILLED = re.compile(rb"""c\s[^<>]{0,80}?\br=["']([A-Z]{1,3})(\d{1,9})[^<>]{0,200}(?<!/)>(?!</)""")
+_FORMULA = re.compile(rb'<c r="(\w+)"[^<>]{0,80}><f[^<>]{0,80}>[^<]*</f><v>([^<]*)</v>')
 _MAX_SPARSITY = 20  # a worksheet's area ÷ its values …
 _FREE_AREA = 2_000_000  # … for any that is larger than this
 
 
 def read_workbook(path: Path, ids: Collection[str]) -> TypedTable:
     """The one worksheet that holds a table. Several with the same columns are told apart by "sheet"."""
-    _check_extent(path)
+    with Archive(path) as archive:
+        _check_sheets(path, archive)
     try:
         with CalamineWorkbook.from_path(path) as book:
             shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=False)) for name in shown}
-    except CalamineError as error:
+    except BaseException as error:
+        # A panic in the library has a class that cannot be imported.
+        if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
+            raise
         cause = str(error).splitlines()[0]
         raise InputError(f"{path}: not a readable workbook ({cause}); save it again, or as CSV") from None
     filled = {name: grid for name, grid in grids.items() if grid.height > 1}
@@ -52,20 +57,31 @@ def _stacked(sheets: dict[str, TypedTable]) -> TypedTable:
     return TypedTable(pl.concat(frames, how="vertical_relaxed"), next(iter(sheets.values())).percents)
 
 
-def _check_extent(path: Path) -> None:
+def _check_sheets(path: Path, archive: Archive) -> None:
+    is_stale = "xl/workbook.xml" in archive.names and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+    for sheet in (archive.read(name) for name in archive.names if name.endswith(".xml")):
+        _check_extent(path, sheet)
+        # XlsxWriter, and so pandas, saves 0 for every formula and asks whoever opens it to compute them.
+        if is_stale and (formulas := _FORMULA.findall(sheet)) and all(value == b"0" for _, value in formulas):
+            raise InputError(
+                f"{path}: its formulas, as in {formulas[0][0].decode()}, were never computed; "
+                "open it in Excel and save it, or write values in their place"
+            )
+
+
+def _check_extent(path: Path, sheet: bytes) -> None:
     """A worksheet is loaded as a full rectangle, so one far-off value could take all memory."""
-    with Archive(path) as archive:
-        for name in archive.names:
-            if name.endswith(".xml") and (places := _FILLED.findall(archive.read(name))):
-                lowest = max(places, key=lambda place: int(place[1]))
-                letters = max({letters for letters, _ in places}, key=_column_number)
-                rows, columns = int(lowest[1]), _column_number(letters)
-                if rows * columns > max(_FREE_AREA, _MAX_SPARSITY * len(places)):
-                    raise InputError(
-                        f"{path}: a worksheet has only {len(places):,} values, yet reaches row {rows:,} and "
-                        f"column {letters.decode()}; delete what lies outside the table (Ctrl+End goes there)"
-                    )
-                check_shape(path, rows, columns)
+    if not (places := _FILLED.findall(sheet)):
+        return
+    rows = max(int(row) for _, row in places)
+    letters = max({letters for letters, _ in places}, key=_column_number)
+    columns = _column_number(letters)
+    if rows * columns > max(_FREE_AREA, _MAX_SPARSITY * len(places)) or len(places) < columns > MAX_COLUMNS:
+        raise InputError(
+            f"{path}: a worksheet has only {counted(len(places), 'value')}, yet reaches row {rows:,} and "
+            f"column {letters.decode()}; delete what lies outside the table (Ctrl+End goes there)"
+        )
+    check_shape(path, rows, columns)
 
 
 def _column_number(letters: bytes) -> int:

@@ -58,7 +58,7 @@ def _download(address: str) -> Path:
 
 def read_problems(path: Path) -> list[Problem]:
     """Every row, in order: a `problem`, `question`, `prompt` or `text`, and any `solution` and `answer`."""
-    sheet = antehoc.read_sheet(path)
+    sheet = antehoc.read_sheet(path, ids=["answer"])  # as written: "yes" and "50%" are not 1 and 0.5
     sheet = sheet.rename({name: name.lower() for name in sheet.columns if name.lower() not in sheet.columns})
     column = next((name for name in _TEXT_COLUMNS if name in sheet.columns), None)
     if column is None:
@@ -66,7 +66,8 @@ def read_problems(path: Path) -> list[Problem]:
     problems = []
     for number, row in enumerate(sheet.iter_rows(named=True), start=1):
         text, solution, answer = (
-            "" if row.get(name) is None else str(row[name]) for name in (column, "solution", "answer")
+            "" if isinstance(row.get(name), list | None) else str(row[name])
+            for name in (column, "solution", "answer")
         )
         if not text.strip():
             raise InputError(f'{path}, record {number}: "{column}" is empty; fill it in or remove the record')

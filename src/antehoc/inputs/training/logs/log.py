@@ -82,7 +82,16 @@ class LogReader:
     """The runs in what it claimed. It raises `InputError` for what is damaged."""
 
 
-_BUILT_IN = ("mlflow_files", "mlflow_sqlite", "tensorboard", "trainer", "wandb", "dvclive", "sacred")
+_BUILT_IN = (
+    "mlflow_files",
+    "mlflow_sqlite",
+    "tensorboard",
+    "trainer",
+    "wandb",
+    "dvclive",
+    "sacred",
+    "shards",
+)
 LOG_READERS: Registry[LogReader] = Registry(
     "log_reader", {name: f"antehoc.inputs.training.logs.{name}:READER" for name in _BUILT_IN}
 )

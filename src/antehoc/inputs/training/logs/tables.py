@@ -14,7 +14,7 @@ from antehoc.inputs.tables import why_not_numbers
 from antehoc.inputs.tables.limits import MAX_VALUES
 from antehoc.inputs.tables.names import names_an_id, plain
 from antehoc.inputs.tables.records import from_records
-from antehoc.inputs.tables.values import is_value, mostly_values
+from antehoc.inputs.tables.values import is_value, mostly_values, type_columns
 from antehoc.inputs.training.choice import SPLITS
 from antehoc.inputs.training.logs.columns import WANDB_ROW, Columns, Layout
 from antehoc.inputs.training.logs.log import SEED_NAMES, Kind, Log
@@ -109,6 +109,8 @@ def _log(frame: pl.DataFrame, name: str, hides_nan: bool) -> Log:
 
 
 def _points(frame: pl.DataFrame, hides_nan: bool, metric: str) -> Points:
+    # The word that kept a column as text may have been in another series or run.
+    frame = frame.with_columns(type_columns(frame[metric].to_frame()).frame)
     column = frame[metric]
     if not column.dtype.is_numeric() and column.null_count() < len(column):
         raise InputError(why_not_numbers(column))
