@@ -176,3 +176,8 @@ def test_really_full_disk_loses_nothing(frozen, tmp_path, cli, pages):
         assert_recovers(made, frozen[1])
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_ctrl_c_says_how_to_go_on(fresh, monkeypatch, cli):
+    monkeypatch.setattr("antehoc.run.runner._run_stages", lambda _: signal.default_int_handler(0, None))
+    assert "`antehoc run` resumes" in cli("run", fresh.folder).err

@@ -148,7 +148,8 @@ def test_the_methods_paragraph_states_a_repeated_block_once(from_rows):
         grid_rows().filter(pl.col("item") != "cifar10-0").with_columns(pl.col("method").replace(ODD, "ia3"))
     )
     path = from_rows(GRID.replace(json.dumps(ODD), '"ia3"'), rows).report(format="tex")
-    text = typeset(path.parent, r"\hyphenpenalty=10000 \antehoc{methods}")
+    text = typeset(path.parent, r"\raggedright\hsize=500cm\pdfpagewidth=520cm \antehoc{methods}")
+    assert r"mean(\allowbreak{}base.\allowbreak{}score)" in path.read_text()
     assert text.count("mean(base.score)") == 2 and "We judged each gain by" in text
     assert "separately where dataset == ‘cifar10’ and where dataset == ‘sst2’" in text
     assert "INFERIOR for [ia3, cifar10] and [ia3, sst2]." in text

@@ -35,6 +35,8 @@ _UNFIT_FOR_A_PATH = re.compile(r'[%#{}\\"~^\0-\x1f]|  ')
 # What every LaTeX sets in its default font: these signs, and an ASCII letter with one of these accents.
 _SURE = "ßæÆœŒøØłŁ–—‘’“”…"
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+# LaTeX cannot hyphenate mean(baseline.correct), and would let it run into the margin.
+_WITHIN_A_FORMULA = re.compile(r"(?<=\w[.(])(?=[A-Za-z])")
 _ANCHORS = {"start": "l", "middle": "c", "end": "r"}
 
 
@@ -79,7 +81,7 @@ def _entries(
     yield "warnings", _escape(" ".join(every))
     for block in document.blocks():
         if isinstance(block, Paragraph) and block.role == "quote":
-            yield "methods", _line(block.line)
+            yield "methods", _WITHIN_A_FORMULA.sub(r"\\allowbreak{}", _line(block.line))
     tags = f" ({', '.join(quotable.caveats)})" if quotable.caveats else ""
     for key, quoted in quotable.quotes:
         if isinstance(quoted, Table):
