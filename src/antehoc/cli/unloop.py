@@ -62,7 +62,7 @@ def unloop(
     The edited model is written only if a sealed test shows fewer loops and no harm.
     Repeat the command to resume it.
     """
-    require_extra("edit", "torch", "transformers", "math_verify")
+    require_extra("edit", "torch", "transformers", "math_verify", "gguf")
     from antehoc.studies.language.decoding import Decoding
     from antehoc.studies.unloop import running, summary
     from antehoc.studies.unloop.settings import Settings

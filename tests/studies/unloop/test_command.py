@@ -1,15 +1,17 @@
 import hashlib
+from pathlib import Path
 
 import pytest
 
 torch = pytest.importorskip("torch")
 
-from transformers import AutoModelForCausalLM, AutoTokenizer  # noqa: E402
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer  # noqa: E402
 
 import antehoc  # noqa: E402
 from antehoc.studies.language.generation import Decoding  # noqa: E402
 from antehoc.studies.unloop import find_loop  # noqa: E402
 from antehoc.studies.unloop.bench import Bench  # noqa: E402
+from antehoc.studies.unloop.gguf_adapter import ARCHITECTURES  # noqa: E402
 from antehoc.studies.unloop.planning import BASELINES  # noqa: E402
 from antehoc.studies.unloop.texts import Prompt  # noqa: E402
 
@@ -29,7 +31,9 @@ def loops_in_transformers(folder):
     return network.dtype, sum(find_loop(answer) is not None for answer in answers)
 
 
-def test_a_looping_model_is_cured_and_the_record_audits(cli, trapped_checkpoint, prompt_file, tmp_path):
+def test_a_looping_model_is_cured_and_the_record_audits(
+    cli, trapped_checkpoint, prompt_file, tmp_path, monkeypatch
+):
     before, out = fingerprint(trapped_checkpoint), tmp_path / "cured"
     command = (
         "unloop",
@@ -50,6 +54,7 @@ def test_a_looping_model_is_cured_and_the_record_audits(cli, trapped_checkpoint,
     dtype, loops = loops_in_transformers(out)
     assert (dtype, loops < 3) == (torch.bfloat16, True)
     assert (out / "adapter" / "adapter_config.json").is_file()
+    assert Path(result.json["gguf"]).read_bytes().startswith(b"GGUF")
 
     record = tmp_path / "cured-study" / "record"
     assert antehoc.Study(record.parent).audit().ok
@@ -63,6 +68,12 @@ def test_a_looping_model_is_cured_and_the_record_audits(cli, trapped_checkpoint,
     assert (record / "ledger.jsonl").read_bytes() == ledger
     assert "FEWER_LOOPS" in again.out
     assert "UNDECIDED" in again.out
+
+    # A model whose type has no known name in llama.cpp is written all the same.
+    out.rename(tmp_path / "second")
+    monkeypatch.delitem(ARCHITECTURES, AutoConfig.from_pretrained(trapped_checkpoint).model_type)
+    assert "Adapter for llama.cpp: none" in cli(*command).out
+    assert {path.suffix for path in out.iterdir()} & {".gguf", ".safetensors"} == {".safetensors"}
 
 
 @pytest.mark.slow

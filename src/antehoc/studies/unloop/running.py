@@ -15,12 +15,14 @@ from antehoc import InputError, RefusedError, Status
 from antehoc.studies.language.edits import save_edited
 from antehoc.studies.language.model import LanguageModel, load_model
 from antehoc.studies.unloop import files
+from antehoc.studies.unloop.gguf_adapter import save_gguf
 from antehoc.studies.unloop.planning import lay_out, render_plan, sources
 from antehoc.studies.unloop.scoring import Arm, answer, repetition
 from antehoc.studies.unloop.settings import Settings
 from antehoc.studies.unloop.splits import Pool, longest_prompt
 
 EARNED = ("UNLOOPED", "FEWER_LOOPS")
+_GGUF = "adapter.gguf"
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,12 @@ class Result:
     study: Path
     model: Path | None
     """Where the edited checkpoint is; None if the verdict did not allow one."""
+    gguf: Path | None = None
+    """The adapter for llama.cpp; None also if the model is of a type that gets none."""
 
     def to_json(self) -> dict[str, Any]:
-        return {**self.status.to_json(), "study": str(self.study), "model": self.model and str(self.model)}
+        places = {"study": self.study, "model": self.model, "gguf": self.gguf}
+        return self.status.to_json() | {name: place and str(place) for name, place in places.items()}
 
 
 def measure(settings: Settings) -> Measurement:
@@ -95,7 +100,7 @@ def unloop(
     if not work.audit().ok:
         raise RefusedError(f"{folder}: fails its audit, so no model is written; see `antehoc audit {folder}`")
     _deliver(model, folder / "work" / "save", out)
-    return Result(status, folder, out)
+    return Result(status, folder, out, out / _GGUF if (out / _GGUF).is_file() else None)
 
 
 def _commit(model: LanguageModel) -> str | None:
@@ -130,7 +135,9 @@ def _deliver(model: LanguageModel, saved: Path, out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.parent) as scratch:
         draft = Path(scratch) / "model"
-        save_edited(model, files.read_edit(saved / "edit.safetensors").at(1), draft)
+        edit = files.read_edit(saved / "edit.safetensors")
+        save_edited(model, edit.at(1), draft)
+        save_gguf(model, edit, draft / _GGUF)
         shutil.copytree(saved / "adapter", draft / "adapter")
         if out.exists():
             out.rmdir()

@@ -6,9 +6,11 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from antehoc.studies.unloop.gguf_adapter import ARCHITECTURES
 from antehoc.studies.unloop.planning import BASELINES
 from antehoc.studies.unloop.running import EARNED, Measurement, Result
 
+_NO_GGUF = f"none, as the model's type is not one of {', '.join(ARCHITECTURES)}. Convert the edited model."
 _SHARE, _POINTS = "{:.1%}", "{:+.1%}"
 # Contrast → its name for a reader, and the formats of a mean and of a difference.
 _ROWS = {
@@ -67,6 +69,7 @@ def render_result(result: Result) -> RenderableType:
         parts.append(Text(f"Passed over as too long: {skipped} of the prompts."))
     if result.model:
         parts.append(Text(f"Model: {result.model}\nAdapter: {result.model / 'adapter'}"))
+        parts.append(Text(f"Adapter for llama.cpp: {result.gguf or _NO_GGUF}"))
     return Group(*parts, Text(f"Study: {result.study}"))
 
 
