@@ -83,3 +83,9 @@ def test_a_refusal_names_its_metric_and_ends_the_summary(gate, tmp_path):
     assert gate(OLD, blanked(OLD, "ms"), *asked).code == 2
     first, last = (tmp_path / "summary.md").read_text().split("### Not compared")
     assert "**Passed.**" in first and '**Failed.** on ms, "branch" has no score for 100' in last
+
+
+@pytest.mark.parametrize("metric", ["correct", ["correct"]])
+def test_a_bare_assert_cannot_pass(metric):
+    with pytest.raises(TypeError, match="unmet"):
+        assert antehoc.compare(OLD, WORSE, metric=metric)

@@ -113,7 +113,8 @@ class Replay:
         elif any(not isinstance(recorded["curves"][cell], str) for cell in gaps):
             self._problem("the gate judged curves of a cell that counts as missing")
         result = gates.judge(plan, gate, recorded["curves"], self._history.format)
-        judgement = shapes.pruned(result and result.to_json(), shapes.JUDGEMENT, recorded["judgement"])
+        recomputed = None if result is None else result.to_json()
+        judgement = shapes.pruned(recomputed, shapes.JUDGEMENT, recorded["judgement"])
         for difference in disagreements(recorded["judgement"], judgement, "judgement"):
             self._findings.problem(f"record/{name}: {difference}")
         held = result is not None and result.decision == "HOLD"

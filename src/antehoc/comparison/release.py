@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
-from antehoc.comparison.result import Comparison, Difference, labels_among
+from antehoc.comparison.result import NO_TRUTH, Comparison, Difference, labels_among
 from antehoc.errors import suggest
 from antehoc.notebook import Shown
 
@@ -89,6 +89,9 @@ class ReleaseCheck(Shown):
     @property
     def doubts(self) -> list[str]:
         return list(dict.fromkeys(doubt for each in self.comparisons for doubt in each.doubts))
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(NO_TRUTH)
 
     def __iter__(self) -> Iterator[Difference]:
         return iter(self.contrasts)

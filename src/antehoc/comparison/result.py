@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import polars as pl
 
@@ -19,6 +19,7 @@ _NEEDED_FOR = {
     "NON_INFERIOR": "add --non-inferior and a --margin",
     "EQUIVALENT": "that needs a --margin, and no --non-inferior",
 }
+NO_TRUTH = 'a comparison is neither true nor false; test it as in `assert not result.unmet("NON_INFERIOR")`'
 _TIE = 1e-9  # what averaging may leave of no change
 
 
@@ -133,6 +134,9 @@ class Comparison(Shown):
         if candidate not in by_name:
             raise KeyError(f'there is no candidate "{candidate}"; {suggest(str(candidate), by_name)}')
         return by_name[candidate]
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(NO_TRUTH)
 
     def __iter__(self) -> Iterator[Difference]:
         return iter(self.contrasts)

@@ -174,7 +174,7 @@ def compare(  # type: ignore[misc]
         from antehoc.comparison.stopped import Asked, stopped_comparison
 
         asked = Asked(as_builtin(margins[0]), non_inferior, None if level == 0.95 else level, interval)
-        if stopped := stopped_comparison(results, gathered[0], options[0], asked):
+        if (stopped := stopped_comparison(results, gathered[0], options[0], asked)) is not None:
             return stopped
     tables = [load(results, *each) for each in zip(options, gathered, strict=True)]
 

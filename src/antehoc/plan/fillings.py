@@ -50,6 +50,7 @@ def _directions(analysis: Analysis, table: str) -> Iterator[tuple[str, str]]:
 
     The name comes before `better`, which is turned round if the contrast is baseline minus candidate.
     """
+    judged: list[tuple[str, str | None]]
     judged = [(each, None) for name in analysis.verdict for each in analysis.read_by(name)]
     judged += [(verdict.on, verdict.better) for verdict in analysis.verdict.values() if verdict.on]
     for name, ranking in analysis.ranking.items():

@@ -67,7 +67,7 @@ def _of_format_1(record: Record, recorded: Outcome) -> Iterator[str]:
         if stage.gate and (passed := history.complete.get(stage.name)) and passed.files:
             curves = json.loads(record.read(next(iter(passed.files))))["curves"]
             judgement = gates.judge(history.plan, stage.gate, curves, events.FORMAT)
-            if judgement and judgement.decision == "HOLD":
+            if judgement is not None and judgement.decision == "HOLD":
                 yield f'by today\'s rules the gate "{stage.name}" says HOLD: {judgement.reason}'
 
 

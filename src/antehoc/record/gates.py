@@ -43,6 +43,6 @@ def judgements(record: Record) -> "dict[str, GateResult]":
             frozen = next(
                 each.frozen for each in history.versions if name.startswith(f"v{each.frozen.version}/")
             )
-            if judgement := judge(history.plan, stage.gate, curves, frozen.format):
+            if (judgement := judge(history.plan, stage.gate, curves, frozen.format)) is not None:
                 found[stage.name] = judgement
     return found

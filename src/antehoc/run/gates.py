@@ -19,7 +19,7 @@ def pass_gate(record: Record, stage: Stage, gate: Gate, spent: float) -> None:
     judgement = judge(history.plan, gate, curves, history.format)
     document = {
         **record.provenance(),
-        "judgement": judgement.to_json() if judgement else None,
+        "judgement": None if judgement is None else judgement.to_json(),
         "curves": curves,
     }
     held = judgement is not None and judgement.decision == "HOLD"

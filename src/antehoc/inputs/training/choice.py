@@ -72,6 +72,17 @@ def is_training_loss(name: str) -> bool:
     return "loss" in words(name) and not words(name) & HELD_OUT
 
 
+def training_loss(names: Collection[str]) -> str | None:
+    """The whole training loss, as it was logged most often.
+
+    >>> training_loss(["val_loss", "loss_scale", "train_aux_loss", "train_loss_epoch", "train_loss_step"])
+    'train_loss_step'
+    """
+    whole = _FILLER | TRAINING | _PER_EPOCH | _PER_STEP | {"loss"}
+    found = [name for name in names if is_training_loss(name) and words(name) <= whole]
+    return min(found, key=lambda name: (-_rank(name)[2], len(name)), default=None)
+
+
 def _offer(names: Collection[str]) -> str:
     """The series that could be judged instead. A counter or a schedule moves one way whatever is learned."""
     offered = [name for name in names if not words(name) & _DERIVED and not words(name) <= _BOOKKEEPING]

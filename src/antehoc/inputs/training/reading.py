@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -24,6 +24,7 @@ from antehoc.inputs.training.logs.search import Search
 from antehoc.inputs.training.pieces import joined_pieces
 from antehoc.inputs.training.seeds import with_seeds
 from antehoc.inputs.training.series import Run, Skipped
+from antehoc.inputs.training.unevaluated import with_late_breakdown
 from antehoc.metrics.words import words
 from antehoc.plan.gate import Restart
 from antehoc.progress import track
@@ -59,7 +60,8 @@ def find_runs(
     """Read the wanted series of every run. A run that lacks them stays, with the reason."""
     only = only or Filter()
     places = places_in(source)
-    logs = _logs(places, wanted, only) if places else enumerate(memory_logs(source, "", wanted))
+    origins: list[str] = []
+    logs = _logs(places, wanted, only, origins) if places else enumerate(memory_logs(source, "", wanted))
     choose = cache(wanted.choose)
     numbered = [
         (position, read)
@@ -71,6 +73,14 @@ def find_runs(
     if not any(read.series for read in reads):
         raise _nothing_to_judge(reads, [without_credentials(place) for place in places], only, wanted)
     kept, skipped = sift(joined_pieces(reads), wanted)
+    if len(places) > 1 and only == Filter():
+        counted = {each.name for each in (*skipped, *(read.log for read in kept))}
+        seen = {
+            origins[at] for at, read in numbered if read.series or read.log.run_id or read.log.name in counted
+        }
+        kept += [
+            Read(Log(place), (), "there is no training log in it", True) for place in _barren(places, seen)
+        ]
     runs = [
         Run(read.log.name, series, problem=read.problem, state=read.log.state)
         for read in kept
@@ -109,23 +119,47 @@ def local_path(place: str) -> Path:
     return proper if is_proper and (proper.exists() or not typed.exists()) else typed
 
 
-def _logs(places: Sequence[str], wanted: Wanted, only: Filter) -> Iterator[tuple[int, Log]]:
-    """Each log with its position among the others, as tables are put off to be read together."""
+def _barren(places: Sequence[str], with_logs: Collection[str]) -> list[str]:
+    """The named folders that gave no run, as when it died at its start. Nested ones share their logs."""
+    real = {place: local_path(place).resolve() for place in places if not is_address(place)}
+    fertile = {path for place, path in real.items() if place in with_logs or not path.is_dir()}
+    above = {parent for path in fertile for parent in path.parents}
+    return [
+        place
+        for place, path in real.items()
+        if path not in above and fertile.isdisjoint([path, *path.parents])
+    ]
+
+
+def _logs(
+    places: Sequence[str], wanted: Wanted, only: Filter, origins: list[str]
+) -> Iterator[tuple[int, Log]]:
+    """Each log with its position among the others, as tables are put off to be read together.
+
+    `origins` is given the folder or server of each position.
+    """
     clues = ["loss", "acc", "reward"] if wanted.higher_is_better else ["loss"]
     search = Search(clues + [max(words(metric), key=len, default="") for metric in wanted.metrics])
+
+    def noted(place: str, logs: Iterable[Log | TableFile]) -> Iterator[Log | TableFile]:
+        for log in logs:
+            origins.append(place)
+            yield log
 
     def found() -> Iterator[Log | TableFile]:
         files = []
         for place in places:
+            if not place:
+                raise InputError("a path is empty; is a variable not set?")
             if is_address(place):
-                yield from read_server(place, only.wants_experiment)
+                yield from noted(place, read_server(place, only.wants_experiment))
             elif (path := local_path(place)).is_dir():
-                yield from search.logs_in(path, path.as_posix() if len(places) > 1 else "")
+                yield from noted(place, search.logs_in(path, path.as_posix() if len(places) > 1 else ""))
             elif path.is_file():
                 files.append(path)
             else:
                 raise InputError(f"{without_credentials(place)}: there is no such file or folder")
-        yield from search.logs_of(files)
+        yield from noted("", search.logs_of(files))
 
     return read_together(found(), search.read_table)
 
@@ -141,7 +175,11 @@ def _read(
         return [Read(spent, (), log.problem or str(error), named)]
     try:
         found = [
-            curves(log.shown or metric, until_declared_end(log.load(metric), log), restart)
+            curves(
+                log.shown or metric,
+                with_late_breakdown(until_declared_end(log.load(metric), log), metric, log),
+                restart,
+            )
             for metric in metrics
         ]
     except InputError as error:

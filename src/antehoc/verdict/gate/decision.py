@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from antehoc.errors import listed
+from antehoc.inputs.training import dead
 from antehoc.inputs.training.series import Run
 from antehoc.notebook import Shown
 from antehoc.plan.gate import Rule
 from antehoc.stats.arrays import Floats
-from antehoc.verdict.gate import dead
 from antehoc.verdict.gate.rule import Finding, Status, judge_series
 
 
@@ -105,6 +105,9 @@ class GateResult(Shown):
             "notes": list(self.notes),
             "rule": self.rule.model_dump(mode="json"),
         }
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError('a gate is neither true nor false; test it as in `assert result.decision == "GO"`')
 
     def __repr__(self) -> str:
         tally = ", ".join(f"{status} {count}" for status, count in self.tally.items() if count)

@@ -7,10 +7,10 @@ from enum import StrEnum
 
 import numpy as np
 
+from antehoc.inputs.training import dead
 from antehoc.inputs.training.series import Series
 from antehoc.plan.gate import Cutoffs, Rule
 from antehoc.stats.arrays import Floats
-from antehoc.verdict.gate import dead
 
 DIVERGENCE_FACTOR = 1.5
 REBOUND_FACTOR = 1.5
