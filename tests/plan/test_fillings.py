@@ -107,6 +107,13 @@ def test_each_column_gets_its_own_score(tmp_path):
     assert "10.5 for loss and 0 for correct" in study.report(tmp_path / "report.md").read_text()
 
 
+def test_an_audit_is_not_simply_true(tmp_path):
+    study = written(tmp_path, '"drop"')
+    study.freeze(by="The lab")
+    with pytest.raises(TypeError, match=r"audit\.ok"):
+        assert study.audit()
+
+
 def test_a_gap_in_a_column_that_has_no_score_is_refused(tmp_path):
     study = written(tmp_path, "{ correct = 0 }")
     study.freeze(by="The lab")

@@ -6,7 +6,7 @@ recomputed, the files that the ledger vouches for, the study folder, and what ou
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from antehoc.audit.files import check_record
 from antehoc.audit.findings import Findings
@@ -40,6 +40,9 @@ class Audit(Status):
     @property
     def ok(self) -> bool:
         return not self.problems
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("an audit is neither true nor false; test it as in `assert audit.ok`")
 
     def to_json(self) -> dict[str, Any]:
         own = ("ok", "trust", "problems", "not_checked", "assurances")

@@ -101,7 +101,7 @@ def freeze(
     _tell_of_anonymity(study)
     for note in frozen_paper(study.record().history.version.snapshot):
         remark(f"{note} Then `antehoc amend`.")
-    existed = "\nThe result files exist already, and the record says so." if status.results_existed else ""
+    existed = "\nSome result files exist already, and the record says so." if status.results_existed else ""
     answer(as_json, status.to_json(), lambda: f"Frozen by {status.by}.{existed}\ndigest {status.digest}")
 
 

@@ -179,7 +179,7 @@ def _notes(status: Status) -> Iterator[Text]:
     if status.course:
         yield Text(status.course.summary())
     if status.results_existed:
-        yield Text("The result files existed before the plan was frozen.", "yellow")
+        yield Text(f"{listed(status.results_existed, most=3)} existed before the plan was frozen.", "yellow")
     if status.tried:
         yield Text(f"Drafts had {counted(len(status.tried), 'trial run')}, which showed no score.", "dim")
     if status.plan and status.plan.unpinned:
