@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import shutil
 
 import pytest
 
@@ -88,6 +89,20 @@ def test_compare_on_the_stopped_log_is_the_loops_verdict(baseline, stopped, cli)
         found = antehoc.compare(baseline, log)
         assert figures(found) == figures(expected) and found.rules.bounds == (-0.05, 0.05)
     assert "Stopped early at look" in cli("compare", baseline, stopped.location, "--expect", "SUPERIOR").out
+
+
+def test_samples_that_were_under_way_at_the_stop_are_no_saving(baseline, stopped):
+    found, paid = antehoc.compare(baseline, stopped.location), len(stopped.samples)
+    said = f": {ITEMS - paid}% saved, since {paid - found.n} more had already been started."
+    assert paid > found.n and said in found.notes[0]
+    assert said in stopped.results.early_stopping.metadata["summary"]
+
+
+def test_in_a_folder_the_stopped_log_is_the_candidate(baseline, stopped, tmp_path):
+    shutil.copy(baseline, tmp_path / "b.eval")
+    log = stopped.model_copy(update={"eval": stopped.eval.model_copy(update={"model": "mockllm/early"})})
+    inspect_ai.log.write_eval_log(log, tmp_path / "a.eval")
+    assert antehoc.compare(tmp_path)["mockllm/early"].verdict == "SUPERIOR"
 
 
 def test_another_margin_is_read_at_the_same_look(baseline, stopped):

@@ -211,3 +211,11 @@ def test_a_terminal_is_shown_each_look_and_the_saving(monkeypatch, capsys):
 def test_bad_setup_is_refused_before_anything_is_scored(options, message):
     with pytest.raises(InputError, match=message):
         Sequential(**options)
+
+
+def test_the_saving_is_in_items_though_looks_count_clusters():
+    sizes = np.random.default_rng(0).integers(1, 30, 80)
+    baseline = pl.DataFrame({"passage": np.repeat(np.arange(80), sizes)}).with_row_index("id")
+    watch = Sequential(baseline=baseline.with_columns(correct=pl.col("id") % 2), cluster="passage")
+    finished(watch, np.arange(sizes.sum()) % 10 > 0)
+    assert watch.stopped == "decided" and watch.course.saved == pytest.approx(1 - watch.used / sizes.sum())

@@ -83,6 +83,8 @@ def stopped_comparison(
     own = {key: account.options.get(key) for key in (*_GROUPING, *_READING)}
     filled = {key: value for key, value in own.items() if getattr(options, key) == getattr(Options, key)}
     options = replace(options, **{key: value for key, value in filled.items() if value is not None})
+    if not (gathered.ordered or options.baseline or options.candidates) and len(gathered.systems) == 2:
+        options = replace(options, candidates=(list(logs)[-1],))  # it cannot be the baseline
     loaded = load(results, options, replace(gathered, systems=list(map(_as_ordinary, gathered.systems))))
     if len(loaded.arms) > 2 or logs.get(loaded.arms[1]) is not source:
         return None
@@ -133,6 +135,7 @@ def _replayed(loaded: Loaded, account: Account, asked: Asked) -> Comparison:
     pair = GrowingPair(analysis, lineup.design, order, schedule, lineup.scores, history)
     candidate = _candidate_scores(lineup, schedule.counts[-1] // schedule.blocks)
     pair.replay(candidate, lineup.scores, only=account.stopped_at)
+    pair.charge(int((loaded.rows[str(loaded.design.arm)] == loaded.arms[1]).sum()))
     if not pair.course.stopped and len(pair.course.looks) < (account.stopped_at or len(schedule.counts)):
         lacking = lineup.ids.gather(pair.due())
         raise InputError(

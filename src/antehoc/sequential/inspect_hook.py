@@ -97,6 +97,7 @@ class _Hook:
         run = _run.get()
         if run.pair.course.stopped:
             return EarlyStop(id=id, epoch=epoch, reason=run.pair.course.stopped)
+        run.started.add((id, epoch))
         # Inspect reports nothing of a sample that ends in error, but each runs in a task of its own.
         if own := _current_task():
             own.add_done_callback(lambda ended: None if ended.cancelled() else run.take(id, epoch, None))
@@ -123,6 +124,7 @@ class _Run:
         self._rows = {each: row for row, each in enumerate(as_text(lineup.ids))}
         self._column: str | None = None
         self._warned = False
+        self.started: set[tuple[str | int, int]] = set()
 
     def column(self, values: Mapping[str, Any]) -> str:
         """The score that the baseline was read for; or the only one, if the baseline's has no name."""
@@ -149,6 +151,7 @@ class _Run:
                 "To count such samples as 0, give stop_early missing=0."
             )
         if self.pair.course is not course:
+            self.pair.charge(len(self.started))
             display_counter(MANAGER, self.pair.course.progress())
 
     def account(self) -> dict[str, Any]:

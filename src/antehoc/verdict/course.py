@@ -33,6 +33,10 @@ class Course:
     noun: str = "item"
     """What `planned` counts."""
     looks: tuple[Look, ...] = ()
+    spent: float | None = None
+    """The share of all items that were scored, where that is known. Clusters differ in size."""
+    late: int = 0
+    """Of those, how many no look counted, as they had been started before the stop."""
 
     @property
     def stopped(self) -> Stopped | None:
@@ -45,7 +49,7 @@ class Course:
     @property
     def saved(self) -> float:
         """The share of the most that it could have cost which is not yet spent."""
-        return 1 - self.count / self.planned[-1]
+        return 1 - (self.count / self.planned[-1] if self.spent is None else self.spent)
 
     def then(self, look: Look) -> "Course":
         return replace(self, looks=(*self.looks, look))
@@ -88,7 +92,9 @@ class Course:
 
     @property
     def _saving(self) -> str:
-        return f"{self.percent_saved}% saved"
+        share = " of the clusters" * (self.noun == "cluster" and self.spent is None)
+        late = f", since {self.late:,} more had already been started" * bool(self.late)
+        return f"{self.percent_saved}%{share} saved{late}"
 
 
 def _interval(estimate: Estimate) -> str:

@@ -75,6 +75,12 @@ class GrowingPair:
         self._candidate, self._baseline = candidate, baseline
         self._advance(only)
 
+    def charge(self, started: int) -> None:
+        """Say how many samples were paid for, if some were under way at the stop."""
+        late = max(0, started - int(np.count_nonzero(self._turn < self.course.count)))
+        if late and self.course.stopped:
+            self.course = replace(self.course, spent=started / self._turn.size, late=late)
+
     def counted(self, count: int | None = None) -> tuple[Codes, Floats, Floats]:
         """The rows of the latest look, and their scores: the baseline's, then the candidate's."""
         taken = self._turn < (count or self.course.count)
@@ -103,7 +109,8 @@ class GrowingPair:
             sample = replace(Sample(self._design, {}).at(rows), scores=scores)
             known = (self._controls, rows) if self._controls else None
             look = self._monitor.look(number, [(self._formulas, sample)], {}, known)
-            self.course = self.course.then(replace(look, stopped=None) if only and number < only else look)
+            course = self.course.then(replace(look, stopped=None) if only and number < only else look)
+            self.course = replace(course, spent=float(np.mean(self._turn < self._count)))
         self._count = 0
 
     def _sample(self, scores: Floats) -> Sample:
