@@ -1,4 +1,7 @@
-"""What lets a result show itself in a notebook."""
+"""What lets a result show itself: in a notebook, as text, or as a report."""
+
+from os import PathLike
+from pathlib import Path
 
 
 class Shown:
@@ -9,3 +12,20 @@ class Shown:
         from antehoc.report.notebook import cell
 
         return cell(self)
+
+
+class Printed(Shown):
+    """`print` gives what the command would."""
+
+    def __str__(self) -> str:
+        from antehoc.report.notebook import printed
+
+        return printed(self)
+
+
+class Reported(Printed):
+    def report(self, path: str | PathLike[str]) -> Path:
+        """Write what `--report` would, to a .html, .md or .tex file."""
+        from antehoc.report.notebook import write
+
+        return write(self, Path(path))

@@ -1,3 +1,4 @@
+import json
 import re
 from dataclasses import replace
 
@@ -46,3 +47,13 @@ def test_a_study_shows_itself_at_each_step_with_its_cautions(study):
     (planned.paths.record / "v1/outcome.json").write_text("{}")
     failed = planned.audit()._repr_html_()
     assert "Audit failed" in failed and "SUPERIOR" not in failed
+
+
+@pytest.mark.parametrize("command", ["compare", "rank"])
+def test_python_prints_and_reports_what_the_command_does(cli, tmp_path, command):
+    (path := tmp_path / "scores.json").write_text(json.dumps({"id": list(range(40)), **SCORES}))
+    options = {"baseline": "old"} if command == "compare" else {}
+    answer = cli(command, path, *["--baseline", "old"] * bool(options), "--report", tmp_path / "command.html")
+    result = getattr(antehoc, command)(path, **options)
+    assert re.findall(r"\w+", str(result)) == re.findall(r"\w+", answer.out)
+    assert result.report(tmp_path / "python.html").read_text() == (tmp_path / "command.html").read_text()

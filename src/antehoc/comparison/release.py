@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from antehoc.comparison.result import NO_TRUTH, Comparison, Difference, labels_among
 from antehoc.errors import suggest
-from antehoc.notebook import Shown
+from antehoc.notebook import Reported
 
 # If nothing says which way is better, a move either way may be a regression.
 _REGRESSIONS = ("INFERIOR", "HIGHER", "LOWER")
@@ -59,7 +59,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class ReleaseCheck(Shown):
+class ReleaseCheck(Reported):
     """`check["safe"]` is the `Comparison` on one metric. `slices` come worst first."""
 
     comparisons: tuple[Comparison, ...]

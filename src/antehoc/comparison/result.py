@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import polars as pl
 
 from antehoc.errors import InputError, listed, suggest
-from antehoc.notebook import Shown
+from antehoc.notebook import Reported
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
 from antehoc.plan.verdict import Verdict
@@ -69,7 +69,7 @@ class Difference:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Shown):
+class Comparison(Reported):
     """Each candidate against one baseline.
 
     With one candidate, read `.verdict`, `.value`, `.low`, `.high` and `.n`. With several, read them from

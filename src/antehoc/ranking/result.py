@@ -6,13 +6,13 @@ from typing import Any
 
 from antehoc.comparison.direction import Direction
 from antehoc.errors import suggest
-from antehoc.notebook import Shown
+from antehoc.notebook import Reported
 from antehoc.plan.table import Table
 from antehoc.verdict.ranks import Place, Ranks
 
 
 @dataclass(frozen=True, repr=False)
-class Leaderboard(Shown):
+class Leaderboard(Reported):
     """Systems, best first. Iterate over them, or take one by its name."""
 
     metric: str

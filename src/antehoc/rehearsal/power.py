@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from antehoc.errors import InputError, suggest
-from antehoc.notebook import Shown
+from antehoc.notebook import Printed
 from antehoc.plan.analysis import Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.rehearsal import MAX_UNITS
@@ -39,7 +39,7 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Power(Shown):
+class Power(Printed):
     verdict: str
     labels: list[str]
     """The labels that are right if the effect is as expected. Power is the chance of one of them."""

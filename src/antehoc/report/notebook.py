@@ -1,8 +1,10 @@
-"""Each public result as a notebook shows it: a table, with its picture."""
+"""Each public result as Python shows it: in a notebook, a table with its picture; in print, as text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import singledispatch
 from io import StringIO
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rich.console import Console, RenderableType
@@ -24,20 +26,40 @@ from antehoc.report.document.gate import gate_document
 from antehoc.report.document.html import to_cell
 from antehoc.report.document.leaderboard import leaderboard_document
 from antehoc.report.document.release import release_document
+from antehoc.report.document.saving import Destination, save
 from antehoc.report.document.sections import estimates, execution, verdicts
 from antehoc.report.document.sections.ranks import rankings
 from antehoc.report.interval import Reference
 from antehoc.report.numerals import digits, minus, numerals, percent
-from antehoc.report.terminal.rehearsal import power_notes, repeat_lines, size
+from antehoc.report.terminal.comparison import render_comparison
+from antehoc.report.terminal.leaderboard import render_leaderboard
+from antehoc.report.terminal.rehearsal import power_notes, render_power, repeat_lines, size
+from antehoc.report.terminal.release import render_release
 from antehoc.report.terminal.status import render_audit, render_check, render_status
 from antehoc.report.wording import sentence, why_post_hoc
 from antehoc.sequential import Sequential
 from antehoc.verdict.gate.decision import GateResult
 from antehoc.verdict.outcome import Estimate
 
+_VIEWS: dict[type, Callable[[Any], RenderableType]] = {
+    Comparison: render_comparison,
+    ReleaseCheck: render_release,
+    Leaderboard: render_leaderboard,
+    Power: render_power,
+}
+
 
 def cell(result: object) -> str:
     return to_cell(document(result))
+
+
+def printed(result: object) -> str:
+    return _as_printed(_VIEWS[type(result)](result)).text
+
+
+def write(result: object, path: Path) -> Path:
+    save(document(result), place := Destination.of(path))
+    return place.path
 
 
 @singledispatch
@@ -167,6 +189,6 @@ def _cautions(status: Status) -> Iterator[str]:
 def _as_printed(view: RenderableType) -> Listing:
     text = StringIO()
     Console(file=text, width=100, markup=False, emoji=False, color_system=None, force_jupyter=False).print(
-        view
+        view, crop=False
     )
     return Listing(text.getvalue().rstrip())
