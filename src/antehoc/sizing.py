@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import sqrt
 from numbers import Integral
 from os import PathLike
-from typing import Any
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
 
 from antehoc import stats
-from antehoc.errors import InputError, at_key
-from antehoc.plan.analysis import Analysis
+from antehoc.errors import InputError, at_key, listed
+from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.faults import validated
 from antehoc.plan.sequential import Stopping
 from antehoc.rehearsal.power import Power, plan_power
+
+if TYPE_CHECKING:
+    from antehoc.comparison.loading import Loaded
 
 _LUCKY = "A pilot that looked good was often lucky. To plan for the least effect that matters, give --effect."
 _NO_REPEATS = "To weigh more items against more samples of each, give a pilot with repeats (--average-over)."
@@ -93,15 +98,53 @@ def _from_pilot(
     options = options_of(**{"candidates" if key == "candidate" else key: x for key, x in reading.items()})
     loaded = load(pilot if files or isinstance(pilot, tuple) else [pilot], options)
     if len(loaded.arms) > 2:
-        raise InputError("the pilot has several candidates; choose one", key="--candidate")
+        others = listed(loaded.arms[1:])
+        raise InputError(f'choose one system to compare with "{loaded.arms[0]}": {others}', key="--candidate")
     analysis = loaded.analysis(loaded.verdict(*aim), inference)
+    is_of_corpus = bool(loaded.scoring.metric and loaded.scoring.metric.combine)
     with at_key(_as_argument), in_terms_of_options(loaded.place):
-        analysis = validated(Analysis, analysis.model_dump() | {"rehearsal": rehearsal})
-        found = plan_power(analysis, loaded.rows, stopping=stopping)
+        if is_of_corpus and loaded.design.paired and len(loaded.design.unit) == 1 and not stopping:
+            found = _from_interval(loaded, rehearsal, aim, inference)
+        else:
+            analysis = validated(Analysis, analysis.model_dump() | {"rehearsal": rehearsal})
+            found = plan_power(analysis, loaded.rows, stopping=stopping)
     notes = [*loaded.notes, *filter(None, [loaded.baseline_note]), *found.notes]
     notes += [_LUCKY] * (rehearsal["effect"] is None)
-    notes += [_NO_REPEATS] * (loaded.design.paired and not (loaded.design.within_unit or found.seeds))
+    notes += [_NO_REPEATS] * (
+        loaded.design.paired and not (loaded.design.within_unit or found.seeds or is_of_corpus)
+    )
     return replace(found, notes=notes)
+
+
+def _from_interval(
+    loaded: "Loaded",
+    rehearsal: Mapping[str, Any],
+    aim: tuple[float | None, bool],
+    inference: Mapping[str, Any],
+) -> Power:
+    """For a metric such as BLEU or AUC, whose pilot cannot be moved to another effect.
+
+    Its interval shrinks as a mean's does, so a unit's sd is width × √n / 2z.
+    """
+    from antehoc.verdict.decision import decide
+
+    if any(rehearsal[key] is not None for key in ("sd", "accuracies", "disagreement")):
+        raise InputError("give one of: a pilot; an effect and its sd; accuracies and their disagreement")
+    analysis = loaded.analysis(loaded.verdict(*aim), inference)
+    [estimate] = decide(analysis, {LONE_TABLE: loaded.rows}).contrasts.values()
+    if estimate.low is None or estimate.high is None:
+        raise InputError(f"it gives no interval: {estimate.cause}", key="pilot")
+    z = NormalDist().inv_cdf((1 + estimate.level) / 2)
+    found = power(
+        effect=estimate.value if rehearsal["effect"] is None else rehearsal["effect"],
+        sd=(estimate.high - estimate.low) * sqrt(estimate.n) / (2 * z),
+        units=rehearsal["units"] or estimate.n,
+        margin=aim[0],
+        non_inferior=aim[1],
+        lower_is_better=loaded.better == "lower",
+        level=estimate.level,
+    )
+    return replace(found, source=f"an interval that shrinks from that of the pilot's {estimate.n:,} units")
 
 
 def _as_argument(key: str) -> str:

@@ -93,7 +93,7 @@ def test_samples_cannot_make_up_for_too_few_items(cli, tmp_path, monkeypatch):
     [
         ({"pilot": ([0, 1, 1], [1, 0, 1]), "effect": 2}, "cannot be moved to this effect"),
         ({"pilot": ([0, 1, 1], [1, 0, 1]), "sd": 1}, "give one of"),
-        ({"pilot": ([0, 1], [1, 0], [1, 1])}, "several candidates"),
+        ({"pilot": ([0, 1], [1, 0], [1, 1])}, "choose one system"),
         ({"effect": 1, "sd": 1, "cluster": "passage"}, "none is given"),
         ({"accuracies": (0.5, 0.6), "disagreement": 0.2, "unpaired": True}, "only paired units"),
     ],
@@ -101,3 +101,20 @@ def test_samples_cannot_make_up_for_too_few_items(cli, tmp_path, monkeypatch):
 def test_what_cannot_be_simulated_is_named(keywords, message):
     with pytest.raises(InputError, match=message):
         power(**keywords)
+
+
+def test_a_pilot_of_auc_is_sized_as_fresh_samples_vary():
+    rng = np.random.default_rng(0)
+
+    def scored(items):
+        label, shared = rng.integers(0, 2, items), rng.normal(size=items)
+        return label, *(gap * label + shared + rng.normal(size=items) for gap in (1.5, 1.7))
+
+    def gain(label, old, new):
+        aucs = [stats.mannwhitneyu(x[label == 1], x[label == 0]).statistic for x in (old, new)]
+        return (aucs[1] - aucs[0]) / (label.sum() * (1 - label).sum())
+
+    label, old, new = scored(1000)
+    units = power(pilot=(old, new), metric="auc", reference=label, effect=0.03).units_for(0.8)
+    spread = np.std([gain(*scored(units)) for _ in range(400)])
+    assert stats.norm.cdf(0.03 / spread - 1.96) == pytest.approx(0.8, abs=0.06)

@@ -52,10 +52,12 @@ class Rehearsal(Section):
         if sum(given) != 1:
             raise ValueError("give one of: a pilot; an effect and its sd; accuracies and their disagreement")
         if normal.count(None) == 1:
-            raise PlanError(("sd" if self.sd is None else "effect",), "effect and sd go together")
+            fix = "; a pilot can stand in for sd, the spread of one unit's difference" * (self.sd is None)
+            raise PlanError(("sd" if self.sd is None else "effect",), f"effect and sd go together{fix}")
         if binary.count(None) == 1:
             missing = "accuracies" if self.accuracies is None else "disagreement"
-            raise PlanError((missing,), "accuracies and disagreement go together")
+            fix = "; the latter is the share of units that only one system gets right, which a pilot shows"
+            raise PlanError((missing,), f"accuracies and disagreement go together{fix}")
         if self.pilot is not None and self.seed_sd:
             raise PlanError(("seed_sd",), "the pilot already shows how seeds vary")
         if self.pilot is None and not self.units:

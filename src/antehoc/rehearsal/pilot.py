@@ -74,7 +74,10 @@ class PilotWorld:
         if not all(
             isclose(self.expected[name], x, rel_tol=1e-3, abs_tol=1e-9) for name, x in self._effects.items()
         ):
-            raise InputError("the pilot's scores cannot be moved to this effect", key="rehearsal.effect")
+            fix = "give it on the scores' scale: five points of accuracy are 0.05"
+            raise InputError(
+                f"the pilot's scores cannot be moved to this effect; {fix}", key="rehearsal.effect"
+            )
         self.expected |= self._effects
         design = next(each.pilot.design for each in self._populations if contrast in each.formulas)
         size = (design.n,) if design.seed is None else (design.n, design.blocking.seeds)
