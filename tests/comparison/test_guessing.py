@@ -31,8 +31,8 @@ def test_the_only_possible_columns_are_guessed(frames, unit):
 @pytest.mark.parametrize(
     ("frames", "cause"),
     [
-        (pair(), "never paired by their order"),
-        (pair(column_1=range(6)), "never paired by their order"),
+        (pair(), "same order, add --unit row"),
+        (pair(column_1=range(6)), "same order, add --unit row"),
         (pair({"name": IDS}, {"name": IDS[::-1]}, index=range(6)), "pair the rows differently"),
         (pair(id=IDS, latency=OLD), 'could be "latency", "acc"'),
         (pair(id=IDS, grade=[*"11001", "crash"]), 'could be "grade", "acc"'),
@@ -150,8 +150,7 @@ def test_grades_in_words_do_not_let_another_column_win():
     rows = pl.DataFrame({"id": ["a", "b", "c"], "result": ["pass", "fail", "pass"], "length": [5, 6, 7]})
     with pytest.raises(InputError, match='could be "result", "length"'):
         compare(rows, rows)
-    with pytest.raises(InputError, match="write right and wrong as 1 and 0"):
-        compare(rows, rows, metric="result")
+    assert compare(rows, rows, metric="result").baseline_mean == pytest.approx(2 / 3)
 
 
 def test_a_row_number_is_not_taken_for_the_id():

@@ -141,7 +141,10 @@ def test_a_ranking_takes_prices_and_speaks_of_no_verdict():
 
 def test_a_ranking_says_when_gaps_are_rewarded():
     board = antehoc.rank(answers(0), answers(1)[:60], metric="ms", lower_is_better=True, missing=0)
-    assert board.notes == ("Missing scores count as 0, which rewards them.",)
+    assert board.notes == (
+        "Missing scores count as 0, which rewards them.",
+        'Missing scores: 60 for "candidate".',
+    )
 
 
 def test_pass_at_k_is_not_sliced_by_what_differs_between_an_items_samples():

@@ -114,9 +114,8 @@ def test_a_table_with_a_column_for_each_system(cli, tmp_path):
     table = {"id": range(8), "label": ["spam", "ham"] * 4, "a": ["spam"] * 8, "b": ["spam", "ham"] * 4}
     pl.DataFrame(table).write_csv(path := tmp_path / "wide.csv")
     asked = ("compare", path, "--baseline", "a", "--metric", "F1", "--json")
-    assert "Add --reference label" in cli(*asked).err
-    assert "--positive" in cli(*asked, "--reference", "label").err
-    [found] = cli(*asked, "--reference", "label", "--positive", "spam").json["contrasts"]
+    assert "--positive" in cli(*asked).err
+    [found] = cli(*asked, "--positive", "spam").json["contrasts"]
     assert (found["baseline_mean"], found["candidate_mean"]) == pytest.approx((2 / 3, 1))
 
 

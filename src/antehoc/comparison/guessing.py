@@ -17,15 +17,16 @@ _ARMS = re.compile(r"arm|(model|system|method)(_name|_id)?|variant|condition|tre
 _BASELINES = re.compile(r"base(line)?|control|old|before|reference|original")
 _REPEATS = re.compile(r"seed|fold|run|trial|rep(eat|etition|licate)?")
 _STEPS = re.compile(r"(.*_)?(step|epoch|iter(ation)?|timestep|frame|episode)s?")
-_COUNTERS = re.compile(r"epoch|step|column_1|unnamed:_0|#|no|nr|row|position")
+_COUNTERS = re.compile(r"epoch|step|column_1|unnamed:_0|index_level_\d+|#|no|nr|row|position")
 _ANSWERS = re.compile(
     r"(.*_)?(label|target|gold|answer|pred|prediction|predicted|output|response|completion)"
 )
 _PREDICTED = ("prediction", "pred", "predicted", "y_pred", "predicted_label", "pred_label", "predicted_class")
 _TRUE = (
     *("label", "reference", "target", "gold", "truth", "true", "y", "y_true", "actual", "expected"),
-    *("ground_truth", "true_label", "gold_label", "true_class"),
+    *("ground_truth", "true_label", "gold_label", "true_class", "y_test", "labels"),
 )
+_ALSO_SYSTEMS = ("reference", "y")
 _SCORED = (
     "score",
     "y_score",
@@ -64,6 +65,22 @@ USUAL_NAMES: dict[Reads, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "rates": (("rate",), ("weight",)),
     "anything": (_SCORED, _TRUE),
 }
+_EXAMPLES: dict[Reads, str] = {
+    "classes": "--metric accuracy or --metric macro_f1",
+    "texts": "--metric bleu or --metric wer",
+    "rankings": "--metric ndcg@10",
+}
+SUCCESSES = (
+    "successes",
+    "n_successes",
+    "num_successes",
+    "n_correct",
+    "num_correct",
+    "passes",
+    "n_passed",
+    "c",
+)
+TRIALS = ("trials", "n_trials", "num_trials", "attempts", "n_attempts", "n_samples", "num_samples", "n")
 
 
 def arm_columns(rows: pl.DataFrame) -> list[str]:
@@ -98,23 +115,50 @@ def score_columns(rows: pl.DataFrame, taken: Collection[str]) -> list[str]:
         and not names_an_id(column.name)
         and not column.name.endswith(LAST)
         and not any(kind.fullmatch(plain(column.name)) for kind in (_REPEATS, _COUNTERS, _ANSWERS))
+        and (plain(column.name) not in _TRUE or plain(column.name) in _ALSO_SYSTEMS)
         and column.count()
         and (column.dtype != pl.String or mostly_values(column) or holds_grades(column))
     ]
 
 
+def counts_rows(name: str) -> bool:
+    """Whether this is the name of a column that only numbers the rows, as pandas' index does."""
+    return _COUNTERS.fullmatch(plain(name)) is not None
+
+
+def may_tell_items_apart(column: pl.Series) -> bool:
+    """Whether a column could be an id, or show that several rows are of one item or one run."""
+    if plain(column.name) in _TRUE:
+        return False
+    if _could_be_id(column) or _STEPS.fullmatch(plain(column.name)):
+        return True
+    return column.dtype.is_integer() and 2 < column.n_unique() < len(column)
+
+
+def count_columns(columns: Sequence[str]) -> tuple[str, str] | None:
+    """The columns of each item's successes and trials, if there is one of each."""
+    successes, trials = ([name for name in columns if plain(name) in usual] for usual in (SUCCESSES, TRIALS))
+    return (successes[0], trials[0]) if len(successes) == len(trials) == 1 else None
+
+
 def guess_metric(candidates: Sequence[str], columns: Sequence[str], place: str) -> str:
     if len(candidates) == 1:
         return candidates[0]
+    if counts := count_columns(candidates):
+        raise InputError(
+            f"{place}: for the share of trials that succeed, from {listed(counts)}, add --metric pass@1; "
+            f"or choose a column ({listed(candidates, most=12)})"
+        )
     if candidates:
         raise InputError(
             f"{place}: the score could be {listed(candidates, most=12)}; choose one with --metric"
         )
-    if all(any(plain(name) in usual for name in columns) for usual in USUAL_NAMES["classes"]):
-        raise InputError(
-            f"{place}: these are predictions and right answers, not scores; say what to compute from them, "
-            "as in --metric accuracy or --metric macro_f1"
-        )
+    for reads, examples in _EXAMPLES.items():
+        if all(any(plain(name) in usual for name in columns) for usual in USUAL_NAMES[reads]):
+            raise InputError(
+                f"{place}: these are predictions and right answers, not scores; say what to compute from "
+                f"them, as in {examples}"
+            )
     raise InputError(
         f"{place}: no column looks like a score ({listed(columns, most=12)}); "
         "add one that holds a number for each item, or name it with --metric"
@@ -139,10 +183,16 @@ def guess_unit(
             f"{place}: {listed(choices)} could each identify an item, and they pair the rows differently; "
             "choose one with --unit"
         )
-    columns = [name for name in rows.columns if name != arm]
+    if rows[arm].is_unique().all():
+        raise InputError(
+            f"{place}: there is one row for each system, and a total cannot say how far to trust it; "
+            "give each system's score on each item"
+        )
+    columns = [name for name in rows.columns if name != arm and name not in taken]
     raise InputError(
-        f"{place}: no column looks like an item's id, and rows are never paired by their order; "
-        f"add one, or name it with --unit ({listed(columns, most=12)}). {OWN_RUNS}, add --unpaired"
+        f"{place}: no column looks like an item's id. If each system's rows are the same items in the same "
+        f"order, add --unit row. Or add an id, or name it with --unit"
+        f"{f' ({listed(columns, most=12)})' * bool(columns)}. {OWN_RUNS}, add --unpaired"
     )
 
 
@@ -175,14 +225,14 @@ def _hidden_rivals(
     named = [column.name for column in others if repeats and names_an_id(column.name)]
     if sampled := [name for name in named if _identifies(rows, name, arm, [*within, *repeats])]:
         return sampled
-    whole = [c.name for c in others if c.dtype.is_integer() and not _COUNTERS.fullmatch(plain(c.name))]
+    whole = [c.name for c in others if c.dtype.is_integer() and not counts_rows(c.name)]
     if not whole or not rows[chosen].dtype.is_integer():
         return []
-    counts_rows = rows.select((pl.col(chosen).diff().over(arm) == 1).all()).item()
+    is_count = rows.select((pl.col(chosen).diff().over(arm) == 1).all()).item()
     return [
         name
         for name in whole
-        if counts_rows and _identifies(rows, name, arm, within) and _pairs_otherwise(rows, name, chosen)
+        if is_count and _identifies(rows, name, arm, within) and _pairs_otherwise(rows, name, chosen)
     ]
 
 

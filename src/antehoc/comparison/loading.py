@@ -16,12 +16,13 @@ from antehoc.comparison.references import with_references
 from antehoc.comparison.rivals import rivals
 from antehoc.comparison.runs import of_runs, on_any_scale, with_metric_of_each_run
 from antehoc.comparison.scoring import Scoring, as_predictions, choose_scoring
-from antehoc.comparison.selection import condition, narrowed, tasks_note
+from antehoc.comparison.selection import condition, narrowed, tasks_note, with_grades
 from antehoc.comparison.systems import Gathered, gather, is_path
 from antehoc.comparison.table import LongTable, choose_arms, long_table
 from antehoc.errors import InputError
 from antehoc.inputs.objects import as_builtin
 from antehoc.inputs.source import MODEL, Source
+from antehoc.inputs.tables.names import plain
 from antehoc.pairing.declarations import check_finished, declared_cluster, sources_read
 from antehoc.pairing.ids import varies_within
 from antehoc.pairing.preparing import prepare, totals_note
@@ -29,6 +30,11 @@ from antehoc.pairing.reach import rows_read
 from antehoc.pairing.refusals import TooFewSamplesError
 from antehoc.plan.analysis import LONE_TABLE, Analysis
 from antehoc.plan.table import Table
+
+_FOLDS = (
+    "Folds of a cross-validation share training data, which this interval does not allow for, "
+    "so it may be too narrow."
+)
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,7 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
     others = rivals(table, options, arms)
     if len(arms) < len(table.arms()):
         table = table.with_rows(table.rows.filter(pl.col(table.arm).is_in(arms)))
+    table = with_grades(table, options, where)
     table, scoring = as_predictions(table, choose_scoring(table, options, where))
     table, scoring = of_runs(table, scoring, options, arms[0])
     options = replace(design(table, on_any_scale(options, scoring), scoring.columns), where=where)
@@ -160,6 +167,7 @@ def load(results: Sequence[Any], options: Options, gathered: Gathered | None = N
         *tasks_note(whole, table),
         *totals_note([label for each in table.sources if each.footer for label in each.footer.labels]),
         *prepared.notes,
+        *[_FOLDS] * ([plain(name) for name in options.unit] == ["fold"]),
     ]
     if unknown:
         fix = say_which(scoring.name, options.among_several)

@@ -40,7 +40,7 @@ def design(table: LongTable, options: Options, scores: Sequence[str]) -> Options
     if not options.unit and options.unpaired:
         options = replace(options, unit=_run(table, options, scores))
     elif not options.unit:
-        options = replace(options, unit=(_unit(table, options, scores),))
+        options = replace(options, unit=(table.unit or _unit(table, options, scores),))
     for name in options.ids:
         _require_ids(table, name)
     return options

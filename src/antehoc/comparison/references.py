@@ -8,6 +8,7 @@ import polars as pl
 
 from antehoc.comparison.guessing import USUAL_NAMES
 from antehoc.comparison.options import Options
+from antehoc.comparison.rows import ROW
 from antehoc.comparison.systems import is_path
 from antehoc.comparison.table import LongTable, unused
 from antehoc.errors import InputError, listed, suggest
@@ -43,6 +44,8 @@ def with_references(
     """The systems' rows, and below them the references', of which only the ids are needed."""
     frames = [table.rows]
     for arm, rows in references.items():
+        if ROW in options.unit and POSITION in rows.columns:
+            rows = rows.with_columns((pl.col(POSITION) + 1).alias(ROW))
         ids = {name: find_column(name, rows.columns) for name in options.ids if name != table.arm}
         if rows.width == 3 and not ids[options.unit[0]] and rows.columns[0] == "id":  # {id: reference}
             ids[options.unit[0]] = "id"
@@ -59,7 +62,8 @@ def with_references(
 
 def _read(given: Any, table: LongTable, options: Options) -> Source:
     if not is_path(given):
-        keyed = not any(source.bare and POSITION in source.rows.columns for source in table.sources)
+        in_order = any(source.bare and POSITION in source.rows.columns for source in table.sources)
+        keyed = not (in_order or ROW in (*options.unit, table.unit))
         return object_sources("the reference", given, options.verbatim, by_index=keyed)[0]
     if not (path := Path(given).expanduser()).is_file():
         hint = suggest(str(given), table.rows.columns)
@@ -71,14 +75,15 @@ def _column(source: Source, metric: Metric) -> str:
     columns = source.rows.columns
     usual = [name for name in columns if plain(name) in USUAL_NAMES[metric.reads][1]]
     if len(found := usual or columns[1:]) != 1:
-        raise InputError(
-            f'{source.name}: the reference could be {listed(found)}; call its column "reference"'
-        )
+        cause = f"the reference could be {listed(found)}" if found else "there is only one column"
+        raise InputError(f'{source.name}: {cause}; give each id its answer, in a column "reference"')
     return found[0]
 
 
 def _check_length(references: Source, table: LongTable) -> None:
     """Without ids, only their number shows that the references are in step with the answers."""
+    if POSITION in references.rows and ROW in table.rows and table.rows[ROW].max() != references.rows.height:
+        raise InputError(f"{references.name} is matched with the rows in order, so give equally many")
     for key in (POSITION, "line"):
         for source in table.sources if references.rows.columns[0] == key else ():
             if source.rows.columns[0] == key and source.rows.height != references.rows.height:

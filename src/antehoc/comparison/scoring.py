@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from antehoc.comparison.guessing import USUAL_NAMES, score_columns
+from antehoc.comparison.answers import IF_SCORES, are_classes, no_such_metric, require_scores, sounds_computed
+from antehoc.comparison.guessing import SUCCESSES, TRIALS, USUAL_NAMES, count_columns, score_columns
 from antehoc.comparison.options import Options, metric_name
 from antehoc.comparison.references import REFERENCE, is_column, outside_references
 from antehoc.comparison.selection import choose_metric
@@ -18,19 +19,8 @@ from antehoc.metrics import METRICS, Metric, find
 from antehoc.metrics.function import from_function
 from antehoc.metrics.labels import as_labels
 
-_SUCCESSES = (
-    "successes",
-    "n_successes",
-    "num_successes",
-    "n_correct",
-    "num_correct",
-    "passes",
-    "n_passed",
-    "c",
-)
 _OF_ALL_CLASSES = ("accuracy", "balanced_accuracy", "macro_f1", "mcc")
 _PROBABILITIES = ("probability", "prob", "proba", "y_prob", "y_score")
-_TRIALS = ("trials", "n_trials", "num_trials", "attempts", "n_attempts", "n_samples", "num_samples", "n")
 
 
 @dataclass(frozen=True)
@@ -45,6 +35,8 @@ class Scoring:
     """Further arguments, from other files, by the arm that each will be."""
     positive: str | None = None
     functions: Mapping[str, Metric] = field(default_factory=dict)
+    is_label: bool = False
+    """The scores had no name but the one that the user gave them."""
 
     @property
     def title(self) -> str:
@@ -52,7 +44,8 @@ class Scoring:
         if self.aggregate == "weighted_mean":
             return f"{self.name}, weighted by {self.columns[1]}"
         name = plain(self.name)
-        if self.metric is None and name in METRICS.built_in and _of_corpus(name):
+        is_metric = name in METRICS.built_in and _of_corpus(name)
+        if self.metric is None and (is_metric or (self.is_label and sounds_computed(self.name))):
             return f"mean of each item's {self.name}"
         return self.name
 
@@ -121,32 +114,46 @@ def _metric(table: LongTable, options: Options) -> Metric | None:
     if is_score and not asked and not table.metric:
         return None
     metric = find(metric_name(options.metric))
-    if metric is None and asked and is_score:
+    if metric is None and asked and is_score and not table.only_score:
         raise InputError(
             f'"{options.metric}" is a column of scores already; leave out --prediction, --reference and '
             "--positive, or name a metric to compute",
             key="--metric",
         )
     if metric is None and asked:
-        hint = suggest(options.metric, METRICS)
-        raise InputError(f'there is no metric "{options.metric}"; {hint}', key="--metric")
+        raise InputError(no_such_metric(options.metric), key="--metric")
     if metric is None or asked or not table.metric:
         return metric
     # In a table with a column for each system, the metric's name may only be what those scores are called.
     references = [] if metric.reads == "samples" else _named(table, USUAL_NAMES[metric.reads][1])
-    if references and metric.reads == "classes":
+    if references and metric.reads == "classes" and not are_classes(table, options.metric, references[0]):
         raise InputError(
             f"{table.place}: the systems' columns could hold classes or each item's score. Add --reference "
-            f"{references[0]} if they are classes, or else leave out --metric"
+            f"{references[0]} if they are classes. {IF_SCORES}"
         )
     return metric if references else None
 
 
 def _of_column(table: LongTable, options: Options, where: str | None) -> Scoring:
     column = choose_metric(table, options, where)
+    require_scores(table, column, options.metric)
+    _require_equal_trials(table, column)
     if options.weight is None:
-        return Scoring(column, "mean", (column,))
+        return Scoring(column, "mean", (column,), is_label=column == table.only_score)
     return Scoring(column, "weighted_mean", (column, table.column(options.weight, "--weight")))
+
+
+def _require_equal_trials(table: LongTable, column: str) -> None:
+    """A count of successes favours the system that had more tries."""
+    successes, trials = count_columns(table.rows.columns) or (None, "")
+    if column == successes and table.rows[trials].dtype.is_numeric():
+        tries = table.rows.group_by(table.arm).agg(pl.col(trials).mean().round(9))[trials]
+        if tries.n_unique() > 1:
+            raise InputError(
+                f'the systems differ in "{trials}", so their "{column}" cannot be compared; '
+                "for the share of trials that succeed, say pass@1",
+                key="--metric",
+            )
 
 
 def _needs_reference(options: Options) -> bool:
@@ -210,12 +217,12 @@ def _samples(table: LongTable, options: Options, references: Sequence[str]) -> l
     """A column that says whether each sample passed; or a unit's successes, and its trials."""
     if references:
         raise InputError(f"{options.metric} reads results that are graded already", key="--reference")
-    trials = [table.column(options.trials, "--trials")] if options.trials else _named(table, _TRIALS)
+    trials = [table.column(options.trials, "--trials")] if options.trials else _named(table, TRIALS)
     if options.prediction is not None:
         column = table.column(options.prediction, "--prediction")
-        counts = options.trials or plain(column) in _SUCCESSES or not _is_pass_fail(table.rows[column])
+        counts = options.trials or plain(column) in SUCCESSES or not _is_pass_fail(table.rows[column])
         return [column, *trials[:1]] if counts else [column]
-    if len(trials) == 1 and len(successes := _named(table, _SUCCESSES)) == 1:
+    if len(trials) == 1 and len(successes := _named(table, SUCCESSES)) == 1:
         return [*successes, *trials]
     scored = [name for source in table.sources if source.log for name in source.log.metrics]
     candidates = score_columns(table.rows, [table.arm, *options.ids, *trials])

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from antehoc.comparison.answers import no_such_metric, sounds_computed
 from antehoc.comparison.guessing import guess_metric, score_columns
 from antehoc.comparison.options import Options, Where
 from antehoc.comparison.table import LongTable
@@ -47,6 +48,18 @@ def narrowed(table: LongTable, where: str | None, *, keep_every_arm: bool) -> Lo
     return kept
 
 
+def with_grades(table: LongTable, options: Options, where: str | None) -> LongTable:
+    """Pass and Fail as 1 and 0, in whichever column may be the score, unless `where` reads its words."""
+    if options.reads not in (None, "samples") and not find_column(options.metric or "", table.rows.columns):
+        return table
+    if options.references or options.positive is not None:
+        return table
+    filtered = [name.name for name in names(parse_filter(where))] if where else []
+    named = find_column(options.prediction or options.metric or "", table.rows.columns)
+    columns = [named] if named else score_columns(table.rows, [table.arm, *options.ids])
+    return table.graded([name for name in columns if name not in filtered], options)
+
+
 def tasks_note(whole: LongTable, chosen: LongTable) -> list[str]:
     """Choosing one task's filter leaves out every task that has no such filter."""
     if TASK not in whole.rows.columns or not any(source.log for source in whole.sources):
@@ -68,6 +81,8 @@ def choose_metric(table: LongTable, options: Options, where: str | None) -> str:
         if not (metric := find_column(asked, table.rows.columns) or ""):
             hint = suggest(asked, table.rows.columns)
             hint = near if "did you" in (near := suggest(asked, [*METRICS, *table.rows.columns])) else hint
+            if sounds_computed(asked) and "did you" not in suggest(asked, table.rows.columns):
+                hint = f"and {no_such_metric(asked)}"
             raise InputError(f'--metric: there is no column "{asked}" in {table.place}; {hint}')
     elif logs and len(logs) == len(table.sources):
         scored = dict.fromkeys(find_column(name, table.rows.columns) for log in logs for name in log.metrics)

@@ -7,8 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
-from antehoc.comparison.guessing import USUAL_NAMES, called_baselines, guess_arm, score_columns
+from antehoc.comparison.guessing import (
+    USUAL_NAMES,
+    arm_columns,
+    called_baselines,
+    counts_rows,
+    guess_arm,
+    score_columns,
+)
 from antehoc.comparison.options import Options
+from antehoc.comparison.rows import ROW, numbered, refuse_total, rows_are_items
 from antehoc.comparison.systems import System
 from antehoc.errors import InputError, listed, suggest
 from antehoc.inputs.ids import as_text
@@ -17,7 +25,9 @@ from antehoc.inputs.tables import find_column
 from antehoc.inputs.tables.formats import without_suffix
 from antehoc.inputs.tables.names import literal_name, names_an_id, plain
 from antehoc.inputs.tables.records import POSITION
+from antehoc.inputs.tables.values import as_grades
 from antehoc.metrics.calls import VERBATIM
+from antehoc.metrics.words import looks_like_cost
 from antehoc.pairing.refusals import OWN_RUNS
 
 FILE = "file"  # tells apart the files of a system that has several
@@ -34,6 +44,8 @@ class LongTable:
     """How messages refer to the input."""
     metric: str | None = None
     """The column of scores, where the table's shape leaves no doubt."""
+    unit: str | None = None
+    """Likewise, the column of ids."""
 
     def column(self, name: str, option: str) -> str:
         """The column that a user means by `name`."""
@@ -56,9 +68,32 @@ class LongTable:
     def with_rows(self, rows: pl.DataFrame) -> "LongTable":
         return replace(self, rows=rows)
 
+    def graded(self, columns: Sequence[str], options: Options) -> "LongTable":
+        """With Pass and Fail, or the like, as 1 and 0 in these columns; but not where 1 may be the worse."""
+        if options.lower_is_better or looks_like_cost(options.metric or ""):
+            return self
+
+        def converted(rows: pl.DataFrame) -> pl.DataFrame:
+            found = (as_grades(rows[name]) for name in columns if name in rows and not looks_like_cost(name))
+            return rows.with_columns(column for column in found if column is not None)
+
+        sources = [source.with_rows(converted(source.rows)) for source in self.sources]
+        return replace(self, rows=converted(self.rows), sources=sources)
+
 
 def long_table(systems: Sequence[System], options: Options, place: str) -> LongTable:
     """Stack the systems' rows, with a text column that names the arm of each."""
+    table = _stacked(systems, options, place)
+    if not table.unit and (ROW not in options.unit or find_column(ROW, table.rows.columns)):
+        return table
+    within = [name for name in (*options.average_over, *options.unit, options.strata) if name and name != ROW]
+    within = [found for name in within if (found := find_column(name, table.rows.columns))]
+    if options.totals is None:
+        refuse_total(table.rows, table.arm, place)
+    return table.with_rows(numbered(table.rows, within, table.arm, place))
+
+
+def _stacked(systems: Sequence[System], options: Options, place: str) -> LongTable:
     sources = [_named(source, options) for system in systems for source in system.sources]
     if not options.unpaired:
         _check_bare_lists(sources)
@@ -82,6 +117,13 @@ def long_table(systems: Sequence[System], options: Options, place: str) -> LongT
         return _with_text_arms(replace(table, arm=table.column(options.arm, "--arm")))
     if options.baseline and (baseline := find_column(options.baseline, system_columns(table, options))):
         return _from_columns(table, baseline, options)
+    if options.baseline and not arm_columns(table.rows) and find_column(options.baseline, table.rows.columns):
+        return _from_columns(table, table.column(options.baseline, "--baseline"), options)
+    if options.baseline and not arm_columns(table.rows):
+        raise InputError(
+            f'--baseline: there is no column "{options.baseline}" in {place}, and no --arm that names the '
+            f"systems; {suggest(options.baseline, table.rows.columns)}"
+        )
     return _with_text_arms(replace(table, arm=guess_arm(table.rows, place)))
 
 
@@ -161,9 +203,11 @@ def system_columns(table: LongTable, options: Options) -> list[str]:
     """The columns that could each be a system."""
     taken = [*options.ids, *(each for each in (*options.references, options.weight) if isinstance(each, str))]
     if not (options.reads and _holds_answers(table, options)):
-        return score_columns(table.rows, taken)
+        found = score_columns(table.rows, taken)
+        return found if "x" in found else [name for name in found if name != "y"]  # alone, it is the truth
     others = {*map(plain, taken), *USUAL_NAMES[options.reads][1]}
-    return [name for name in table.rows.columns if plain(name) not in others and not names_an_id(name)]
+    free = (name for name in table.rows.columns if plain(name) not in others)
+    return [name for name in free if not names_an_id(name) and not counts_rows(name)]
 
 
 def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTable:
@@ -176,6 +220,7 @@ def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTabl
         )
     chosen = list(dict.fromkeys([baseline, *others]))
     if not _holds_answers(table, options):
+        table = table.graded(chosen, options)
         require_numbers(table.sources, *chosen)
     index = [name for name in table.rows.columns if name not in chosen]
     arm, metric = unused("system", index), unused(options.metric or "score", index)
@@ -187,7 +232,14 @@ def _from_columns(table: LongTable, baseline: str, options: Options) -> LongTabl
         )
     if options.unpaired:  # a system with fewer runs than another has blanks in its column
         rows = rows.filter(pl.col(metric).is_not_null() | pl.col(metric).is_null().all().over(arm))
-    return _with_text_arms(LongTable(rows, arm, [], table.place, metric))
+    is_open = not (options.unit or options.unpaired or options.average_over or options.curve or ROW in rows)
+    known = [
+        find_column(name, index) or name
+        for name in (*options.ids, *options.references)
+        if isinstance(name, str)
+    ]
+    unit = ROW if is_open and rows_are_items(table.rows, chosen, known) else None
+    return _with_text_arms(LongTable(rows, arm, [], table.place, metric, unit))
 
 
 def _with_text_arms(table: LongTable) -> LongTable:

@@ -193,6 +193,8 @@ class Pairing:
                     parts.append(
                         f"{_subject(arm)} {what} {len(where):,} of {len(pairs):,} units ({shown}{more})"
                     )
+        if len(lacking) > _EXAMPLES:
+            parts[2:] = [f"there are gaps in {len(lacking):,} arms in all"]
         of_runs = self.table.paired and len(self.table.unit) == 1 and names_a_run(self.table.unit[0])
         return MissingUnitsError(self.key, ", and ".join(parts), shared, of_runs and rowless_somewhere)
 

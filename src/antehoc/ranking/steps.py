@@ -1,5 +1,6 @@
 """`rank`: read as `compare` does, state the ranking that a plan would have, decide."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -124,6 +125,10 @@ def _from_scores(
     elif any(each.missing for each in whole.contrasts.values()):
         rewarded = ", which rewards them" * rewards_gaps(loaded)
         notes.append(f"Missing scores count as {design.filling(loaded.metric):g}{rewarded}.")
+    if gaps := +Counter({arm: n for each in whole.contrasts.values() for arm, n in each.missing.items()}):
+        most = ", ".join(f'{count:,} for "{arm}"' for arm, count in gaps.most_common(3))
+        rest = f", and no more for each of {counted(len(gaps) - 3, 'other system')}" * (len(gaps) > 3)
+        notes.append(f"Missing scores: {most}{rest}.")
     if not by and design.strata and loaded.rows[design.strata].n_unique() > 1:
         by = design.strata
     slices = {}

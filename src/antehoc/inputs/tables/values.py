@@ -14,7 +14,10 @@ from antehoc.inputs.tables.names import literal_name, names_an_id, plain
 from antehoc.metrics.words import TRUTHS
 
 _BLANKS = ["", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none"]
-_GRADES = ["right", "wrong", "correct", "incorrect", "pass", "passed", "fail", "failed", "success", "failure"]
+_GRADES = {
+    **dict.fromkeys(("right", "correct", "pass", "passed", "success", "y", *"✓✔✅", "✔\ufe0f"), "1"),
+    **dict.fromkeys(("wrong", "incorrect", "fail", "failed", "failure", "n", *"✗✘❌"), "0"),
+}
 _ASCII = dict(
     zip("−－．％０１２３４５６７８９", "--.%0123456789", strict=True)
 )  # as East Asian keyboards type
@@ -85,18 +88,31 @@ def mostly_values(column: pl.Series) -> bool:
 def holds_grades(column: pl.Series) -> bool:
     """Whether a text column mostly says right or wrong, in words that are not read as numbers."""
     fields = _tidied(_probe(column)).drop_nulls()
-    return fields.n_unique() > 1 and 2 * fields.is_in([*_GRADES, "c", "i", "y", "n"]).sum() > len(fields)
+    if fields.n_unique() == 1:  # a system may pass every item
+        return fields[0] in _GRADES
+    return 2 * fields.is_in([*_GRADES, "c", "i"]).sum() > len(fields)
+
+
+def as_grades(column: pl.Series) -> pl.Series | None:
+    """A text column as ones and zeros, if it says nothing but right or wrong."""
+    if column.dtype != pl.String or not column.count():
+        return None
+    fields = column.drop_nulls().unique()
+    grades = _tidied(fields).replace(_GRADES | TRUTHS)
+    if not grades.count() or not grades.is_in(["0", "1"]).all():
+        return None
+    return column.replace_strict(fields, grades.cast(pl.Int64), default=None)
 
 
 def why_not_numbers(column: pl.Series) -> str:
     """The cause, and its fix, for which a column stayed text."""
     text = column.cast(pl.String)
     fields = _tidied(text)
-    percent = fields.str.ends_with("%")
+    percent, graded = fields.str.ends_with("%"), fields.is_in(list(_GRADES))
     ambiguous = "could mean a fraction or thousands; save numbers with a decimal point and no grouping"
     faults = [
-        (fields.is_in(_GRADES), "is not a number; write right and wrong as 1 and 0, or as yes and no"),
-        (~_readable(fields), "is not a number; correct it, or leave the field empty"),
+        (~_readable(fields) & ~graded, "is not a number; correct it, or leave the field empty"),
+        (graded, "is not a number; write right and wrong as 1 and 0, or as yes and no"),
         (~percent & bool(percent.any()), "has no % sign, though other fields do; write them all one way"),
         (fields.str.contains(_ID_DIGITS), "looks like an id; write a number without leading zeros"),
         (fields.str.contains(_EITHER_MARK), ambiguous),
