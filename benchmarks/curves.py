@@ -94,6 +94,19 @@ def write_csv(path, runs, points, layout="config{}-seed{}.csv"):
         file.write_text(f"epoch,accuracy,loss,val_accuracy,{METRIC}\n" + "".join(rows))
 
 
+def write_phases(path, runs, points):
+    """A row for each phase of each epoch, with the quotes that R puts around text."""
+    path.mkdir(parents=True)
+    for run in range(runs):
+        rows = (
+            f'{epoch},"train",{0.9 * v},{1 / (1 + v)}\n{epoch},"val",{v},{1 / (1.1 + v)}\n'
+            for epoch, v in enumerate(curve(run, points))
+        )
+        (path / f"config{run // 5}-seed{run % 5}.csv").write_text(
+            '"epoch","phase","loss","accuracy"\n' + "".join(rows)
+        )
+
+
 def pandas_reader(path):
     from pandas import read_csv
 
@@ -134,6 +147,8 @@ def compare(path, tenth, reader, clock):
     theirs, curves = best(reader(path))
     judged = {run.run: run.values for run in result.runs}
     for name, values in curves.items():
+        if "phase" in getattr(values, "columns", ()):
+            values = values["loss"][values["phase"] == "val"]
         # pandas' parser may be off in the last digits.
         np.testing.assert_allclose(judged[name], getattr(values, METRIC, values), rtol=1e-12)
     whole = theirs * len(judged) / len(curves)
@@ -156,6 +171,7 @@ def main():
         ("CSV, 5 columns", "csv", logs, points // 10, write_csv, pandas_reader),
         ("CSV, 5 columns", "csv", logs, points // 2, write_csv, pandas_reader),
         ("CSV, a folder each", "folders", logs, points // 10, in_folders, pandas_reader),
+        ("CSV, a `phase` column and quotes", "phases", logs, points // 10, write_phases, pandas_reader),
     ]
     if not options.prepare:
         titles = "Its time", "`antehoc.gate`", "Speed-up", "Time against a tenth of the runs"

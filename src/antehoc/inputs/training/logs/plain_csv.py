@@ -19,13 +19,14 @@ import polars as pl
 from antehoc.inputs.tables.limits import MAX_COLUMNS
 from antehoc.inputs.training.logs.columns import Columns
 from antehoc.inputs.training.logs.log import Kind, Log
+from antehoc.inputs.training.logs.plain_runs import unclear_files, widened
 from antehoc.inputs.training.logs.table_files import NOT_MEASURED, ends_unmeasured
-from antehoc.inputs.training.logs.tables import TABLE, layout_of, one_run_unless
+from antehoc.inputs.training.logs.tables import TABLE, layout_of, one_run_unless, size_columns
 from antehoc.inputs.training.series import Points
 from antehoc.metrics.words import words
-from antehoc.stats.arrays import Floats
 
 _BATCH_BYTES = 2**24
+_TAGS_BYTES = 2**10
 _NAME = rb" *[A-Za-z_][\w/.@()-]*(?: [\w/.@()-]+)* *"
 _HEADER = re.compile(rb"(?:%b)?([,\t])%b(?:\1%b)*\r?" % (_NAME, _NAME, _NAME))
 
@@ -45,6 +46,8 @@ class _Waiting:
     position: int
     file: TableFile
     body: bytes
+    rows: int
+    hides_nan: bool
 
 
 Reader = Callable[[TableFile], Iterable[Log]]
@@ -58,24 +61,34 @@ def read_together(found: Iterable[Log | TableFile], read_alone: Reader) -> Itera
         if isinstance(each, Log):
             yield position, each
             continue
-        header, body = _header_and_body(each)
-        waiting[header].append(_Waiting(position, each, body))
+        content = _content(each)
+        header, _, body = _unquoted(content).partition(b"\n")
+        hides_nan = not ends_unmeasured(content[: content.find(b"\n")], content)
+        waiting[header].append(_Waiting(position, each, body, body.count(b"\n"), hides_nan))
         if (size := size + len(body)) > _BATCH_BYTES:
             yield from _read_all(waiting, read_alone)
             waiting, size = defaultdict(list), 0
     yield from _read_all(waiting, read_alone)
 
 
-def _header_and_body(file: TableFile) -> tuple[bytes, bytes]:
-    """Both are empty for a file that is not small, whole and free of quotes."""
+def _content(file: TableFile) -> bytes:
+    """Nothing, unless the file is small and has whole rows below its header."""
     if file.path.endswith((".csv", ".tsv")):
         with suppress(OSError), FileIO(file.path) as stream:
             if stream.seek(0, 2) <= _BATCH_BYTES:
                 stream.seek(0)
-                header, _, body = stream.readall().partition(b"\n")
-                if body.endswith(b"\n") and b'"' not in body:
-                    return header, body
-    return b"", b""
+                content = stream.readall()
+                if content.endswith(b"\n") and content.find(b"\n") < len(content) - 1:
+                    return content
+    return b""
+
+
+def _unquoted(content: bytes) -> bytes:
+    """A file less its quotes, which R puts around every name; or nothing, if some field needs them."""
+    if b'"' not in content:
+        return content
+    pieces = content.split(b'"')
+    return b"" if re.search(rb"[,\t\r\n]", b"".join(pieces[1::2])) else b"".join(pieces)
 
 
 def _read_all(waiting: dict[bytes, list[_Waiting]], read_alone: Reader) -> Iterator[tuple[int, Log]]:
@@ -97,17 +110,23 @@ def _plain_logs(header: bytes, files: list[_Waiting], read_alone: Reader) -> dic
     keys = one_run_unless(names)
     if keys is None or len(set(names)) < len(names) or len(names) > MAX_COLUMNS:
         return {}
-    has_clue = any(clue in header.lower() for each in files[:1] for clue in each.file.clues)
+    files = [each for each in files if _has_clue(header, each)]
     logs: dict[int, Log] = {}
-    for batch, frame in _parsed(files if has_clue else [], names, separator):
-        rows = [each.body.count(b"\n") for each in batch]
-        if frame.height == sum(rows):
-            logs |= _logs(header, batch, frame, np.cumsum([0, *rows]), keys, read_alone)
+    for batch, frame in _parsed(files, names, separator):
+        sizes = np.array([each.rows for each in batch])
+        for numbers, wide in widened(frame, sizes, keys) if frame.height == sizes.sum() else ():
+            logs |= _logs([batch[number] for number in numbers], wide, read_alone)
         if frame.to_series(-1).has_nulls():  # Polars pads a short row
-            for each, count in zip(batch, rows, strict=True):
-                if each.body.count(separator) != count * (len(names) - 1):
+            for each in batch:
+                if each.body.count(separator) != each.rows * (len(names) - 1):
                     logs.pop(each.position, None)
     return logs
+
+
+def _has_clue(header: bytes, log: _Waiting) -> bool:
+    """In its header; or, where a column of tags names the series, in its first rows."""
+    opening = (header + b"\n" + log.body[:_TAGS_BYTES]).lower()
+    return any(clue in opening for clue in log.file.clues)
 
 
 def _parsed(
@@ -140,51 +159,30 @@ def _kind(cell: bytes) -> type[pl.DataType]:
     return pl.Float64
 
 
-def _logs(
-    header: bytes,
-    files: list[_Waiting],
-    frame: pl.DataFrame,
-    edges: np.ndarray,
-    keys: list[str],
-    read_alone: Reader,
-) -> dict[int, Log]:
-    layout = layout_of(frame)
-    clocks = [*layout.steps, *layout.epochs]
-    measures = [i for name, i in layout.index.items() if i not in clocks and name not in keys]
-    if not measures or (layout.is_text[clocks] if clocks else layout.is_text).any():
+def _logs(files: list[_Waiting], frame: pl.DataFrame, read_alone: Reader) -> dict[int, Log]:
+    names, layout, sizes = frame.columns, layout_of(frame), np.array([each.rows for each in files])
+    keys, clocks = one_run_unless(names), [*layout.steps, *layout.epochs]
+    measures = [i for name, i in layout.index.items() if i not in clocks and name not in (keys or ())]
+    if keys is None or not measures or (layout.is_text[clocks] if clocks else layout.is_text).any():
         return {}
-    values = frame.with_columns(pl.selectors.string().rle_id().cast(pl.Float64)).to_numpy(order="fortran").T
+    ranked = pl.selectors.string().rank("dense").cast(pl.Float64)
+    values = frame.with_columns(ranked).to_numpy(order="fortran").T
     filled = frame.select(pl.all().is_not_null()).to_numpy(order="fortran").T
-    names = frame.columns
     main = max(measures, key=lambda i: ("loss" in words(names[i]), not layout.is_text[i]))
-    unclear = _unclear(values, filled, main, clocks, [layout.index[key] for key in keys], edges)
+    run_names, counts = ([layout.index[name] for name in some] for some in (keys, size_columns(names)))
+    unclear = unclear_files(values, filled, sizes, main=main, clocks=clocks, keys=run_names, counts=counts)
+    edges = np.append(0, sizes.cumsum())
     present = np.logical_or.reduceat(filled[measures], edges[:-1], axis=1).T.tolist()
     logs, kind = {}, Kind.RUN if clocks else Kind.PLAIN_TABLE
     for number, (each, (start, end)) in enumerate(zip(files, pairwise(edges.tolist()), strict=True)):
         metrics = [names[i] for i, is_present in zip(measures, present[number], strict=True) if is_present]
         if number not in unclear and names[main] in metrics:
-            hides_nan = not ends_unmeasured(header, each.body)
-            columns = Columns(layout, values[:, start:end], filled[:, start:end], hides_nan)
+            columns = Columns(layout, values[:, start:end], filled[:, start:end], each.hides_nan)
             load = partial(_load, columns, each.file, read_alone)
             logs[each.position] = Log(
                 each.file.name, metrics, load, format=TABLE, kind=kind, is_named=each.file.is_named
             )
     return logs
-
-
-def _unclear(
-    values: Floats, filled: np.ndarray, main: int, clocks: list[int], keys: list[int], edges: np.ndarray
-) -> set[int]:
-    """The files that may hold several runs: a step is not above the one before, or a run's label changes."""
-    owners = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-    changes = (np.diff(values[keys]) != 0).any(axis=0) & (np.diff(owners) == 0)
-    unclear = set(owners[1:][changes].tolist())
-    if not clocks:  # an empty row is then no point, unless it closes the file
-        return unclear.union(owners[~filled.any(axis=0)].tolist())
-    owners = owners[filled[main]]
-    moves = np.diff(values[clocks][:, filled[main]])
-    stalls = ((moves < 0).any(axis=0) | ~(moves > 0).any(axis=0)) & (np.diff(owners) == 0)
-    return unclear.union(owners[1:][stalls].tolist())
 
 
 def _load(columns: Columns, file: TableFile, read_alone: Reader, metric: str) -> Points:

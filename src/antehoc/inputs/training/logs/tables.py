@@ -22,6 +22,7 @@ from antehoc.inputs.training.series import Points
 from antehoc.metrics.words import words
 
 TABLE = "table"
+IN_RUNS = 0.8  # a column parts runs only if they have this share of the rows
 
 # Column names as `plain` spells them. Of several clocks, the earliest here that a series has is used.
 _STEPS = (
@@ -44,7 +45,7 @@ def table_logs(frame: pl.DataFrame, name: str, *, hides_nan: bool = True) -> lis
         return [
             replace(_log(run, f"{name}/{label}", hides_nan), is_apart=True) for label, run in runs.items()
         ]
-    frame = _widen(frame)
+    frame = widen(frame)
     keys = _named(frame.columns, _RUNS)
     # A spreadsheet's merged cell, or a header record, names a run only where it starts.
     frame = frame.with_columns(frame[key].forward_fill().backward_fill() for key in keys)
@@ -69,17 +70,22 @@ def has_null(record: Any) -> bool:
 
 
 def one_run_unless(names: Sequence[str]) -> list[str] | None:
-    """The columns that name a run, in a wide table. None if a header leaves more in doubt."""
-    is_tidy = _named(names, _SPLITS) or (_named(names, ("value",)) and _named(names, _TAGS))
+    """The columns that name a run, or None if a header leaves more in doubt."""
     may_be_results = _named(names, ("name",)) or (
         not _named(names, _STEPS + _EPOCHS) and any(map(names_an_id, names))
     )
     is_chart = any(name.endswith("__MIN") for name in names)
-    return (
-        None
-        if is_tidy or may_be_results or is_chart or _named(names, (*_SIZES, "epochs"))
-        else _named(names, _RUNS)
-    )
+    return None if may_be_results or is_chart or _named(names, ("epochs",)) else _named(names, _RUNS)
+
+
+def size_columns(names: Sequence[str]) -> list[str]:
+    """Those that may count steps, or else hold a setting."""
+    return _named(names, _SIZES)
+
+
+def label_columns(frame: pl.DataFrame) -> list[str]:
+    """Those that may say which series a row belongs to."""
+    return _text_columns(frame, (*_TAGS, *_SPLITS) if _named(frame.columns, ("value",)) else _SPLITS)
 
 
 def layout_of(frame: pl.DataFrame) -> Layout:
@@ -167,26 +173,34 @@ def _start_alike(rows: pl.DataFrame, parts: Sequence[str], clock: str) -> bool:
     steps = pl.col(clock).drop_nulls().unique().sort()
     starts_early = steps.first() - steps.diff().min() <= rows[clock].min()
     sizes = rows.group_by(parts).agg(pl.when(starts_early).then(pl.len()).alias(clock))[clock].drop_nulls()
-    return len(sizes) > 1 and sizes.sum() >= 0.8 * rows.height
+    return len(sizes) > 1 and sizes.sum() >= IN_RUNS * rows.height
 
 
-def _widen(frame: pl.DataFrame) -> pl.DataFrame:
-    """Give each series its own column, where a column of tags or splits says which one a row belongs to."""
+def widen(frame: pl.DataFrame, *, by_first: int | None = None) -> pl.DataFrame:
+    """Give each series its own column, where a column of tags or splits says which one a row belongs to.
+
+    Which columns are spread is decided on all rows, or `by_first` so many of them.
+    """
     for value in _named(frame.columns, ("value",))[:1]:
         for tag in _text_columns(frame, _TAGS)[:1]:
             frame = _spread(frame, tag, [value], "{label}")
+    like = frame[:by_first]
     for split in _text_columns(frame, _SPLITS):
-        if any(words(label) & SPLITS for label in frame[split].drop_nulls().unique()):
+        if any(words(label) & SPLITS for label in like[split].drop_nulls().unique()):
             kept = {split, *_named(frame.columns, (*_STEPS, *_EPOCHS, *_RUNS))}
-            measures = [c.name for c in frame if c.name not in kept and _varies_within_runs(frame, c)]
+            measures = [c.name for c in like if c.name not in kept and _is_measure(c)]
             return _spread(frame, split, measures, "{label}/{column}")
     return frame
 
 
-def _varies_within_runs(frame: pl.DataFrame, column: pl.Series) -> bool:
+def varies(name: str) -> pl.Expr:
     """False for a setting, which has to stay whole to tell runs apart."""
+    return pl.col(name).n_unique().cast(pl.Int64) ** 2 > pl.len()
+
+
+def _is_measure(column: pl.Series) -> bool:
     return "loss" in words(column.name) or (
-        column.dtype.is_numeric() and column.n_unique() ** 2 > frame.height
+        column.dtype.is_numeric() and column.to_frame().select(varies(column.name)).item()
     )
 
 
