@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import sqrt
+from math import inf, sqrt
 from numbers import Integral
 from os import PathLike
 from statistics import NormalDist
@@ -134,9 +134,13 @@ def _from_interval(
     [estimate] = decide(analysis, {LONE_TABLE: loaded.rows}).contrasts.values()
     if estimate.low is None or estimate.high is None:
         raise InputError(f"it gives no interval: {estimate.cause}", key="pilot")
+    effect = estimate.value if rehearsal["effect"] is None else rehearsal["effect"]
+    low, high = (loaded.scoring.metric and loaded.scoring.metric.bounds) or (-inf, inf)
+    if abs(effect or 0) >= high - low:
+        raise InputError(f"{loaded.metric} lies between {low:g} and {high:g}; give it on that scale", key="effect")
     z = NormalDist().inv_cdf((1 + estimate.level) / 2)
     found = power(
-        effect=estimate.value if rehearsal["effect"] is None else rehearsal["effect"],
+        effect=effect,
         sd=(estimate.high - estimate.low) * sqrt(estimate.n) / (2 * z),
         units=rehearsal["units"] or estimate.n,
         margin=aim[0],

@@ -143,7 +143,7 @@ def test_a_ranking_says_when_gaps_are_rewarded():
     board = antehoc.rank(answers(0), answers(1)[:60], metric="ms", lower_is_better=True, missing=0)
     assert board.notes == (
         "Missing scores count as 0, which rewards them.",
-        'Missing scores: 60 for "candidate".',
+        '"candidate" lacks 60.',
     )
 
 

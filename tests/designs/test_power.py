@@ -93,6 +93,10 @@ def test_samples_cannot_make_up_for_too_few_items(cli, tmp_path, monkeypatch):
     [
         ({"pilot": ([0, 1, 1], [1, 0, 1]), "effect": 2}, "cannot be moved to this effect"),
         ({"pilot": ([0, 1, 1], [1, 0, 1]), "sd": 1}, "give one of"),
+        (
+            {"pilot": (range(40), range(40, 0, -1)), "metric": "auc", "reference": [0, 1] * 20, "effect": 2},
+            "between 0 and 1",
+        ),
         ({"pilot": ([0, 1], [1, 0], [1, 1])}, "choose one system"),
         ({"effect": 1, "sd": 1, "cluster": "passage"}, "none is given"),
         ({"accuracies": (0.5, 0.6), "disagreement": 0.2, "unpaired": True}, "only paired units"),

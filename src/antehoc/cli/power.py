@@ -34,7 +34,11 @@ def power(
             metavar="FILE", help="Results as for compare: one table, or the baseline's and then another."
         ),
     ] = None,
-    metric: Annotated[str | None, reading.column("The pilot's score, guessed if only one could be.")] = None,
+    metric: Annotated[str | None, reading.column("The pilot's score or metric, as for compare.")] = None,
+    prediction: reading.Prediction = None,
+    reference: reading.Reference = None,
+    positive: reading.Positive = None,
+    trials: reading.Trials = None,
     unit: reading.Unit = None,
     arm: reading.Arm = None,
     baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The pilot's baseline.")] = None,

@@ -16,14 +16,14 @@ from antehoc.metrics.words import words
 IF_SCORES = "If they are scores already, say --metric score"
 _OF_CLASSES = {"f1", "precision", "recall", "sensitivity", "specificity", "balanced", "mcc", "kappa"}
 _OF_MANY_ITEMS = {"auc", "auroc", "auprc", "mcc", "kappa", "rmse", "r2", "median", "pearson", "spearman"}
-_OF_ERRORS = {"mae", "mse", "mape", "error", "logloss"}
+_OF_EACH_ITEM = {"mae", "mse", "mape", "error", "log", "logloss", "rouge", "rougel", "meteor"}
 _MOST_RUNS = 100  # longer lists are of items
 _CORRELATED = 0.3
 
 
 def sounds_computed(name: str) -> bool:
     """Whether someone who gives this name may expect a metric to be computed."""
-    return bool(words(name) & {*_OF_CLASSES, *_OF_MANY_ITEMS, *_OF_ERRORS})
+    return bool(words(name) & {*_OF_CLASSES, *_OF_MANY_ITEMS, *_OF_EACH_ITEM})
 
 
 def are_classes(table: LongTable, metric: str, reference: str) -> bool:
@@ -46,7 +46,8 @@ def require_scores(table: LongTable, column: str, named: str | None) -> None:
         subject = "the systems' columns" if is_unnamed else f'the values of "{column}"'
         otherwise = IF_SCORES if is_unnamed else f"If they are scores already, say --metric {column}"
         fix = _what_to_compute(scores, table.rows[reference], named)
-        raise InputError(f'{table.place}: {subject} may be predictions of "{reference}". {fix}. {otherwise}')
+        fix += "" if fix.endswith("?") else "."
+        raise InputError(f'{table.place}: {subject} may be predictions of "{reference}". {fix} {otherwise}')
     if is_unnamed and named and _cannot_be_values_of(named, scores, len(table.arms())):
         raise InputError(
             f'{table.place}: these look like predictions, not like values of "{named}". To compute a metric, '
@@ -56,12 +57,13 @@ def require_scores(table: LongTable, column: str, named: str | None) -> None:
 
 def no_such_metric(name: str) -> str:
     """What there is instead."""
-    near = [each for each in METRICS.built_in if words(each) <= words(name)]
-    hint = suggest(max(near, key=len, default=name), METRICS)
-    hint = hint if hint.endswith("?") else f"there are {listed(METRICS, most=40)}."
+    spelled = [each for each in METRICS.built_in if words(each) <= words(name)]
+    hint = suggest(max(spelled, key=len, default=name), METRICS)
+    if hint.endswith("?") and (spelled or not sounds_computed(name)):  # "precision" is no slip of the pen
+        return f'there is no metric "{name}"; {hint}'
     return (
-        f'there is no metric "{name}"; {hint} In Python, any function will do, such as one of scikit-learn. '
-        "Or compare a column of each item's own score or error"
+        f'there is no metric "{name}"; choose from {listed(METRICS, most=40)}. In Python, any function will '
+        "do, such as one of scikit-learn. Or save each item's own score or error, and compare that"
     )
 
 

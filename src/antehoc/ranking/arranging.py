@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from antehoc.comparison.guessing import arm_columns
+from antehoc.comparison.guessing import arm_columns, counts_rows
 from antehoc.comparison.options import Options
 from antehoc.comparison.systems import Gathered, System
 from antehoc.comparison.table import FILE, LongTable, system_columns
@@ -85,9 +85,8 @@ def _column_by_column(gathered: Gathered, rows: pl.DataFrame, options: Options) 
         )
     named = (*options.ids, *options.references, options.weight)
     taken = {*columns, *(find_column(name, rows.columns) for name in named if isinstance(name, str))}
-    passed = [
-        c.name for c in rows if c.dtype.is_numeric() and c.name not in taken and not names_an_id(c.name)
-    ]
+    numbers = (c.name for c in rows if c.dtype.is_numeric() and c.count() and c.name not in taken)
+    passed = [name for name in numbers if not names_an_id(name) and not counts_rows(name)]
     notes = [f"Not taken for systems: {listed(passed)}. To choose the columns, use --system."] * bool(passed)
     options = replace(options, baseline=columns[0], candidates=tuple(columns[1:]))
     return replace(gathered, notes=[*gathered.notes, *notes]), options

@@ -126,9 +126,8 @@ def _from_scores(
         rewarded = ", which rewards them" * rewards_gaps(loaded)
         notes.append(f"Missing scores count as {design.filling(loaded.metric):g}{rewarded}.")
     if gaps := +Counter({arm: n for each in whole.contrasts.values() for arm, n in each.missing.items()}):
-        most = ", ".join(f'{count:,} for "{arm}"' for arm, count in gaps.most_common(3))
-        rest = f", and no more for each of {counted(len(gaps) - 3, 'other system')}" * (len(gaps) > 3)
-        notes.append(f"Missing scores: {most}{rest}.")
+        most = ", ".join(f'"{arm}" lacks {count:,}' for arm, count in gaps.most_common(3))
+        notes.append(f"{most}." if len(gaps) <= 3 else f"Of {len(gaps):,} systems with gaps, {most}.")
     if not by and design.strata and loaded.rows[design.strata].n_unique() > 1:
         by = design.strata
     slices = {}
