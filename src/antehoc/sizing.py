@@ -137,7 +137,9 @@ def _from_interval(
     effect = estimate.value if rehearsal["effect"] is None else rehearsal["effect"]
     low, high = (loaded.scoring.metric and loaded.scoring.metric.bounds) or (-inf, inf)
     if abs(effect or 0) >= high - low:
-        raise InputError(f"{loaded.metric} lies between {low:g} and {high:g}; give it on that scale", key="effect")
+        raise InputError(
+            f"{loaded.metric} lies between {low:g} and {high:g}; give it on that scale", key="effect"
+        )
     z = NormalDist().inv_cdf((1 + estimate.level) / 2)
     found = power(
         effect=effect,
