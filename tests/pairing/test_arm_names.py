@@ -65,6 +65,12 @@ def test_a_filter_keeps_the_rows_of_both_forms(typed):
     rows = records(id=[1, 2, 3] * 2, arm=[*"aaabbb"], shop=[*FORMS, "bar"] * 2, score=[0, 0, 0, 1, 0, 1])
     value = "mean(b.score) - mean(a.score)"
     assert estimate(rows, value, arm="arm", unit="id", where=f"shop == '{typed}'").value == 0.5
+    assert compare(rows, baseline="a", where=f"shop={typed}").value == 0.5
+
+
+@pytest.mark.parametrize(("saved", "typed"), list(itertools.permutations(FORMS)))
+def test_a_system_is_found_by_the_end_of_its_name_in_either_form(saved, typed):
+    assert compare({"old": [0, 0, 0, 1], f"lab/{saved}": [1, 1, 0, 1]}, baseline=typed).value == -0.5
 
 
 def test_a_class_is_the_same_in_either_form():

@@ -99,3 +99,21 @@ def test_rows_that_a_filter_leaves_out_are_not_checked():
     )
     found = estimate(rows, "mean(new.score) - mean(old.score)", arm="arm", unit="id", where="kind == 'a'")
     assert found.n == 2
+
+
+def test_minus_one_among_a_judges_labels_is_not_taken_for_a_grade():
+    rows = pl.DataFrame(
+        {
+            "system": arm,
+            "id": item,
+            "gpt": int(item % 3 > at),
+            "human": int(item % 5 > at) if item % 2 else -1,
+        }
+        for at, arm in enumerate(["old", "new"])
+        for item in range(60)
+    )
+    with pytest.raises(InputError, match='"human" is -1 in 60 of 120 rows'):
+        compare(rows, metric="human", judge="gpt")
+    blank = rows.with_columns(pl.col("human").replace(-1, None))
+    coded = compare(rows, metric="human", judge="gpt", missing_codes=[-1])
+    assert coded.value == compare(blank, metric="human", judge="gpt").value

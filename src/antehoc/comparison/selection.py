@@ -18,7 +18,7 @@ from antehoc.inputs.objects import as_builtin
 from antehoc.inputs.source import FILTER, TASK, require_numbers
 from antehoc.inputs.tables import find_column
 from antehoc.metrics import METRICS
-from antehoc.pairing.rowwise import select, with_facts
+from antehoc.pairing.spelling import passing
 
 _SHORTHAND = re.compile(r"\s*([^=!<>'\"`()]+?)\s*=\s*([^=]*?)\s*")  # column=value
 
@@ -37,7 +37,7 @@ def narrowed(table: LongTable, where: str | None, *, keep_every_arm: bool) -> Lo
         return table
     with at_key("--where"):
         tree = parse_filter(where)
-        rows = select(table.rows, with_facts(tree, table.rows.columns, {}))
+        rows = passing(table.rows, tree)
     kept = table.with_rows(rows)
     read = [name.name for name in names(tree)]
     lost = set(table.arms()) - set(kept.arms())

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -147,7 +148,8 @@ def _arm_named(name: str, arms: Sequence[str], option: str) -> str:
     """The arm of this name, or the only one that ends so: "gpt-5" for "openai/gpt-5"."""
     if found := find_column(name, arms):
         return found
-    if len(ending := [arm for arm in arms if arm.casefold().split("/")[-1] == name.casefold()]) == 1:
+    wanted = normalize("NFC", name).casefold()
+    if len(ending := [arm for arm in arms if arm.casefold().split("/")[-1] == wanted]) == 1:
         return ending[0]
     raise InputError(f'{option}: there is no system "{name}"; {suggest(name, arms)}')
 

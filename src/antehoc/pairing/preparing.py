@@ -129,6 +129,9 @@ def _check(rows: pl.DataFrame, table: Table, formulas: list[Node], parts: Collec
 
     values = {column: _numbers(rows[column]) for column in columns}
     notes = check_columns(values, formulas, table)
+    for labels, judge in table.judge.items():  # -1 may stand for an item that was not labelled
+        if {labels, judge} <= values.keys() and table.scale_of(labels) is None and -1 in values[labels]:
+            check_sides(labels, [values[labels]], judge=[values[judge]])
     for column in columns:
         if table.scale_of(column) is None and by_arm and -1 in values[column]:
             check_sides(column, [_numbers(arm[column]) for arm in rows.partition_by(by_arm)])

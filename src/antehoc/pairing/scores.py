@@ -78,12 +78,12 @@ def _check_values(column: str, values: Floats, scale: Scale | None) -> None:
         raise _maybe_a_code(column, values, code, scale)
 
 
-def check_sides(column: str, arms: Sequence[Floats]) -> None:
-    """−1 among zeros and ones may be a loss beside ties and wins, but not if a whole arm has none."""
+def check_sides(column: str, arms: Sequence[Floats], judge: Sequence[Floats] = ()) -> None:
+    """−1 among zeros and ones may be a loss beside ties and wins, but not if an arm or the judge has none."""
     values = np.concatenate(arms)
     if looks_signed(column) or -1 not in values or not np.isin(values, (-1, 0, 1)).all():
         return
-    if any(len(arm) >= _TELLING and arm.min() == 0 for arm in arms):
+    if any(len(arm) >= _TELLING and arm.min() == 0 for arm in (*arms, *judge)):
         raise _maybe_a_code(column, values, -1, None)
 
 

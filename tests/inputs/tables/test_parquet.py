@@ -109,3 +109,9 @@ COLUMNS = {
 def test_ids_of_any_type_stay_whole(tmp_path, saved, ids):
     pa.parquet.write_table(pa.table({"id": saved}), tmp_path / "t.parquet")
     assert read_sheet(tmp_path / "t.parquet")["id"].to_list() == ids
+
+
+def test_the_index_that_sorting_left_behind_is_no_score(tmp_path):
+    LONG.sort_values("id").to_parquet(tmp_path / "t.parquet")
+    assert "__index_level_0__" in read_sheet(tmp_path / "t.parquet")
+    assert compare(tmp_path / "t.parquet").value == 0.5

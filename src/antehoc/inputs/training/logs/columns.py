@@ -41,14 +41,16 @@ class Columns:
         """A blank is no value, unless the series ends in blanks where one was due."""
         column = self.layout.index[metric]
         rows = self.filled[column].nonzero()[0]
+        steps = self._positions(rows)
         notes: tuple[str, ...] = (_SAMPLED,) if self._is_sampled() else ()
         if (
             self.hides_nan
             and 1 < len(rows) < self.filled.shape[1]
-            and (due := self._missed(rows)) is not None
+            and (due := self._missed(rows, steps)) is not None
         ):
             rows, notes = np.sort(np.append(rows, due)), (*notes, _TURNS_BLANK)
-        return Points(self.values[column].take(rows), self._positions(rows), rows.astype(np.float64), notes)
+            steps = self._positions(rows)
+        return Points(self.values[column].take(rows), steps, rows.astype(np.float64), notes)
 
     def _is_sampled(self) -> bool:
         column = self.layout.index.get(WANDB_ROW)
@@ -56,13 +58,14 @@ class Columns:
             return False
         return len(np.unique(np.diff(self.values[column]))) > 3
 
-    def _missed(self, logged: np.ndarray) -> int | None:
+    def _missed(self, logged: np.ndarray, steps: Floats | None) -> int | None:
         """The row after a series' last value at which another was due, by the longest of its recent gaps."""
-        steps = self._positions(logged)
         is_newest_first = steps is not None and (steps[1:] < steps[:-1]).all()
-        if not is_newest_first and logged[-1] == self.filled.shape[1] - 1:
+        beside = np.logical_or.reduce(self.filled[:, logged], axis=1)
+        of_others = self.filled[~beside & ~self.layout.is_text].any(axis=0)
+        if not is_newest_first and of_others[logged[-1] + 1 :].all():
             return None
-        rows = self._rows_like(logged)[:: -1 if is_newest_first else 1]
+        rows = self._rows_like(logged, beside, of_others)[:: -1 if is_newest_first else 1]
         held = np.flatnonzero(np.isin(rows, logged))
         gaps = np.diff(held)
         if self._is_sampled() and gaps.max() > 1:  # the gaps of a sample follow no schedule
@@ -74,14 +77,15 @@ class Columns:
                 return int(row)
         return None
 
-    def _rows_like(self, logged: np.ndarray) -> np.ndarray:
-        """The rows that could hold a series: not those of a test, or of training steps."""
-        beside, is_text = np.logical_or.reduce(self.filled[:, logged], axis=1), self.layout.is_text
+    def _rows_like(self, logged: np.ndarray, beside: np.ndarray, of_others: np.ndarray) -> np.ndarray:
+        """The rows that could hold a series: not those of a test, or of training steps.
+
+        `beside` marks the columns that it shares a row with, and `of_others` the rows with other numbers.
+        """
         clocks = [clock for clock in (*self.layout.steps, *self.layout.epochs) if beside[clock]]
         new_step = (np.abs(np.diff(self.values[clocks], prepend=np.nan)) > 0).any(axis=0)
         # A word such as "diverged" does not make a new step another kind of row.
-        foreign = self.filled[~beside & ~is_text].any(axis=0)
-        foreign |= self.filled[~beside & is_text].any(axis=0) & ~new_step
+        foreign = of_others | (self.filled[~beside & self.layout.is_text].any(axis=0) & ~new_step)
         dated = self.filled[clocks].any(axis=0) if clocks else True
         return np.union1d(np.flatnonzero(~foreign & dated), logged)
 
