@@ -74,7 +74,7 @@ def find_runs(
         raise _nothing_to_judge(reads, [without_credentials(place) for place in places], only, wanted)
     kept, skipped = sift(joined_pieces(reads), wanted)
     if len(places) > 1 and only == Filter():
-        counted = {each.name for each in (*skipped, *(read.log for read in kept))}
+        counted = {each.name for each in skipped} | {read.log.name for read in kept}
         seen = {
             origins[at] for at, read in numbered if read.series or read.log.run_id or read.log.name in counted
         }
