@@ -94,3 +94,8 @@ def test_a_path_agrees_with_a_column_in_the_other_form(tmp_path):
     (tmp_path / f"{FORMS[1]}.csv").write_text(f"arm,id,score\n{FORMS[0]},1,0\n", encoding="utf-8")
     ((_, source),) = read_files("{arm}.csv", tmp_path)
     assert source.rows.height == 1
+
+
+def test_a_price_is_found_in_either_form():
+    board = rank({FORMS[1]: [1, 1, 0], "tea": [0, 1, 0]}, cost={FORMS[1]: 2, "tea": 1})
+    assert board[FORMS[0]].cost == 2

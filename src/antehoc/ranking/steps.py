@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import polars as pl
 
@@ -82,7 +83,7 @@ def rank(
 
 
 def _with_prices(loaded: Loaded, prices: Mapping[str, float]) -> tuple[Loaded, str]:
-    known = {str(name): float(price) for name, price in prices.items()}
+    known = {normalize("NFC", str(name)): float(price) for name, price in prices.items()}
     if lacking := [arm for arm in loaded.arms if arm not in known]:
         raise InputError(f"there is no price for {listed(lacking)}", key="cost")
     column = (

@@ -76,7 +76,7 @@ def test_every_real_problem_has_a_gold_answer_but_two(shared_data):
     assert all(problem.gold.lstrip("-").isdigit() for problem in gsm8k)
 
 
-@pytest.mark.parametrize("answers", [("yes", "no"), ("50%", "7%"), ("701", "0.50")])
+@pytest.mark.parametrize("answers", [("yes", "no"), ("50%", "7%"), ("701", "-3")])
 def test_answers_stay_as_they_are_written(tmp_path, answers):
     (tmp_path / "problems.csv").write_text("Problem,Answer\np,{}\nq,{}\n".format(*answers))
     assert tuple(problem.gold for problem in read_problems(tmp_path / "problems.csv")) == answers

@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 import antehoc
 from antehoc import InputError
 from antehoc.studies.language.grading import gold_answer
@@ -58,7 +60,7 @@ def _download(address: str) -> Path:
 
 def read_problems(path: Path) -> list[Problem]:
     """Every row, in order: a `problem`, `question`, `prompt` or `text`, and any `solution` and `answer`."""
-    sheet = antehoc.read_sheet(path, ids=["answer"])  # as written: "yes" and "50%" are not 1 and 0.5
+    sheet = _read_sheet(path)
     sheet = sheet.rename({name: name.lower() for name in sheet.columns if name.lower() not in sheet.columns})
     column = next((name for name in _TEXT_COLUMNS if name in sheet.columns), None)
     if column is None:
@@ -66,8 +68,7 @@ def read_problems(path: Path) -> list[Problem]:
     problems = []
     for number, row in enumerate(sheet.iter_rows(named=True), start=1):
         text, solution, answer = (
-            "" if isinstance(row.get(name), list | None) else str(row[name])
-            for name in (column, "solution", "answer")
+            "" if row.get(name) is None else str(row[name]) for name in (column, "solution", "answer")
         )
         if not text.strip():
             raise InputError(f'{path}, record {number}: "{column}" is empty; fill it in or remove the record')
@@ -75,3 +76,13 @@ def read_problems(path: Path) -> list[Problem]:
             solution, answer = answer, ""
         problems.append(Problem(text, solution, answer.strip() or gold_answer(solution)))
     return problems
+
+
+def _read_sheet(path: Path) -> pl.DataFrame:
+    """As answers, "yes" and "50%" stay as they are written, and do not become True and 0.5."""
+    sheet = antehoc.read_sheet(path)
+    for column in sheet.select(pl.selectors.matches("(?i)^answer$") & ~pl.selectors.string()):
+        written = antehoc.read_sheet(path, ids=[column.name])[column.name]
+        if column.dtype == pl.Boolean or written.cast(pl.String).str.ends_with("%").any():
+            sheet = sheet.with_columns(written)
+    return sheet
