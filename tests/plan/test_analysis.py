@@ -165,6 +165,7 @@ def test_a_malformed_table_is_refused(table, key):
         ({"units": 10, "effect": 1}, "go together"),
         ({"effect": 1, "sd": 1}, "how many units"),
         ({"units": 10, "accuracies": [0.5, 0.7], "disagreement": 0.1}, "at least 0.2"),
+        ({"units": 10, "accuracies": [80, 83], "disagreement": 0.1}, "write 80% as 0.8"),
     ],
 )
 def test_a_rehearsal_must_describe_possible_data(rehearsal, words):

@@ -9,7 +9,14 @@ from antehoc.plan.section import PlanError, Scalar, Section
 
 MAX_UNITS = 1_000_000
 
-Share = Annotated[Number, Field(ge=0, le=1)]
+
+def _no_percentage(given: Any) -> Any:
+    if isinstance(given, int | float) and 1 < given <= 100:
+        raise ValueError(f"it is a share between 0 and 1, so write {given:g}% as {given / 100:g}")
+    return given
+
+
+Share = Annotated[Number, Field(ge=0, le=1), BeforeValidator(_no_percentage)]
 Count = Annotated[int, Field(strict=True, ge=2, le=MAX_UNITS)]
 
 

@@ -182,7 +182,7 @@ def _cautions(status: Status) -> Iterator[str]:
     if status.post_hoc:
         yield f"Post hoc: {why_post_hoc(status)}."
     if status.results_existed:
-        yield "The result files existed before the plan was frozen."
+        yield "Result files existed before the plan was frozen."
     yield from (f"In doubt: {each}." for each in status.doubts)
 
 

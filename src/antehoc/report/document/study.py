@@ -153,7 +153,7 @@ def _caption(found: Audit, title: str) -> str:
         "The plan was amended post hoc.": (amended := any(each.post_hoc for each in found.amendments)),
         "The verdict is post hoc.": found.post_hoc and not amended,
         "Today's checks put the verdict in doubt.": found.doubts,
-        "The results existed before the plan was frozen.": found.results_existed,
+        "Results existed before the plan was frozen.": found.results_existed,
         "The study stopped early.": found.state == "stopped",
     }
     digest = f"Plan digest {str(found.digest)[:12]}."

@@ -47,7 +47,7 @@ def study(audit: "Audit", analysed: Analysed) -> Quotable:
     caveats = {
         "post hoc": audit.post_hoc and f"Post hoc: {why_post_hoc(audit)}.",
         "in doubt": audit.doubts and f"In doubt: {' '.join(map(sentence, audit.doubts))}",
-        "not frozen in advance": audit.results_existed and "The results existed before the plan was frozen.",
+        "not frozen in advance": audit.results_existed and "Results existed before the plan was frozen.",
         "study stopped": audit.state == "stopped" and f"The study stopped early: {sentence(audit.reason)}",
         "unfinished": audit.state not in ("decided", "stopped") and state,
         "seals not intact": not audit.seals_intact and "The seals are not intact.",
