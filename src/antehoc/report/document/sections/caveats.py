@@ -71,7 +71,7 @@ def _reason(audit: Audit) -> Line:
 
 def cautions(audit: Audit, history: History, now: Analysed) -> Iterator[Block]:
     if audit.results_existed:
-        text = "Result files existed before the plan was frozen, so its authors could have seen what they hold."
+        text = "Result files existed before the plan was frozen, so its authors could have seen them."
         yield Group("notice", [Paragraph(text)], "Not frozen in advance", "warn")
     if audit.doubts:
         doubts = [Paragraph("Recorded in format 1, and judged by its rules, but:")] * (audit.format == 1)
