@@ -1,19 +1,14 @@
-"""Copying drills: repetition that is wanted, and that a cure for loops must leave alone."""
+"""Drills: repetition that is wanted, and that a cure for loops must leave alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
 from random import Random
 
-_NOUNS = """
-    anchor apple arrow badge basket beach bell blanket bottle bridge brush button cabin camera candle carpet
-    castle chair cherry circle cloud coffee copper cotton desert doctor dragon eagle engine farmer feather
-    finger flower forest garden ginger glass guitar hammer harbor helmet honey horse island jacket jungle
-    kettle kitten ladder lemon letter lion magnet market meadow mirror monkey mountain needle ocean olive
-    onion orange paper pencil pepper piano pillow planet pocket rabbit river rocket saddle salmon silver
-    spider spoon stone sugar table teacher tiger tomato tower train tunnel valley violin wagon wallet whale
-    window winter wolf zebra
-"""
-_WORDS = _NOUNS.split()
+from antehoc.studies.unloop import patterns
+from antehoc.studies.unloop.sentences import SENTENCES, WORDS
+
 _ASKS = (
     "Copy this {} exactly:",
     "Repeat the following {} word for word.",
@@ -27,10 +22,12 @@ class Drill:
     message: str
     text: str
     """What the answer must begin with."""
+    given: int
+    """How many characters of that are written for the model, so that a preamble is no failure."""
 
 
 def _words(draw: Random) -> str:
-    return ", ".join(draw.sample(_WORDS, draw.randint(8, 24)))
+    return ", ".join(draw.sample(WORDS, draw.randint(8, 24)))
 
 
 def _numbers(draw: Random) -> str:
@@ -38,15 +35,15 @@ def _numbers(draw: Random) -> str:
 
 
 def _table(draw: Random) -> str:
-    names = draw.sample(_WORDS, draw.randint(3, 6))
+    names = draw.sample(WORDS, draw.randint(3, 6))
     return "\n".join(f"| {name} | {draw.randint(1, 99)} | {draw.choice(['yes', 'no'])} |" for name in names)
 
 
-def _prose(draw: Random) -> str:
+def _passage(draw: Random) -> str:
     verbs, places = ("left", "found", "drew", "hid", "sold"), ("near", "behind", "under", "beside")
     sentences = (
         "The {} {verb} the {} {place} the {}.".format(
-            *draw.sample(_WORDS, 3), verb=draw.choice(verbs), place=draw.choice(places)
+            *draw.sample(WORDS, 3), verb=draw.choice(verbs), place=draw.choice(places)
         )
         for _ in range(draw.randint(2, 5))
     )
@@ -54,7 +51,7 @@ def _prose(draw: Random) -> str:
 
 
 def _code(draw: Random) -> str:
-    names = draw.sample(_WORDS, draw.randint(2, 5))
+    names = draw.sample(WORDS, draw.randint(2, 5))
     return "\n".join(f'{name} = config.get("{name}", {draw.randint(0, 9)})' for name in names)
 
 
@@ -66,27 +63,49 @@ def _equation(draw: Random) -> str:
     return f"{' + '.join(terms)} = {draw.randint(0, 500)}"
 
 
-_TAUGHT: dict[str, Callable[[Random], str]] = {
-    "list": _words,
-    "table": _table,
-    "code": _code,
-    "equation": _equation,
-}
-# No edit is fitted on these kinds, so they show whether it spares copying in general.
-_UNTAUGHT: dict[str, Callable[[Random], str]] = {"sequence": _numbers, "passage": _prose}
+def _prose(sentences: Sequence[str], draw: Random) -> str:
+    return " ".join(draw.sample(sentences, draw.randint(1, 3)))
 
 
-def drills(count: int, seed: int, split: str) -> list[Drill]:
-    """`count` drills, the kinds in turn. Each split draws its own, and "train" lacks two of the kinds.
+def _sentences(split: str) -> Sequence[str]:
+    """No sentence that an edit is fitted on is used to score it."""
+    return SENTENCES[split != "train" :: 2]
 
-    >>> [drill.kind for drill in drills(6, seed=0, split="test")]
-    ['list', 'table', 'code', 'equation', 'sequence', 'passage']
+
+def copy_drills(count: int, seed: int, split: str) -> list[Drill]:
+    """Copy a text from the prompt. Each split draws its own, the kinds in turn.
+
+    "train" lacks the last two kinds, so they show whether an edit spares copying in general.
+
+    >>> [drill.kind for drill in copy_drills(7, seed=0, split="test")]
+    ['list', 'table', 'code', 'equation', 'prose', 'sequence', 'passage']
     """
-    draw = Random(f"{seed} {split}")
-    kinds = list((_TAUGHT if split == "train" else _TAUGHT | _UNTAUGHT).items())
-    made = []
-    for number in range(count):
-        kind, write = kinds[number % len(kinds)]
+    kinds: dict[str, Callable[[Random], str]] = {
+        "list": _words,
+        "table": _table,
+        "code": _code,
+        "equation": _equation,
+        "prose": partial(_prose, _sentences(split)),
+    }
+    kinds |= {} if split == "train" else {"sequence": _numbers, "passage": _passage}
+    draw, made = Random(f"{seed} {split}"), []
+    for kind, write in islice(cycle(kinds.items()), count):
         text = write(draw)
-        made.append(Drill(kind, f"{draw.choice(_ASKS).format(kind)}\n\n{text}", text))
+        made.append(Drill(kind, f"{draw.choice(_ASKS).format(kind)}\n\n{text}", text, text.index(" ", 2)))
+    return made
+
+
+def pattern_drills(count: int, seed: int, split: str) -> list[Drill]:
+    """Carry on an answer whose first two lines set the form. "train" again lacks the last two kinds.
+
+    >>> [drill.kind for drill in pattern_drills(6, seed=0, split="test")]
+    ['rows', 'calls', 'refrain', 'steps', 'records', 'notices']
+    """
+    kinds = patterns.TAUGHT | ({} if split == "train" else patterns.UNTAUGHT)
+    draw, made = Random(f"{seed} {split} patterns"), []
+    for kind, make in islice(cycle(kinds.items()), count):
+        pattern = make(draw, _sentences(split))
+        message = f"{pattern.ask}: {', '.join(pattern.items)}."
+        given = "".join(pattern.lines[:2]).rstrip()
+        made.append(Drill(kind, message, "".join(pattern.lines).rstrip(), len(given)))
     return made
