@@ -23,11 +23,15 @@ def unloop(
     ] = None,
     measure: Annotated[bool, typer.Option("--measure", help="Only report how often it loops.")] = False,
     max_kl: Annotated[float, typer.Option(help="The KL allowed on ordinary text, in nats a token.")] = 0.01,
-    margin: Annotated[float, typer.Option(help="The fall in copying or accuracy that is no harm.")] = 0.03,
+    margin: Annotated[float, typer.Option(help="The fall in drills or accuracy that is no harm.")] = 0.03,
     baselines: Annotated[
         bool,
-        typer.Option("--baselines", help="Also tune and test four decoding remedies and a plainer edit."),
+        typer.Option("--baselines", help="Also tune and test n-gram bans, DRY and a repetition penalty."),
     ] = False,
+    larger_model: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Also measure how likely this model finds the answers."),
+    ] = None,
     test_prompts: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the test split from here instead.")
     ] = None,
@@ -92,6 +96,7 @@ def unloop(
         extra_size=extra_size,
         max_prompt_tokens=max_prompt_tokens,
         baselines=baselines,
+        larger_model=larger_model,
         device=device,
         disclosure=disclosure,
     )

@@ -5,14 +5,17 @@ peft = pytest.importorskip("peft")
 
 from transformers import AutoModelForCausalLM, Qwen3_5Config, Qwen3_5ForConditionalGeneration  # noqa: E402
 
-from antehoc.studies.language.edits import RankOne, applied  # noqa: E402
+from antehoc.studies.language.edits import LowRank, applied  # noqa: E402
 from antehoc.studies.language.model import load_model  # noqa: E402
 from antehoc.studies.unloop.adapter import save_adapter  # noqa: E402
 
 
 def test_peft_loads_the_adapter_and_gives_the_edited_model(each_model, tmp_path):
     torch.manual_seed(0)
-    edit, tokens = RankOne((1, 2), torch.randn(2, 8) / 4, torch.randn(2, 24) / 4), torch.tensor([[5, 9, 7]])
+    edit, tokens = (
+        LowRank((1, 2), torch.randn(2, 3, 8) / 4, torch.randn(2, 3, 24) / 4),
+        torch.tensor([[5, 9, 7]]),
+    )
     save_adapter(each_model, edit, tmp_path)
     base = AutoModelForCausalLM.from_pretrained(each_model.source, dtype=torch.float32)
     before = base(tokens).logits
@@ -34,7 +37,10 @@ def test_the_adapter_of_a_multimodal_checkpoint_loads_with_or_without_its_vision
     Qwen3_5ForConditionalGeneration(config).save_pretrained(source)
     text.tokenizer.save_pretrained(source)
     model = load_model(str(source), device="cpu")
-    edit, tokens = RankOne((1, 2), torch.randn(2, 8) / 4, torch.randn(2, 24) / 4), torch.tensor([[5, 9, 7]])
+    edit, tokens = (
+        LowRank((1, 2), torch.randn(2, 3, 8) / 4, torch.randn(2, 3, 24) / 4),
+        torch.tensor([[5, 9, 7]]),
+    )
     save_adapter(model, edit, tmp_path / "adapter")
     base = loader.from_pretrained(source, dtype=torch.float32)
     before = base(tokens).logits

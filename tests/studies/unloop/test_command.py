@@ -84,17 +84,22 @@ def test_a_model_that_hardly_loops_gets_no_edit(cli, tiny_checkpoint, tmp_path):
 
 @pytest.mark.slow
 def test_an_edit_too_weak_to_help_is_not_written_and_baselines_are_shown(
-    cli, trapped_checkpoint, prompt_file, tmp_path
+    cli, trapped_checkpoint, tiny_checkpoint, prompt_file, tmp_path
 ):
     extras = ("--baselines", "--transfer", prompt_file(range(12)), "--extra-size", 10, "--max-kl", 1e-12)
-    extras += ("--prompts", prompt_file(range(100, 190), "train.jsonl"))
+    extras += (
+        "--prompts",
+        prompt_file(range(100, 190), "train.jsonl"),
+        "--larger-model",
+        tiny_checkpoint("gpt2"),
+    )
     result = cli("unloop", trapped_checkpoint, "--out", tmp_path / "out", *SAMPLING, *SIZES, *extras)
     assert (result.code, "NO_GAIN" in result.out, (tmp_path / "out").exists()) == (0, True, False)
     shown = [line.split() for line in result.out.splitlines()]
-    for method in BASELINES:  # a setting and three measures of loops, then five of cost
-        assert [len(words) - 1 for words in shown if words[:1] == [method]] == [4, 5]
+    for method in BASELINES:  # a setting and four measures of loops, then six of cost
+        assert [len(words) - 1 for words in shown if words[:1] == [method]] == [5, 6]
     study = antehoc.Study(tmp_path / "out-study")
-    for method in ("answer_ngram_size", "dry_allowed_length"):
+    for method in ("strict_ban", "strict_dry"):
         repeated = study.status().contrasts[f"repeated_vs_{method}"].means
         assert repeated[method] < repeated["edited"]
     assert study.audit().ok

@@ -3,8 +3,8 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from antehoc.studies.language.cases import Case  # noqa: E402
-from antehoc.studies.language.edits import RankOne, applied  # noqa: E402
-from antehoc.studies.unloop.fitting import Factors, fisher_factors, probability_gradient, steepest  # noqa: E402
+from antehoc.studies.language.edits import LowRank, applied  # noqa: E402
+from antehoc.studies.unloop.fitting import Factors, Metric, fisher_factors, probability_gradient  # noqa: E402
 from antehoc.studies.unloop.method import middle_layers, sized  # noqa: E402
 from antehoc.studies.unloop.scoring import Disturbance  # noqa: E402
 
@@ -18,7 +18,7 @@ def logits(model, case):
 def random_edit(model, layers):
     torch.manual_seed(0)
     hidden, inner = model.weight(layers[0]).shape
-    return RankOne(layers, torch.randn(len(layers), hidden), torch.randn(len(layers), inner))
+    return LowRank(layers, torch.randn(len(layers), 1, hidden), torch.randn(len(layers), 1, inner))
 
 
 def test_the_gradient_predicts_a_finite_difference(each_model):
@@ -40,7 +40,7 @@ def test_the_gradient_predicts_a_finite_difference(each_model):
 def test_at_a_single_position_the_factors_give_the_true_kl(tiny_model):
     model, case = tiny_model("llama"), Case((5, 9), (1,))
     factors, edit = fisher_factors(model, (2,), [case] * 6000, seed=0), random_edit(model, (2,))
-    write, read = 2e-3 * edit.write[0], edit.read[0]
+    write, read = 2e-3 * edit.write[0, 0], edit.read[0, 0]
     predicted = (write @ factors.outputs[0] @ write) * (read @ factors.inputs[0] @ read) / 2
     assert predicted == pytest.approx(Disturbance(model, [case], 2).per_token(edit.at(2e-3)), rel=0.08)
 
@@ -55,7 +55,7 @@ def test_the_factors_cover_the_prompt_and_not_the_padding(tiny_model):
     torch.testing.assert_close(found, inputs.T @ inputs / 7, atol=1e-4, rtol=1e-3)
 
 
-def test_the_edit_is_the_top_triple_in_the_metric():
+def test_the_edit_is_the_top_triples_in_the_metric():
     torch.manual_seed(0)
     gradient, a, s = torch.randn(4, 6), torch.randn(6, 20), torch.randn(4, 20)
     a, s = a @ a.T, s @ s.T
@@ -64,18 +64,11 @@ def test_the_edit_is_the_top_triple_in_the_metric():
         values, vectors = torch.linalg.eigh(matrix)
         return vectors * values.rsqrt() @ vectors.T
 
-    u, _, v = torch.linalg.svd(inverse_root(s) @ gradient @ inverse_root(a))
-    expected = -inverse_root(s) @ torch.outer(u[:, 0], v[0]) @ inverse_root(a)
-    found = steepest((0,), gradient[None], Factors(a[None], s[None]), damping=0).at(1)[0]
+    u, values, v = torch.linalg.svd(inverse_root(s) @ gradient @ inverse_root(a))
+    expected = -inverse_root(s) @ (u[:, :2] * values[:2]) @ v[:2] @ inverse_root(a)
+    metric = Metric(Factors(a[None], s[None]), damping=0)
+    found = metric.edit(metric.steepest((0,), gradient[None], rank=2)).at(1)[0]
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-3)
-
-
-def test_the_euclidean_edit_weighs_layers_by_their_singular_values():
-    gradient = torch.tensor([[[3.0, 0], [0, 1]], [[0, 0], [-4.0, 0]]])
-    edit = steepest((5, 6), gradient, None).at(5)
-    torch.testing.assert_close(
-        torch.stack([edit[5], edit[6]]), torch.tensor([[[-3.0, 0], [0, 0]], [[0, 0], [4, 0]]])
-    )
 
 
 @pytest.mark.parametrize("kl", [1e-3, 0.3])

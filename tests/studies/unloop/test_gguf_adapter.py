@@ -10,7 +10,7 @@ gguf = pytest.importorskip("gguf")
 
 import transformers  # noqa: E402
 
-from antehoc.studies.language.edits import applied  # noqa: E402
+from antehoc.studies.language.edits import LowRank, applied  # noqa: E402
 from antehoc.studies.language.model import LanguageModel  # noqa: E402
 from antehoc.studies.unloop.gguf_adapter import ARCHITECTURES, save_gguf  # noqa: E402
 
@@ -35,9 +35,7 @@ def model_of(tiny_model):
 
 def random_edit(rank):
     torch.manual_seed(0)
-    write, read = torch.randn(2, rank, 8) / 2, torch.randn(2, rank, 24) / 2
-    change = dict(zip((1, 2), -write.mT @ read, strict=True))
-    return SimpleNamespace(layers=(1, 2), write=write, read=read, at=lambda gain: change)
+    return LowRank((1, 2), torch.randn(2, rank, 8) / 2, torch.randn(2, rank, 24) / 2)
 
 
 @pytest.mark.parametrize("rank", [1, 3])

@@ -12,7 +12,15 @@ from antehoc.verdict.decision import decide
 
 UNITS = 300
 # For right/wrong columns, how many of the 300 units have them; for the others, their size.
-BASE = {"loops": 60, "circles": 100, "finished": 90, "copied": 250, "correct": 30, "fresh": 200.0}
+BASE = {
+    "loops": 60,
+    "circles": 100,
+    "finished": 90,
+    "copied": 250,
+    "followed": 200,
+    "correct": 30,
+    "fresh": 200.0,
+}
 CURED = BASE | {"loops": 2, "circles": 20, "kl": 0.005}
 
 
@@ -27,7 +35,10 @@ def plan(tiny_model, prompt_file, tmp_path):
 def tables(edited, base=BASE):
     rows = pl.DataFrame(
         {"arm": arm, "prompt": unit, "drill": unit, "tokens": 300 + unit % 5, "repeated": 0.5}
-        | {name: unit < given[name] for name in ("loops", "circles", "finished", "copied", "correct")}
+        | {
+            name: unit < given[name]
+            for name in ("loops", "circles", "finished", "copied", "followed", "correct")
+        }
         | {"fresh": given["fresh"] * (1 + unit % (7 if arm == "base" else 5) / 100)}
         for arm, given in (("base", base), ("edited", edited))
         for unit in range(UNITS)
@@ -35,7 +46,7 @@ def tables(edited, base=BASE):
     kl = pl.DataFrame(
         {"prompt": unit, "kl": edited["kl"] * (50 + unit), "tokens": 100} for unit in range(101)
     )
-    return {"answers": rows, "copies": rows, "grades": rows, "kl": kl}
+    return {"answers": rows, "copies": rows, "patterns": rows, "grades": rows, "kl": kl}
 
 
 @pytest.mark.parametrize(
@@ -45,6 +56,7 @@ def tables(edited, base=BASE):
         ({"copied": 244}, "FEWER_LOOPS", ("copying", "UNDECIDED")),
         ({"kl": 0.01}, "FEWER_LOOPS", ("disturbance", "UNDECIDED")),
         ({"copied": 236}, "HARMFUL", ("copying", "HARMED")),
+        ({"followed": 180}, "HARMFUL", ("repetition", "HARMED")),
         ({"correct": 10}, "HARMFUL", ("accuracy", "HARMED")),
         ({"fresh": 100.0}, "HARMFUL", ("substance", "HARMED")),
         ({"kl": 0.02}, "HARMFUL", ("disturbance", "HARMED")),

@@ -1,49 +1,53 @@
+from random import Random
+
 import pytest
 
 pytest.importorskip("torch")
 
 from antehoc import InputError
 from antehoc.studies.language.cases import Case
-from antehoc.studies.language.generation import (
-    Completion,
-    Decoding,
-    generate,
-)
-from antehoc.studies.unloop.drills import drills
+from antehoc.studies.language.generation import Completion
+from antehoc.studies.unloop import find_loop
 from antehoc.studies.unloop.prompts import built_in
-from antehoc.studies.unloop.scoring import Arm, copied, repetition
+from antehoc.studies.unloop.scoring import repetition
 from antehoc.studies.unloop.splits import Pool, draw_splits, read_prompts
-from antehoc.studies.unloop.texts import Prompt, onset_case, ordinary_case
+from antehoc.studies.unloop.texts import Prompt, loop_case, ordinary_case, planted_case
 
 SIZES = {"train": 160, "validation": 64, "test": 300}
 # Twenty fresh tokens, then a block of five, thirty times.
 LOOPING = Completion((*range(100, 120), *[1, 2, 3, 4, 5] * 30), finished=False)
 
 
-def test_the_edit_learns_from_the_first_repeats_and_spares_what_came_before():
+def test_the_edit_learns_from_the_third_period_and_spares_what_came_before():
     prompt = Prompt(0, (50, 51))
-    assert onset_case(prompt, LOOPING).targets == tuple(range(2 + 25 + 12, 2 + 25 + 12 + 64))
+    assert loop_case(prompt, LOOPING).targets == tuple(range(2 + 25 + 12, 2 + 25 + 12 + 48))
+    assert loop_case(prompt, LOOPING, whole=True).targets == tuple(range(2 + 25 + 12, 2 + 170))
     assert ordinary_case(prompt, LOOPING).tokens == (50, 51, *LOOPING.tokens[:25])
     assert ordinary_case(Prompt(0, (50,), solution=(7, 8)), LOOPING) == Case((50, 7, 8), (1, 2))
 
 
+def test_in_a_loop_that_counts_up_the_counter_is_no_target():
+    tokens = tuple(token for step in range(40) for token in (100 + step, 1, 2, 3, 4))
+    case = loop_case(Prompt(0, (50,)), Completion(tokens, finished=False))
+    assert {case.tokens[place] for place in case.targets} == {1, 2, 3, 4}
+
+
+def test_a_planted_loop_is_scored_only_where_it_repeats(tiny_model):
+    model = tiny_model("llama")
+    own = Completion(
+        model.encode("What is 1 plus 2? It is 3. Now add 4.\nThat gives 7. So we are done."), True
+    )
+    cases = [case for seed in range(20) if (case := planted_case(model, Prompt(0, (50,)), own, Random(seed)))]
+    periods = {find_loop(case.tokens).period for case in cases}
+    assert min(periods) <= 6 < max(periods)
+    for case in cases:
+        loop = find_loop(case.tokens)
+        assert case.targets[0] >= loop.start + 2 * loop.period
+    assert planted_case(model, Prompt(0, (50,)), Completion((), True), Random(0)) is None
+
+
 def test_repeats_do_not_count_as_substance():
     assert (repetition(LOOPING).tokens, repetition(LOOPING).fresh) == (170, 37)
-
-
-def test_a_copy_must_be_exact(tiny_model):
-    model, arm = tiny_model("llama"), Arm("base", {}, Decoding())
-    context = model.encode("What is")
-    said = generate(model.network, [context], Decoding(8), stop=())[0].tokens
-    cases = [Case.continuing(context, said[:6]), Case.continuing(context, said[:5] + model.encode(" zebra"))]
-    assert copied(model, arm, cases) == [True, False]
-
-
-def test_drills_of_different_splits_share_no_text_and_two_kinds_are_never_taught():
-    train, test = drills(48, 0, "train"), drills(300, 0, "test")
-    assert not {drill.text for drill in train} & {drill.text for drill in test}
-    assert {drill.kind for drill in test} - {drill.kind for drill in train} == {"sequence", "passage"}
-    assert all(drill.message.endswith(drill.text) for drill in test)
 
 
 def test_the_built_in_prompts_fill_the_default_splits():

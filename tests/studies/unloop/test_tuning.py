@@ -4,26 +4,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antehoc.studies.unloop.figure import trade_off
-from antehoc.studies.unloop.tuning import Trial, best, climb
+from antehoc.studies.unloop.tuning import Drilled, Trial, best, shortlist
 
 
 def trial(setting, loops=0.0, copied=1.0, method="edited"):
-    return Trial(method, setting, loops, circles=loops, repeated=0.5, copied=copied)
+    return Trial(method, setting, loops, circles=loops, repeated=0.5, copied=copied, followed=1.0)
 
 
-@given(st.integers(0, 7))
-def test_three_trials_find_the_strongest_of_seven_settings_that_spares_copying(harmless):
-    tried = climb(range(7), lambda rung: trial(rung, loops=1 / (1 + rung), copied=rung < harmless), floor=0.9)
-    assert len(tried) == 3
-    assert best(tried, 0.9).setting == max(0, harmless - 1)
+@given(st.integers(0, 7), st.integers(0, 7))
+def test_the_shortlist_is_the_strongest_that_spare_both_families_of_drills(copies, patterns):
+    ladder = {rung: Drilled(rung < copies, rung < patterns) for rung in range(7)}
+    harmless = min(copies, patterns)
+    assert shortlist(ladder, Drilled(0.9, 0.9)) == ([harmless - 2, harmless - 1] if harmless > 1 else [0])
 
 
 def test_a_stronger_setting_that_loops_more_is_not_chosen():
-    assert best([trial(1, loops=0.1), trial(2, loops=0.2)], floor=0.9).setting == 1
+    assert best([trial(1, loops=0.1), trial(2, loops=0.2)]).setting == 1
 
 
 def test_a_fall_of_exactly_the_margin_is_allowed():
-    assert best([trial(1, loops=0.5), trial(2, copied=57 / 100)], floor=0.62 - 0.05 + 1e-16).setting == 2
+    assert Drilled(57 / 100, 1).reaches(Drilled(0.62 - 0.05 + 1e-16, 1))
 
 
 def test_the_figure_puts_more_loops_higher_and_more_copying_to_the_right():

@@ -1,9 +1,10 @@
-"""Rank-one edits of MLP output projections: apply one for a while, or save it as a plain checkpoint."""
+"""Low-rank edits of MLP output projections: apply one for a while, or save it as a plain checkpoint."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -26,6 +27,21 @@ class RankOne:
     def at(self, gain: float) -> Edit:
         factors = zip(self.layers, self.write.float(), self.read.float(), strict=True)
         return {layer: -gain * torch.outer(write, read.to(write.device)) for layer, write, read in factors}
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """A sum of rank-one edits in each layer."""
+
+    layers: tuple[int, ...]
+    write: Tensor  # (layers, rank, hidden)
+    read: Tensor  # (layers, rank, inner)
+
+    def at(self, gain: float) -> Edit:
+        return dict(zip(self.layers, -gain * self.write.float().mT @ self.read.float(), strict=True))
+
+    def scaled(self, gain: float) -> Self:
+        return replace(self, write=self.write * gain)
 
 
 @contextmanager

@@ -7,6 +7,8 @@ import numpy as np
 
 Tokens = Sequence[Hashable]
 
+_WINDOW = 128
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -35,7 +37,7 @@ def find_loop(tokens: Tokens, periods: int = 3, repeated: int = 40) -> Loop | No
     return min(tails, key=lambda loop: loop.start, default=None)
 
 
-def is_circling(tokens: Tokens, window: int = 128, share: float = 0.75) -> bool:
+def is_circling(tokens: Tokens, window: int = _WINDOW, share: float = 0.75) -> bool:
     """A looser test, which sees loops with small variations, such as a counter that keeps rising.
 
     True if some period makes at least `share` of the last `window` tokens repeats. A text shorter than two
@@ -45,12 +47,38 @@ def is_circling(tokens: Tokens, window: int = 128, share: float = 0.75) -> bool:
     >>> find_loop(steps) is None, is_circling(steps)
     (True, True)
     """
-    _, ids = np.unique(np.array(_listed(tokens)), return_inverse=True)
+    return bool(_agreement(_ids(tokens), window).max(initial=0) >= share)
+
+
+def echoes(tokens: Tokens) -> tuple[int, list[int]]:
+    """For a text that loops or circles: the period, and the tail's tokens that equal the one a period before.
+
+    >>> echoes("xyz" + "ab" * 30)[0], echoes("xyz" + "ab" * 30)[1][:3]
+    (2, [5, 6, 7])
+    """
+    ids = _ids(tokens)
+    if loop := find_loop(tokens):
+        period = loop.period
+    else:
+        shares = _agreement(ids, _WINDOW)
+        period = 1 + int(np.argmax(shares >= shares.max() - 0.03))  # a multiple may agree a little better
+    same = ids[period:] == ids[:-period]
+    # The tail begins where agreement beyond three fifths, summed to the end, is greatest.
+    start = int(np.cumsum(same[::-1] - 0.6)[::-1].argmax())
+    return period, [period + place for place in range(start, len(same)) if same[place]]
+
+
+def _ids(tokens: Tokens) -> np.ndarray:
+    return np.unique(np.array(_listed(tokens)), return_inverse=True)[1]
+
+
+def _agreement(ids: np.ndarray, window: int) -> np.ndarray:
+    """For each period from 1 up, the share of the last `window` tokens that it makes repeats."""
     window = min(window, len(ids) // 2)
     if window < 40:
-        return False
+        return np.zeros(0)
     earlier = np.lib.stride_tricks.sliding_window_view(ids[:-1], window)
-    return bool((earlier == ids[-window:]).mean(1).max() >= share)
+    return (earlier == ids[-window:]).mean(1)[::-1]
 
 
 def repeats(tokens: Tokens, size: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""The edit as a PEFT LoRA adapter of rank one."""
+"""The edit as a PEFT LoRA adapter."""
 
 import json
 from collections.abc import Sequence
@@ -9,26 +9,26 @@ import transformers
 from safetensors.torch import save_file
 from transformers.pytorch_utils import Conv1D
 
-from antehoc.studies.language.edits import RankOne
+from antehoc.studies.language.edits import LowRank
 from antehoc.studies.language.model import LanguageModel
 
 
-def save_adapter(model: LanguageModel, edit: RankOne, folder: Path) -> None:
+def save_adapter(model: LanguageModel, edit: LowRank, folder: Path) -> None:
     """Write an adapter that `PeftModel.from_pretrained` loads, and that adds `edit.at(1)` to the weights."""
     targets, tensors = [], {}
     for names, write, read in zip(_targets(model, edit.layers), edit.write, edit.read, strict=True):
         targets += names
         for name in names:
-            tensors[f"base_model.model.{name}.lora_A.weight"] = read[None].clone()
-            tensors[f"base_model.model.{name}.lora_B.weight"] = -write[:, None]
+            tensors[f"base_model.model.{name}.lora_A.weight"] = read.contiguous().clone()
+            tensors[f"base_model.model.{name}.lora_B.weight"] = -write.T.contiguous()
     config = {
         "peft_type": "LORA",
         "task_type": "CAUSAL_LM",
         "base_model_name_or_path": None if Path(model.source).is_dir() else model.source,
         "revision": model.revision,
         "target_modules": targets,
-        "r": 1,
-        "lora_alpha": 1,
+        "r": edit.read.shape[1],
+        "lora_alpha": edit.read.shape[1],
         "fan_in_fan_out": isinstance(model.projection(edit.layers[0]), Conv1D),
         "inference_mode": True,
     }

@@ -11,12 +11,14 @@ from antehoc import Context
 from antehoc.studies.language.generation import Completion, Decoding
 from antehoc.studies.language.model import load_model
 from antehoc.studies.unloop import files
-from antehoc.studies.unloop.drills import drills
-from antehoc.studies.unloop.method import scaled
-from antehoc.studies.unloop.scoring import Arm, answer, copied
-from antehoc.studies.unloop.texts import Prompt, drill_case
+from antehoc.studies.unloop.drilling import passed
+from antehoc.studies.unloop.drills import Drill
+from antehoc.studies.unloop.scoring import Arm, answer
+from antehoc.studies.unloop.texts import Prompt
 
 SEALED = ("test", "transfer")
+# These remedies are another one, at a setting that no drill holds back.
+_STRICT = {"strict_ban": "answer_ngram_size", "strict_dry": "dry_allowed_length"}
 
 
 class Bench:
@@ -29,11 +31,12 @@ class Bench:
         self.seed = self.base.decoding.seed
 
     def arm(self, method: str, setting: float) -> Arm:
-        if method in ("edited", "euclidean"):
-            edit = files.read_edit(self.context.folder("fit") / f"{method}.safetensors")
-            return Arm(method, scaled(edit, setting).at(1), self.base.decoding)
-        changes: dict[str, Any] = {method: setting if method == "repetition_penalty" else int(setting)}
-        if method == "dry_allowed_length":
+        if method == "edited":
+            edit = files.read_edit(self.context.folder("fit") / "edit.safetensors")
+            return Arm(method, edit.at(setting), self.base.decoding)
+        option = _STRICT.get(method, method)
+        changes: dict[str, Any] = {option: setting if option == "repetition_penalty" else int(setting)}
+        if option == "dry_allowed_length":
             changes["dry_multiplier"] = self.context.params["baseline_dry_multiplier"]
         return Arm(method, {}, replace(self.base.decoding, **changes))
 
@@ -50,10 +53,8 @@ class Bench:
         self.context.count("answer_tokens", sum(len(each.tokens) for each in answers))
         return answers
 
-    def copies(self, key: str, arm: Arm, split: str, count: int) -> list[bool]:
-        cases = [drill_case(self.model, drill) for drill in drills(count, self.seed, split)]
-        path = self._once(f"{key}-{arm.name}-copies", partial(copied, self.model, arm, cases))
-        return json.loads(path.read_bytes())
+    def passed(self, key: str, arms: Sequence[Arm], drills: Sequence[Drill]) -> list[list[bool]]:
+        return json.loads(self._once(f"{key}-passed", partial(passed, self.model, arms, drills)).read_bytes())
 
     def _once(self, name: str, compute: Callable[[], Sequence[object]]) -> Path:
         path = self.context.out / f"{name}.json"

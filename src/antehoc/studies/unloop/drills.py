@@ -23,7 +23,7 @@ class Drill:
     text: str
     """What the answer must begin with."""
     given: int
-    """How many characters of that are written for the model, so that a preamble is no failure."""
+    """How many characters of that are written for the model."""
 
 
 def _words(draw: Random) -> str:
@@ -91,7 +91,7 @@ def copy_drills(count: int, seed: int, split: str) -> list[Drill]:
     draw, made = Random(f"{seed} {split}"), []
     for kind, write in islice(cycle(kinds.items()), count):
         text = write(draw)
-        made.append(Drill(kind, f"{draw.choice(_ASKS).format(kind)}\n\n{text}", text, text.index(" ", 2)))
+        made.append(Drill(kind, f"{draw.choice(_ASKS).format(kind)}\n\n{text}", text, given=0))
     return made
 
 

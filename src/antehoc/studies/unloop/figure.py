@@ -1,4 +1,4 @@
-"""The trade-off between loops and copying on the validation split, as an SVG picture."""
+"""The trade-off between loops and the drills on the validation split, as an SVG picture."""
 
 from collections.abc import Sequence
 
@@ -14,5 +14,5 @@ def trade_off(trials: Sequence[Trial]) -> str:
     for title, measure in _MEASURES.items():
         for trial in trials:
             line = panels[title].setdefault(trial.method, [])
-            line.append((100 * trial.copied, 100 * getattr(trial, measure)))
-    return chart(panels, x="Drills copied exactly, %")
+            line.append((50 * (trial.copied + trial.followed), 100 * getattr(trial, measure)))
+    return chart(panels, x="Drills passed, %")

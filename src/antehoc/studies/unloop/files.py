@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
-from antehoc.studies.language.edits import RankOne
+from antehoc.studies.language.edits import LowRank
 from antehoc.studies.language.generation import Completion
 from antehoc.studies.unloop.texts import Prompt
 
@@ -23,7 +23,8 @@ def write(path: Path, values: Sequence[object]) -> None:
 def read_prompts(path: Path) -> list[Prompt]:
     stored = json.loads(path.read_bytes())
     return [
-        Prompt(each["row"], tuple(each["tokens"]), tuple(each["solution"]), each["gold"]) for each in stored
+        Prompt(**each | {"tokens": tuple(each["tokens"]), "solution": tuple(each["solution"])})
+        for each in stored
     ]
 
 
@@ -31,10 +32,11 @@ def read_answers(path: Path) -> list[Completion]:
     return [Completion(tuple(each["tokens"]), each["finished"]) for each in json.loads(path.read_bytes())]
 
 
-def write_edit(path: Path, edit: RankOne) -> None:
-    save_file({"layers": torch.tensor(edit.layers), "write": edit.write, "read": edit.read}, path)
+def write_edit(path: Path, edit: LowRank) -> None:
+    write, read = edit.write.contiguous(), edit.read.contiguous()
+    save_file({"layers": torch.tensor(edit.layers), "write": write, "read": read}, path)
 
 
-def read_edit(path: Path) -> RankOne:
+def read_edit(path: Path) -> LowRank:
     stored = load_file(path)
-    return RankOne(tuple(stored["layers"].tolist()), stored["write"], stored["read"])
+    return LowRank(tuple(stored["layers"].tolist()), stored["write"], stored["read"])

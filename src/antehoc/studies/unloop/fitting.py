@@ -1,11 +1,11 @@
-"""Fit the edit: the rank-one change to each layer that lowers repetition most for a given KL.
+"""The first step of the fit: the low-rank change to each layer that lowers repetition most for a given KL.
 
 For one matrix, with `a` its input and `g` the gradient at its output,
 
     B = Σ g aᵀ             g from the mean probability of the tokens that repeat
     F ≈ A ⊗ S              A = E[a aᵀ], S = E[g gᵀ] under labels sampled from the model
 
-and the rank-one Δ with the largest ⟨B, Δ⟩ at a fixed tr(Δᵀ S Δ A) is the top singular triple of
+and the Δ of rank r with the largest ⟨B, Δ⟩ at a fixed tr(Δᵀ S Δ A) is the top r singular triples of
 S^-½ B A^-½, mapped back by the same two factors. F is the K-FAC of Martens and Grosse (2015).
 """
 
@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from antehoc import track
 from antehoc.studies.language.cases import Batch, Case, batches, target_logits
-from antehoc.studies.language.edits import RankOne
+from antehoc.studies.language.edits import LowRank
 from antehoc.studies.language.matmul import linear
 from antehoc.studies.language.model import LanguageModel
 
@@ -92,44 +92,36 @@ def _backpropagate(
         yield batch, inputs, [gradient.float().reshape(shape) for gradient in gradients]
 
 
-def steepest(
-    layers: Sequence[int], gradient: Tensor, factors: Factors | None, damping: float = 0.1
-) -> RankOne:
-    """The rank-one edit that descends `gradient` fastest in the metric; with no factors, the Euclidean one.
+class Metric:
+    """Coordinates in which the Fisher metric is Euclidean.
 
     Each factor is damped by `damping` times its median diagonal entry, since a few huge activations
-    would swamp the mean. The layers together have unit length.
+    would swamp the mean.
     """
-    writes, reads, values = [], [], []
-    for place, matrix in enumerate(gradient):
-        if factors is None:
-            write, value, read = _top_triple(matrix)
-        else:
-            left, right = _root(factors.outputs[place], damping), _root(factors.inputs[place], damping)
-            whitened = _solve(right, _solve(left, matrix).T).T
-            write, value, read = _top_triple(whitened)
-            write, read = (
-                _solve(left.T, write[:, None], upper=True),
-                _solve(right.T, read[:, None], upper=True),
-            )
-        writes.append(write.flatten())
-        reads.append(read.flatten())
-        values.append(value)
-    shares = nn.functional.normalize(torch.stack(values), dim=0, eps=1e-30)
-    return RankOne(tuple(layers), torch.stack(writes) * shares[:, None], torch.stack(reads))
+
+    def __init__(self, factors: Factors, damping: float) -> None:
+        self._inputs = torch.stack([_inverse_root(factor, damping) for factor in factors.inputs])
+        self._outputs = torch.stack([_inverse_root(factor, damping) for factor in factors.outputs])
+
+    def edit(self, whitened: LowRank) -> LowRank:
+        """From these coordinates to the weights'."""
+        return LowRank(whitened.layers, whitened.write @ self._outputs, whitened.read @ self._inputs)
+
+    def steepest(self, layers: Sequence[int], gradient: Tensor, rank: int) -> LowRank:
+        """In these coordinates, the edit that descends `gradient` fastest. Its reads have unit length."""
+        writes, reads = [], []
+        for matrix, left, right in zip(gradient, self._outputs, self._inputs, strict=True):
+            whitened = linear(left @ matrix, right)
+            top = torch.linalg.eigh(linear(whitened, whitened)).eigenvectors[:, -rank:].flip(1).T
+            read = top @ whitened
+            writes.append(top * read.norm(dim=1, keepdim=True))
+            reads.append(nn.functional.normalize(read, dim=1, eps=1e-30))
+        return LowRank(tuple(layers), torch.stack(writes), torch.stack(reads))
 
 
-def _root(factor: Tensor, damping: float) -> Tensor:
-    """A Cholesky factor: any square root whitens alike, and this one is the cheapest."""
+def _inverse_root(factor: Tensor, damping: float) -> Tensor:
+    """The inverse of a Cholesky factor: any square root whitens alike, and this one is the cheapest."""
+    identity = torch.eye(len(factor), device=factor.device)
     ridge = damping * factor.diagonal().median() + torch.finfo(factor.dtype).tiny
-    return torch.linalg.cholesky(factor + ridge * torch.eye(len(factor), device=factor.device))
-
-
-def _solve(triangle: Tensor, right: Tensor, upper: bool = False) -> Tensor:
-    return torch.linalg.solve_triangular(triangle, right, upper=upper)
-
-
-def _top_triple(matrix: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    left = torch.linalg.eigh(linear(matrix, matrix)).eigenvectors[:, -1]
-    right = left @ matrix
-    return left, right.norm(), nn.functional.normalize(right, dim=0, eps=1e-30)
+    root = torch.linalg.cholesky(factor + ridge * identity)
+    return torch.linalg.solve_triangular(root, identity, upper=False)

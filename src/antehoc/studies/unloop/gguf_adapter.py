@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gguf import GGUFType, GGUFWriter, Keys
 
-from antehoc.studies.language.edits import RankOne
+from antehoc.studies.language.edits import LowRank
 from antehoc.studies.language.model import LanguageModel
 
 ARCHITECTURES = {
@@ -18,16 +18,14 @@ ARCHITECTURES = {
 """llama.cpp's name for each `model_type`. Its converter neither permutes nor scales their MLP outputs."""
 
 
-def save_gguf(model: LanguageModel, edit: RankOne, path: Path) -> None:
+def save_gguf(model: LanguageModel, edit: LowRank, path: Path) -> None:
     """Write an adapter that adds `edit.at(1)` to the original model, or nothing if its type is not known.
 
     llama.cpp adds (alpha ÷ rank) · B · A to a matrix, which it holds as (outputs, inputs) in every model.
     """
     if (architecture := ARCHITECTURES.get(model.network.config.model_type)) is None:
         return
-    writes, reads = (
-        each.reshape(len(each), -1, each.shape[-1]).float().cpu() for each in (edit.write, edit.read)
-    )
+    writes, reads = edit.write.float().cpu(), edit.read.float().cpu()
     writer = GGUFWriter(path, architecture)
     writer.add_type(GGUFType.ADAPTER)
     writer.add_string(Keys.Adapter.TYPE, "lora")

@@ -32,13 +32,24 @@ def _rows(draw: Random, _: Sequence[str]) -> Pattern:
         *("in stock", "not yet checked", "sold by the box", f"{draw.choice(WORDS)} street"),
         *(f"{draw.randint(2, 99)} dollars", f"shelf {draw.randint(1, 40)}"),
     )
-    return Pattern("Make a table with a row for each of these", _items(draw), f"| @ | {_some(draw, cells, ' | ')} |\n")
+    return Pattern(
+        "Make a table with a row for each of these", _items(draw), f"| @ | {_some(draw, cells, ' | ')} |\n"
+    )
 
 
 def _calls(draw: Random, _: Sequence[str]) -> Pattern:
     call = draw.choice(("parser.add_argument", "form.add_field", "settings.register", "menu.add_item"))
-    options = ("type=int", "required=False", f"default={draw.randint(0, 99)}", f'group="{draw.choice(WORDS)}"')
-    return Pattern("Write a line of Python for each of these", _items(draw), f'{call}("@", {_some(draw, options, ", ")})\n')
+    options = (
+        "type=int",
+        "required=False",
+        f"default={draw.randint(0, 99)}",
+        f'group="{draw.choice(WORDS)}"',
+    )
+    return Pattern(
+        "Write a line of Python for each of these",
+        _items(draw),
+        f'{call}("@", {_some(draw, options, ", ")})\n',
+    )
 
 
 def _refrain(draw: Random, sentences: Sequence[str]) -> Pattern:
@@ -56,8 +67,17 @@ def _steps(draw: Random, _: Sequence[str]) -> Pattern:
 
 
 def _records(draw: Random, _: Sequence[str]) -> Pattern:
-    fields = ('"active": true', '"owner": null', f'"count": {draw.randint(0, 99)}', f'"tag": "{draw.choice(WORDS)}"')
-    return Pattern("Write a JSON record for each of these", _items(draw), f'{{"name": "@", {_some(draw, fields, ", ")}}}\n')
+    fields = (
+        '"active": true',
+        '"owner": null',
+        f'"count": {draw.randint(0, 99)}',
+        f'"tag": "{draw.choice(WORDS)}"',
+    )
+    return Pattern(
+        "Write a JSON record for each of these",
+        _items(draw),
+        f'{{"name": "@", {_some(draw, fields, ", ")}}}\n',
+    )
 
 
 def _notices(draw: Random, _: Sequence[str]) -> Pattern:
@@ -67,7 +87,9 @@ def _notices(draw: Random, _: Sequence[str]) -> Pattern:
         f"is ready, and can be collected from our shop on {place} road",
         f"is out of stock, and we will write to you again on {day}",
     )
-    return Pattern("Write the same notice for each of these orders", _items(draw), f"Your @ {draw.choice(news)}.\n")
+    return Pattern(
+        "Write the same notice for each of these orders", _items(draw), f"Your @ {draw.choice(news)}.\n"
+    )
 
 
 Maker = Callable[[Random, Sequence[str]], Pattern]

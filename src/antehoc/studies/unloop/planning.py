@@ -14,17 +14,19 @@ from jinja2 import Environment, StrictUndefined
 
 from antehoc import InputError, listed
 from antehoc.studies.language.model import LanguageModel
-from antehoc.studies.unloop.method import middle_layers
+from antehoc.studies.unloop.method import Recipe, middle_layers
 from antehoc.studies.unloop.settings import Settings
 from antehoc.studies.unloop.splits import Pool, draw_splits, longest_prompt
 
 BASELINES = (
+    "strict_ban",
+    "strict_dry",
     "answer_ngram_size",
     "no_repeat_ngram_size",
     "dry_allowed_length",
     "repetition_penalty",
-    "euclidean",
 )
+_KL_AIM = 0.85  # of max_kl, which leaves room for held-out text to differ
 
 
 def sources(settings: Settings) -> dict[str, Path]:
@@ -37,7 +39,9 @@ def _copy_name(split: str, source: Path) -> str:
     return f"data/{split}{''.join(source.suffixes[-2:])}"
 
 
-def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
+def render_plan(
+    model: LanguageModel, settings: Settings, folder: Path, larger_revision: str | None = None
+) -> str:
     """The plan for a study in `folder`. The splits are drawn here too, so that it states their real sizes."""
     longest = longest_prompt(model, settings.max_prompt_tokens, settings.decoding.max_new_tokens)
     given = sources(settings)
@@ -64,7 +68,10 @@ def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
     return environment.from_string(template).render(
         settings=settings,
         name=local.name if local else settings.model,
-        model=Path(os.path.relpath(local, folder.resolve())).as_posix() if local else settings.model,
+        model=_from(folder, settings.model),
+        larger=settings.larger_model and _from(folder, settings.larger_model),
+        larger_revision=larger_revision,
+        recipe=asdict(Recipe(kl=float(f"{_KL_AIM * settings.max_kl:.6g}"))),
         revision=model.revision,
         files={split: _copy_name(split, path) for split, path in given.items()},
         longest=longest,
@@ -78,6 +85,12 @@ def render_plan(model: LanguageModel, settings: Settings, folder: Path) -> str:
         transfer_graded="transfer" in graded,
         fewest_loops=max(3, ceil(sizes["train"] / 50)),
     )
+
+
+def _from(folder: Path, model: str) -> str:
+    """A Hub name as it is, and a checkpoint's path relative to the study's folder."""
+    local = Path(model).resolve()
+    return Path(os.path.relpath(local, folder.resolve())).as_posix() if local.is_dir() else model
 
 
 def _editable_layers(model: LanguageModel) -> tuple[int, ...]:

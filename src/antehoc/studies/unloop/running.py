@@ -87,9 +87,9 @@ def unloop(
     out = Path(out or f"{re.sub(r'[^A-Za-z0-9._-]', '_', name)}-unlooped")
     folder = Path(study) if study else out.parent / f"{out.resolve().name}-study"
     _check_places(Path(settings.model), out, folder)
-    model = load_model(settings.model, _frozen_revision(folder), device="cpu", dtype="auto")
-    model = replace(model, revision=_commit(model))
-    lay_out(folder, render_plan(model, settings, folder), sources(settings))
+    larger = settings.larger_model and _pinned(settings.larger_model, folder, "larger_revision").revision
+    model = _pinned(settings.model, folder, "revision")
+    lay_out(folder, render_plan(model, settings, folder, larger), sources(settings))
 
     work = antehoc.Study(folder)
     if work.status().state == "draft":
@@ -111,10 +111,11 @@ def _commit(model: LanguageModel) -> str | None:
     return Path(cached).parent.name if isinstance(cached, str) else None
 
 
-def _frozen_revision(folder: Path) -> str | None:
+def _pinned(source: str, folder: Path, param: str) -> LanguageModel:
     """A study that is resumed keeps its commit of the model, even if the Hub has a newer one by now."""
-    pinned = antehoc.Study(folder).plan.params.get("revision") if (folder / "plan.toml").is_file() else None
-    return pinned if isinstance(pinned, str) else None
+    frozen = antehoc.Study(folder).plan.params.get(param) if (folder / "plan.toml").is_file() else None
+    model = load_model(source, frozen if isinstance(frozen, str) else None, device="cpu", dtype="auto")
+    return replace(model, revision=_commit(model))
 
 
 def _check_places(source: Path, out: Path, study: Path) -> None:

@@ -1,7 +1,7 @@
-"""What is measured of an arm: its answers, its copying, and how far it has moved on ordinary text."""
+"""What is measured of an arm: its answers, and how far it has moved on ordinary text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 
@@ -74,21 +74,6 @@ def answer(model: LanguageModel, arm: Arm, prompts: Sequence[Prompt]) -> list[Co
             tokenizer=model.tokenizer,
             description=f"{arm.name}: answering",
         )
-
-
-def copied(model: LanguageModel, arm: Arm, cases: Sequence[Case]) -> list[bool]:
-    """Whether what the arm generates begins with each case's targets, compared as text."""
-    contexts = [case.tokens[: case.targets[0]] for case in cases]
-    decoding = replace(arm.decoding, max_new_tokens=max(len(case.targets) for case in cases) + 2)
-    with applied(model, arm.edit):
-        copies = generate(
-            model.network, contexts, decoding, tokenizer=model.tokenizer, description=f"{arm.name}: copying"
-        )
-    decode = model.tokenizer.decode
-    return [
-        decode(list(context + copy.tokens)).startswith(decode(list(case.tokens)))
-        for case, context, copy in zip(cases, contexts, copies, strict=True)
-    ]
 
 
 class Disturbance:

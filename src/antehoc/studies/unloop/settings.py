@@ -28,7 +28,7 @@ class Settings:
     max_kl: float = 0.01
     """The most that the edit may move predictions on ordinary text, in nats a token."""
     margin: float = 0.03
-    """The largest fall in copying or accuracy that counts as no harm."""
+    """The largest fall in either family of drills, or in accuracy, that counts as no harm."""
     train_size: int = 160
     validation_size: int = 64
     test_size: int = 300
@@ -37,10 +37,12 @@ class Settings:
     max_prompt_tokens: int = 512
     """Longer prompts are passed over, and counted."""
     baselines: bool = False
-    """Also tune and test two n-gram bans, DRY, a repetition penalty and the Euclidean edit."""
+    """Also tune and test n-gram bans, DRY and a repetition penalty."""
     device: str = "auto"
     disclosure: str = ""
     """What had been seen before the plan was frozen."""
+    larger_model: str | None = None
+    """A Hub name or a folder, under which the answers' likelihood is measured. No verdict reads it."""
 
     def __post_init__(self) -> None:
         if not 0 < self.max_kl < math.inf:

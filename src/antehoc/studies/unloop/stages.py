@@ -2,24 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from antehoc import Context
+from antehoc import Context, track
 from antehoc.studies.language.cases import Case
 from antehoc.studies.language.generation import Completion
-from antehoc.studies.language.model import LanguageModel
+from antehoc.studies.language.model import LanguageModel, load_model
 from antehoc.studies.unloop import files
 from antehoc.studies.unloop.adapter import save_adapter
 from antehoc.studies.unloop.bench import SEALED, Bench
-from antehoc.studies.unloop.drills import drills
+from antehoc.studies.unloop.drills import copy_drills, pattern_drills
 from antehoc.studies.unloop.figure import trade_off
-from antehoc.studies.unloop.method import fit_directions, scaled, sized
-from antehoc.studies.unloop.scoring import Disturbance, is_right, repetition
+from antehoc.studies.unloop.method import Recipe, fit_edit
+from antehoc.studies.unloop.scoring import Arm, Disturbance, is_right, repetition
 from antehoc.studies.unloop.splits import Pool, draw_splits
+from antehoc.studies.unloop.surprise import surprises
 from antehoc.studies.unloop.texts import Prompt, ordinary_case
-from antehoc.studies.unloop.tuning import Trial, best, climb
+from antehoc.studies.unloop.tuning import Drilled, Trial, best, shortlist
+
+# Each family of drills: its table, its column, and what draws it.
+_FAMILIES = (("copies", "copied", copy_drills), ("patterns", "followed", pattern_drills))
 
 
 def _ordinary(prompts: Sequence[Prompt], answers: Sequence[Completion], most: int) -> dict[int, Case]:
@@ -55,59 +58,58 @@ def sample(context: Context) -> None:
 
 def fit(context: Context) -> None:
     bench, params = Bench(context), context.params
-    prompts, answers, layers = bench.prompts("train"), bench.training_answers(), params["layers"]
-    found = fit_directions(
-        bench.model, prompts, answers, layers, params["fit_cases"], params["damping"], bench.seed
-    )
-    # The metric saw the first prompts, so the size is set on the last.
-    cases = _ordinary(prompts[::-1], answers[::-1], params["sizing_cases"])
-    disturbance = Disturbance(bench.model, list(cases.values()), min(layers))
-    for method, edit in (("edited", found.fisher), ("euclidean", found.euclidean)):
-        if method in params["ladders"]:
-            edit = sized(edit, disturbance, params["kl_aim"] * params["max_kl"])
-            files.write_edit(context.out / f"{method}.safetensors", edit)
+    prompts, answers, recipe = bench.prompts("train"), bench.training_answers(), Recipe(**params["recipe"])
+    edit = fit_edit(bench.model, prompts, answers, params["layers"], bench.base.decoding, recipe)
+    files.write_edit(context.out / "edit.safetensors", edit)
 
 
 def tune(context: Context) -> list[dict[str, object]]:
     bench, params = Bench(context), context.params
-    prompts = bench.prompts("validation")
+    prompts, methods = (
+        bench.prompts("validation"),
+        sorted(params["ladders"], key=lambda name: name != "edited"),
+    )
+    arms = {("base", 0.0): bench.base}
+    arms |= {
+        (name, float(rung)): bench.arm(name, rung) for name in methods for rung in params["ladders"][name]
+    }
+    copies, patterns = (
+        bench.passed(table, [*arms.values()], draw(params["validation_drills"], bench.seed, "validation"))
+        for table, _, draw in _FAMILIES
+    )
+    drilled = {key: Drilled(*map(fmean, both)) for key, *both in zip(arms, copies, patterns, strict=True)}
 
     def attempt(method: str, setting: float) -> Trial:
-        arm = bench.base if method == "base" else bench.arm(method, setting)
-        scores = [repetition(each) for each in bench.answers(f"{setting}", arm, prompts)]
-        copies = bench.copies(f"{setting}", arm, "validation", params["validation_drills"])
-        return Trial(
-            method,
-            setting,
-            loops=fmean(score.loops for score in scores),
-            circles=fmean(score.circles for score in scores),
-            repeated=fmean(score.repeated for score in scores),
-            copied=fmean(copies),
-        )
+        scores = [repetition(each) for each in bench.answers(f"{setting}", arms[method, setting], prompts)]
+        means = (fmean(getattr(each, name) for each in scores) for name in ("loops", "circles", "repeated"))
+        return Trial(method, setting, *means, **asdict(drilled[method, setting]))
 
     trials = [attempt("base", 0.0)]
-    floor = trials[0].copied - params["margin"]
-    for method in sorted(params["ladders"], key=lambda method: method != "edited"):
-        tried = climb([float(rung) for rung in params["ladders"][method]], partial(attempt, method), floor)
-        chosen = best(tried, floor)
+    floor = Drilled(trials[0].copied - params["margin"], trials[0].followed - params["margin"])
+    for method in methods:
+        ladder = {setting: shares for (name, setting), shares in drilled.items() if name == method}
+        tried = [attempt(method, setting) for setting in shortlist(ladder, floor)]
+        chosen = best(tried)
         context.fact(f"chosen_{method}", chosen.setting)
         trials += tried
-        if method == "edited":
-            floor = min(floor, chosen.copied)  # a baseline may always do as much damage as the edit does
+        if method == "edited":  # a baseline may always do as much damage as the edit does
+            floor = Drilled(min(floor.copied, chosen.copied), min(floor.followed, chosen.followed))
+    context.write(
+        "ladders", ({"method": m, "setting": s, **asdict(each)} for (m, s), each in drilled.items())
+    )
     context.keep("trade-off.svg").write_text(trade_off(trials), encoding="utf-8")
     return [asdict(trial) for trial in trials]
 
 
 def test(context: Context) -> None:
     bench, params = Bench(context), context.params
-    arms = {method: bench.arm(method, context.facts[f"chosen_{method}"]) for method in params["ladders"]}
-    edited = arms.pop("edited")
+    others = {method: bench.arm(method, context.facts[f"chosen_{method}"]) for method in params["ladders"]}
+    edited = others.pop("edited")
     pair, prompts = (bench.base, edited), bench.prompts("test")
     answers = {arm.name: bench.answers("test", arm, prompts) for arm in pair}
-    copies = {arm.name: bench.copies("test", arm, "test", params["test_drills"]) for arm in pair}
     context.write("answers", _answer_rows(prompts, answers))
     context.write("grades", _grade_rows(bench.model, prompts, answers))
-    context.write("copies", _copy_rows(copies))
+    _drill(bench, [*pair, *others.values()])
 
     cases = _ordinary(prompts, answers["base"], params["kl_cases"])
     sums = Disturbance(bench.model, list(cases.values()), min(params["layers"])).by_case(edited.edit)
@@ -116,18 +118,31 @@ def test(context: Context) -> None:
         "kl", ({"prompt": row, "kl": kl, "tokens": len(case.targets)} for (row, case), kl in counted)
     )
 
-    if arms:
-        few, count = prompts[: params["baseline_size"]], params["baseline_drills"]
-        answers |= {name: bench.answers("test", arm, few) for name, arm in arms.items()}
-        copies |= {name: bench.copies("test", arm, "test", count) for name, arm in arms.items()}
+    if "transfer" in params["sizes"]:
+        unlike = bench.prompts("transfer")
+        found = {arm.name: bench.answers("transfer", arm, unlike) for arm in pair}
+        context.write("transfer_answers", _answer_rows(unlike, found))
+        context.write("transfer_grades", _grade_rows(bench.model, unlike, found))
+    if others:
+        few = prompts[: params["baseline_size"]]
+        answers |= {name: bench.answers("test", arm, few) for name, arm in others.items()}
         context.write("baseline_answers", _answer_rows(few, answers))
         context.write("baseline_grades", _grade_rows(bench.model, few, answers))
-        context.write("baseline_copies", _copy_rows({name: each[:count] for name, each in copies.items()}))
-    if "transfer" in params["sizes"]:
-        prompts = bench.prompts("transfer")
-        answers = {arm.name: bench.answers("transfer", arm, prompts) for arm in pair}
-        context.write("transfer_answers", _answer_rows(prompts, answers))
-        context.write("transfer_grades", _grade_rows(bench.model, prompts, answers))
+    if "larger_model" in params:
+        larger = load_model(params["larger_model"], params.get("larger_revision"), params["device"], "auto")
+        few = prompts[: params["surprise_size"]]
+        context.write("surprises", _surprise_rows(bench.model, larger, few, answers))
+
+
+def _drill(bench: Bench, arms: Sequence[Arm]) -> None:
+    for table, column, draw in _FAMILIES:
+        drills = draw(bench.context.params["test_drills"], bench.seed, "test")
+        rows = (
+            {"arm": arm.name, "drill": number, "kind": drill.kind, column: results[number]}
+            for arm, results in zip(arms, bench.passed(table, arms, drills), strict=True)
+            for number, drill in enumerate(drills)
+        )
+        bench.context.write(table, rows)
 
 
 def _answer_rows(
@@ -152,15 +167,22 @@ def _grade_rows(
                 }
 
 
-def _copy_rows(copies: dict[str, list[bool]]) -> Iterable[dict[str, object]]:
-    for arm, results in copies.items():
-        # A drill's kind depends on its place alone.
-        for number, (drill, result) in enumerate(zip(drills(len(results), 0, "test"), results, strict=True)):
-            yield {"arm": arm, "drill": number, "kind": drill.kind, "copied": result}
+def _surprise_rows(
+    model: LanguageModel,
+    larger: LanguageModel,
+    prompts: Sequence[Prompt],
+    answers: dict[str, list[Completion]],
+) -> Iterable[dict[str, object]]:
+    """A prompt to which any arm gave an empty answer is left out for all of them."""
+    for place, prompt in enumerate(track(prompts, "reading the answers")):
+        texts = [model.tokenizer.decode(list(each[place].tokens)) for each in answers.values()]
+        found = surprises(larger, prompt.message, texts)
+        if None not in found:
+            for arm, nats in zip(answers, found, strict=True):
+                yield {"arm": arm, "prompt": prompt.row, "surprise": nats}
 
 
 def save(context: Context) -> None:
-    edit = files.read_edit(context.folder("fit") / "edited.safetensors")
-    edit = scaled(edit, context.facts["chosen_edited"])
+    edit = files.read_edit(context.folder("fit") / "edit.safetensors").scaled(context.facts["chosen_edited"])
     files.write_edit(context.out / "edit.safetensors", edit)
     save_adapter(Bench(context).model, edit, context.out / "adapter")

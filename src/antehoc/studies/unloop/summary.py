@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from rich.console import Group, RenderableType
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from antehoc.studies.unloop.gguf_adapter import ARCHITECTURES
@@ -20,18 +20,26 @@ _ROWS = {
     "finished": ("Finished answers", _SHARE, _POINTS),
     "length": ("Tokens an answer", "{:.0f}", "{:+.0f}"),
     "copied": ("Copied exactly", _SHARE, _POINTS),
+    "followed": ("Wanted repetition", _SHARE, _POINTS),
+    "surprise": ("Larger model's loss", "{:.3f}", "{:+.3f}"),
     "correct": ("Right answers", _SHARE, _POINTS),
     "transfer_loops": ("Transfer: exact loops", _SHARE, _POINTS),
     "transfer_circles": ("Transfer: or loose", _SHARE, _POINTS),
     "transfer_correct": ("Transfer: right answers", _SHARE, _POINTS),
 }
 # Heading → measure, for the two tables that set the remedies side by side.
-_REMEDY_LOOPS = {"exact loops": "loops", "or loose": "circles", "repeated 4-grams": "repeated"}
-_REMEDY_COSTS = {
+_REMEDY_LOOPS = {
+    "exact loops": "loops",
+    "or loose": "circles",
+    "repeated 4-grams": "repeated",
     "finished": "finished",
+}
+_REMEDY_COSTS = {
     "tokens": "length",
     "not repeating": "fresh",
     "copied": "copied",
+    "wanted repetition": "followed",
+    "loss": "surprise",
     "right": "correct",
 }
 
@@ -74,7 +82,7 @@ def render_result(result: Result) -> RenderableType:
 
 
 def _table(first: str, *columns: str) -> Table:
-    table = Table(first, box=None, pad_edge=False)
+    table = Table(Column(first, no_wrap=True), box=None, pad_edge=False)
     for column in columns:
         table.add_column(column, justify="right")
     return table
@@ -115,7 +123,7 @@ def _means(result: Result, arm: str, measures: Iterable[str]) -> Iterator[str]:
     """An arm's mean of each measure that the plan has, on the baselines' prompts."""
     for name in measures:
         if found := result.status.contrasts.get(f"{name}_vs_{arm if arm in BASELINES else 'base'}"):
-            yield ("{:.0f}" if name in ("length", "fresh") else _SHARE).format(found.means[arm])
+            yield _ROWS["length" if name == "fresh" else name][1].format(found.means[arm])
 
 
 def _checks(result: Result) -> RenderableType:
