@@ -18,8 +18,8 @@ import torch
 from timing import options_parser, print_header, print_row, timed
 
 from antehoc.studies.stream_write import Carrier, GradientRule, LearnedRule, Stream, generate_room
-from antehoc.studies.stream_write.episodes import Bounds, make_episodes, split_queries
 from antehoc.studies.stream_write.rendering import Target
+from antehoc.studies.stream_write.scenes.episodes import Bounds, make_episodes, split_queries
 from antehoc.studies.stream_write.training import CarrierTask, Recipe, RuleTask, prepare, train
 
 WARM_UP_STEPS = 3

@@ -4,8 +4,8 @@ import torch
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from antehoc.studies.stream_write import Carrier, LearnedRule, generate_room
-from antehoc.studies.stream_write.episodes import make_episodes, split_queries
+from antehoc.studies.stream_write import Camera, Carrier, Frame, LearnedRule, generate_room
+from antehoc.studies.stream_write.scenes.episodes import make_episodes, split_queries
 
 
 @pytest.fixture(scope="session")
@@ -103,3 +103,26 @@ def _tum(frames, folder, scale):
             lists["groundtruth"].append(" ".join([f"{time + offset:.4f}", *(f"{n:.7f}" for n in numbers)]))
     for name, lines in lists.items():
         (folder / f"{name}.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
+def film_box():
+    """`film_box(position, turn)` is the exact view of an empty room, from -2 to 2 m on each axis.
+
+    With `panel`, a square of side 0.6 m hangs at z = 1. The depths are in closed form.
+    """
+
+    def film(position=(0, 0, 0), turn=(0, 0, 0), panel=False, shape=(48, 60), focal=50.0):
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = Rotation.from_rotvec(turn).as_matrix(), position
+        centre = (np.array(shape) - 1) / 2
+        camera = Camera([[focal, 0, centre[1]], [0, focal, centre[0]], [0, 0, 1]], pose, shape)
+        rays = camera.directions()
+        depth = ((2 - np.sign(rays) * position) / np.abs(rays).clip(min=1e-9)).min(axis=1)
+        if panel:
+            reach = (1 - position[2]) / rays[:, 2]
+            hit = np.abs(position + rays * reach[:, None])[:, :2].max(axis=1) < 0.3
+            depth = np.where(hit & (reach > 0), reach, depth)
+        return Frame(np.zeros((*shape, 3), np.uint8), depth.reshape(shape), camera)
+
+    return film

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from antehoc.studies.stream_write.episodes import Bounds, make_episodes, split_queries
+from antehoc.studies.stream_write.scenes.episodes import Bounds, make_episodes, split_queries
 
 
 def test_roles_share_only_the_anchor_and_the_stream(rooms):

@@ -10,11 +10,11 @@ from scipy.spatial.transform import Rotation
 
 from antehoc import InputError
 from antehoc.studies.stream_write import Camera, Carrier, Frame, generate_room, score_depth
-from antehoc.studies.stream_write.baselines import best_constant, reproject
-from antehoc.studies.stream_write.episodes import Bounds
-from antehoc.studies.stream_write.frames import load_frames, save_frames
 from antehoc.studies.stream_write.rendering import Renderer, Target
-from antehoc.studies.stream_write.sequences import reprojection_error
+from antehoc.studies.stream_write.rivals.baselines import best_constant, reproject
+from antehoc.studies.stream_write.scenes.episodes import Bounds
+from antehoc.studies.stream_write.scenes.frames import load_frames, save_frames
+from antehoc.studies.stream_write.scenes.sequences import reprojection_error
 
 LENS = np.array([[20.0, 0, 10], [0, 20, 8], [0, 0, 1]])
 AHEAD = Camera(LENS, np.eye(4), (17, 21))

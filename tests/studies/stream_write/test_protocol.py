@@ -8,8 +8,8 @@ import torch
 from antehoc import InputError
 from antehoc.studies.stream_write import GradientRule, LearnedRule, Stream, score_depth
 from antehoc.studies.stream_write.carrier import Delta
-from antehoc.studies.stream_write.episodes import make_episodes, split_queries
 from antehoc.studies.stream_write.policies import POLICIES, build_states
+from antehoc.studies.stream_write.scenes.episodes import make_episodes, split_queries
 
 
 @pytest.fixture

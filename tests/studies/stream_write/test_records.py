@@ -18,8 +18,8 @@ from antehoc.studies.stream_write import (
     load_rule,
     score_depth,
 )
-from antehoc.studies.stream_write.episodes import make_episodes, split_queries
 from antehoc.studies.stream_write.policies import build_states, predict
+from antehoc.studies.stream_write.scenes.episodes import make_episodes, split_queries
 from antehoc.studies.stream_write.settings import Settings
 
 ROOT = Path(__file__).parents[3]

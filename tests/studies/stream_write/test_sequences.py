@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from antehoc import InputError
 from antehoc.studies.stream_write import generate_room, read_sequence
-from antehoc.studies.stream_write.baselines import reproject
-from antehoc.studies.stream_write.episodes import make_episodes, split_queries
-from antehoc.studies.stream_write.sequences import find_sequences, reprojection_error
+from antehoc.studies.stream_write.rivals.baselines import reproject
+from antehoc.studies.stream_write.scenes.episodes import make_episodes, split_queries
+from antehoc.studies.stream_write.scenes.sequences import find_sequences, reprojection_error
 
 SCALES = {"plain": 1000, "tum": 5000, "7-scenes": 1000}
 

@@ -7,9 +7,9 @@ import pytest
 
 import antehoc
 from antehoc.studies.stream_write import Stream, load_carrier, load_rule, score_depth
-from antehoc.studies.stream_write.episodes import make_episodes, split_queries
-from antehoc.studies.stream_write.frames import load_frames
-from antehoc.studies.stream_write.rooms import generate_room
+from antehoc.studies.stream_write.scenes.episodes import make_episodes, split_queries
+from antehoc.studies.stream_write.scenes.frames import load_frames
+from antehoc.studies.stream_write.scenes.rooms import generate_room
 
 TINY = {
     "training_scenes": 2,

@@ -5,15 +5,14 @@ is marched once forwards and once backwards. Positions are in voxels, with voxel
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
-from antehoc.studies.stream_write.frames import Array
+from antehoc.studies.stream_write.compiling import compiled
+from antehoc.studies.stream_write.scenes.frames import Array
 
 # What a ray sums over its samples, each weighted by the chance that the ray ends there.
 COLOUR, DISTANCE, OPACITY, AT_SURFACE = slice(0, 3), 3, 4, 5
@@ -21,15 +20,6 @@ COLOUR, DISTANCE, OPACITY, AT_SURFACE = slice(0, 3), 3, 4, 5
 _ONE = np.float32(1)
 _DARK = np.float32(1e-15)  # less light than this is none, which keeps slow subnormal numbers out
 _UNSEEN = np.float32(1e-7)  # less light than this cannot change a float32 sum
-# All of fast-math but the promise that nothing is NaN: a diverged run must still show as one.
-_FAST = {"contract", "reassoc", "arcp", "nsz", "afn"}
-
-
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        return njit(function, fastmath=_FAST, cache=True)
-    except RuntimeError:  # there is nowhere to write the cache
-        return njit(function, fastmath=_FAST)
 
 
 def march(field: Tensor, rays: Array, samples: int, band: float) -> Tensor:
@@ -59,7 +49,7 @@ class _March(torch.autograd.Function):
         return torch.from_numpy(_backward(grid, rays, band, trail, slopes)), None, None, None
 
 
-@_compiled
+@compiled
 def _place(ray: Array, grid: int, distances: Array, corners: Array, weights: Array) -> None:
     """For each sample of a ray: its distance, its cell's first value in the flat field, and its 8 weights."""
     last, top = np.float32(grid - 1), np.int32(grid - 2)
@@ -81,14 +71,14 @@ def _place(ray: Array, grid: int, distances: Array, corners: Array, weights: Arr
             )
 
 
-@_compiled
+@compiled
 def _corner_offsets(grid: int) -> Array:
     return np.array(
         [4 * ((c >> 2) * grid * grid + (c >> 1 & 1) * grid + (c & 1)) for c in range(8)], np.uint32
     )
 
 
-@_compiled
+@compiled
 def _forward(field: Array, rays: Array, band: np.float32, trail: Array) -> Array:
     """`trail` receives each sample's colour, its weight and the light left behind it."""
     grid, samples = len(field), trail.shape[1]
@@ -124,7 +114,7 @@ def _forward(field: Array, rays: Array, band: np.float32, trail: Array) -> Array
     return sums
 
 
-@_compiled
+@compiled
 def _forward_density(density: Array, rays: Array, samples: int) -> Array:
     grid = len(density)
     flat, offsets = density.ravel(), _corner_offsets(grid) // np.uint32(4)
@@ -147,7 +137,7 @@ def _forward_density(density: Array, rays: Array, samples: int) -> Array:
     return sums
 
 
-@_compiled
+@compiled
 def _backward(grid: int, rays: Array, band: np.float32, trail: Array, upstream: Array) -> Array:
     """With u the loss's slope in a sample's weight w, and T the light left behind the sample,
 

@@ -8,10 +8,10 @@ import numpy as np
 from torch import Tensor
 
 from antehoc import InputError
-from antehoc.studies.stream_write.baselines import reproject
 from antehoc.studies.stream_write.carrier import Carrier, Delta
-from antehoc.studies.stream_write.episodes import WARM_UP, Bounds, Episode
-from antehoc.studies.stream_write.frames import Array, Camera
+from antehoc.studies.stream_write.rivals.baselines import reproject
+from antehoc.studies.stream_write.scenes.episodes import WARM_UP, Bounds, Episode
+from antehoc.studies.stream_write.scenes.frames import Array, Camera
 from antehoc.studies.stream_write.stream import Stream
 from antehoc.studies.stream_write.writes import WriteRule
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from antehoc.studies.stream_write.episodes import Bounds
-from antehoc.studies.stream_write.frames import Array, Camera, Frame
 from antehoc.studies.stream_write.marching import AT_SURFACE, COLOUR, DISTANCE, OPACITY, march, march_density
+from antehoc.studies.stream_write.scenes.episodes import Bounds
+from antehoc.studies.stream_write.scenes.frames import Array, Camera, Frame
 
 _CHARBONNIER = 1e-3
 _LEAST_OPACITY = 1e-3
@@ -61,13 +61,28 @@ class Renderer:
         """Charbonnier on colour + AbsRel on depth + the weight that lies away from the true surface."""
         camera, truth = target.frame.camera, target.depth
         rays = self._rays(len(field), bounds, camera.centre, camera.directions(target.pixels), truth)
-        half_diagonal = float(np.linalg.norm(bounds.size)) / len(field) / 2
-        sums = march(field, rays, self.samples, half_diagonal)
+        sums, depth, astray = self._depth_terms(field, bounds, rays)
         colour = (
             ((sums[:, COLOUR] - torch.from_numpy(target.colour)).square() + _CHARBONNIER**2).sqrt().mean()
         )
-        depth = (self._distance(sums) / torch.from_numpy(truth) - 1).abs().mean()
-        return colour_weight * colour + depth + surface_weight * (1 - sums[:, AT_SURFACE].mean())
+        return colour_weight * colour + depth + surface_weight * astray
+
+    def measured_rays(self, grid: int, bounds: Bounds, frame: Frame) -> Array:
+        """A row for each pixel that has a depth, of which `depth_loss` takes any."""
+        camera, pixels = frame.camera, frame.valid_pixels()
+        return self._rays(grid, bounds, camera.centre, camera.directions(pixels), frame.depth.flat[pixels])
+
+    def depth_loss(self, field: Tensor, bounds: Bounds, rays: Array, surface_weight: float) -> Tensor:
+        """`loss` without colour, on rays that may come from several frames."""
+        _, depth, astray = self._depth_terms(field, bounds, rays)
+        return depth + surface_weight * astray
+
+    def _depth_terms(self, field: Tensor, bounds: Bounds, rays: Array) -> tuple[Tensor, Tensor, Tensor]:
+        """The rays' sums, their AbsRel, and their weight away from the true surface."""
+        half_diagonal = float(np.linalg.norm(bounds.size)) / len(field) / 2
+        sums = march(field, rays, self.samples, half_diagonal)
+        depth = (self._distance(sums) / torch.from_numpy(rays[:, 8]) - 1).abs().mean()
+        return sums, depth, 1 - sums[:, AT_SURFACE].mean()
 
     def _distance(self, sums: Tensor) -> Tensor:
         if self.divide_by_opacity:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from antehoc import InputError
-from antehoc.studies.stream_write.carrier import Carrier, Delta, Sums
-from antehoc.studies.stream_write.episodes import Bounds
-from antehoc.studies.stream_write.frames import Array, Camera, Frame
+from antehoc.studies.stream_write.carrier import Carrier, Delta, Evidence, Sums
+from antehoc.studies.stream_write.scenes.episodes import Bounds
+from antehoc.studies.stream_write.scenes.frames import Array, Camera, Frame
 from antehoc.studies.stream_write.views import Sightings
 from antehoc.studies.stream_write.writes import Arrival, WriteRule
 
@@ -42,17 +42,20 @@ class Stream:
         self._sums = self._sums.plus(self._lift([frame]))
         if self.rule is None:
             return
-        arrival = Arrival(frame, self.bounds, self.carrier.weigh(self._sums, self.most_views))
+        arrival = Arrival(frame, self.bounds, self.evidence())
         proposal = self.rule.propose(self.carrier, arrival, self.delta)
         committed = {name: getattr(proposal, name) for name in self.commit}
         self.delta = self.delta.plus(Delta.zero()._replace(**committed))
 
     @torch.no_grad()
+    def evidence(self) -> Evidence:
+        return self.carrier.weigh(self._sums, self.most_views)
+
+    @torch.no_grad()
     def field(self) -> Tensor:
         """Colour and density at each voxel, from the whole cache and the present `delta`."""
         if self._decoded is None or self._decoded[0] is not self._sums or self._decoded[1] is not self.delta:
-            evidence = self.carrier.weigh(self._sums, self.most_views)
-            self._decoded = (self._sums, self.delta, self.carrier.decode(evidence, self.delta))
+            self._decoded = (self._sums, self.delta, self.carrier.decode(self.evidence(), self.delta))
         return self._decoded[2]
 
     def render(self, camera: Camera) -> Array:

@@ -11,9 +11,15 @@ from torch import Tensor, nn
 
 from antehoc import InputError
 from antehoc.studies.stream_write.carrier import Carrier, Delta
-from antehoc.studies.stream_write.episodes import WARM_UP, Bounds, Episode, make_episodes, split_queries
-from antehoc.studies.stream_write.frames import Frame
 from antehoc.studies.stream_write.rendering import Target
+from antehoc.studies.stream_write.scenes.episodes import (
+    WARM_UP,
+    Bounds,
+    Episode,
+    make_episodes,
+    split_queries,
+)
+from antehoc.studies.stream_write.scenes.frames import Frame
 from antehoc.studies.stream_write.views import Sightings
 from antehoc.studies.stream_write.writes import Arrival, LearnedRule
 

@@ -9,8 +9,8 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
-from antehoc.studies.stream_write.episodes import Bounds
-from antehoc.studies.stream_write.frames import Array, Frame, lengths
+from antehoc.studies.stream_write.scenes.episodes import Bounds
+from antehoc.studies.stream_write.scenes.frames import Array, Frame, lengths
 
 PATCH = 5  # the pixels that two 3 × 3 convolutions read
 

@@ -1,4 +1,4 @@
-"""Carriers and rules as `.npy` files: one named field for each setting and tensor, and nothing pickled."""
+"""Networks as `.npy` files: one named field for each setting and tensor, and nothing pickled."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -11,8 +11,9 @@ from torch import nn
 
 from antehoc import InputError
 from antehoc.studies.stream_write.carrier import Carrier
-from antehoc.studies.stream_write.frames import Array
 from antehoc.studies.stream_write.rendering import Renderer
+from antehoc.studies.stream_write.scenes.frames import Array
+from antehoc.studies.stream_write.surfaces.opacity import Opacity
 from antehoc.studies.stream_write.writes import LearnedRule
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -37,6 +38,16 @@ def load_rule(path: str | Path) -> LearnedRule:
     """The write rule that was saved there, frozen."""
     stored = _read(path, "write rule", marker="max_norm")
     return _filled(LearnedRule(float(stored["scale"]), float(stored["max_norm"])), stored)
+
+
+def save_opacity(path: str | Path, opacity: Opacity) -> None:
+    _save(path, opacity, {"hidden": opacity.hidden})
+
+
+def load_opacity(path: str | Path) -> Opacity:
+    """The opacity network that was saved there, frozen."""
+    stored = _read(path, "network of opacities", marker="hidden")
+    return _filled(Opacity(int(stored["hidden"])), stored)
 
 
 def _save(path: str | Path, model: nn.Module, settings: Mapping[str, float]) -> None:

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from antehoc.studies.stream_write.carrier import CHANNELS, STATISTICS, Carrier, Delta, Evidence
-from antehoc.studies.stream_write.episodes import Bounds
-from antehoc.studies.stream_write.frames import Frame
 from antehoc.studies.stream_write.rendering import Target
+from antehoc.studies.stream_write.scenes.episodes import Bounds
+from antehoc.studies.stream_write.scenes.frames import Frame
 
 
 @dataclass(frozen=True, eq=False)

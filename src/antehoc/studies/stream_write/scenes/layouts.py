@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from antehoc import InputError
-from antehoc.studies.stream_write.frames import Array, check_intrinsics, check_pose
+from antehoc.studies.stream_write.scenes.frames import Array, check_intrinsics, check_pose
 
 _MOST_SECONDS_APART = 0.02  # as in TUM's own associate.py
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff"}

@@ -1,11 +1,11 @@
-"""Two ways to predict depth without a network."""
+"""The two plainest rivals: one constant depth, and reprojection of bare points."""
 
 from collections.abc import Iterable
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from antehoc.studies.stream_write.frames import Array, Camera, Frame, lengths
+from antehoc.studies.stream_write.scenes.frames import Array, Camera, Frame, lengths
 
 
 def best_constant(frames: Iterable[Frame]) -> float:

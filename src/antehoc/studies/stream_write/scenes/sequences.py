@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from antehoc import InputError
-from antehoc.studies.stream_write.episodes import spread
-from antehoc.studies.stream_write.frames import Array, Camera, Frame
-from antehoc.studies.stream_write.layouts import (
+from antehoc.studies.stream_write.scenes.episodes import spread
+from antehoc.studies.stream_write.scenes.frames import Array, Camera, Frame
+from antehoc.studies.stream_write.scenes.layouts import (
     Listing,
     Shot,
     is_sequence,

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from antehoc import InputError
-from antehoc.studies.stream_write.frames import Array, Frame
+from antehoc.studies.stream_write.scenes.frames import Array, Frame
 
 QUERIES = 2
 WARM_UP = 3

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 from trimesh.ray.ray_pyembree import RayMeshIntersector
 
-from antehoc.studies.stream_write.frames import Array, Camera, Frame, lengths
+from antehoc.studies.stream_write.scenes.frames import Array, Camera, Frame, lengths
 
 _CLEARANCE = 0.45  # metres that furniture keeps from every camera
 _LOOKING_ALONG_X = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])

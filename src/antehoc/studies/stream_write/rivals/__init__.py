@@ -1,0 +1,1 @@
+"""Ways to predict depth with no network, which a learned state has to beat."""
