@@ -27,6 +27,10 @@ LABELS = [0, 1, 0, 1]
         ("brier", {"score": [10, 80, 30, 90], "label": LABELS}, "probabilities, from 0 to 1"),
         ("accuracy", {"pred": [0.1, 0.9, 0.2, 1.0], "label": LABELS}, "holds scores, such as 0.1"),
         ("macro_f1", {"pred": ["neg", "pos"] * 2, "label": LABELS}, "spell the classes alike"),
+        *(
+            (metric, {"pred": [odd, "dog", "cat", "dog"], "label": ["cat", "dog"] * 2}, 'has the class "cat"')
+            for metric, odd in [("accuracy", "CAT"), ("macro_f1", "cat."), ("mcc", "\uff43at")]
+        ),
         ("macro_f1", {"pred": LABELS, "gold": LABELS, "label": LABELS}, 'could be "gold", "label"'),
         ("macro_f1", {"guess": LABELS, "label": LABELS}, "name it with --prediction"),
         ("macro_fl", {"pred": LABELS, "label": LABELS}, 'did you mean "macro_f1"'),
@@ -41,6 +45,20 @@ LABELS = [0, 1, 0, 1]
 def test_columns_that_the_metric_cannot_read(metric, columns, words):
     with pytest.raises(InputError, match=words):
         antehoc.compare(table(**columns), table(**columns), metric=metric)
+
+
+@pytest.mark.parametrize(
+    ("pred", "label"),
+    [
+        (["invalid", "dog"] * 4, ["cat", "dog"] * 4),
+        ([*"BAbaBAba"], [*"bAbAbAab"]),
+        ([*"ABCDefgh"], [*"abcdefgh"]),
+    ],
+    ids=["no class at all", "case tells classes apart", "open answers"],
+)
+def test_other_answers_are_wrong_as_written(pred, label):
+    found = antehoc.compare(label, pred, metric="accuracy", reference=label)
+    assert found.value == sum(map(str.__eq__, pred, label)) / 8 - 1
 
 
 def test_references_that_differ_between_systems():

@@ -41,11 +41,31 @@ def _same_classes(prediction: "Series", reference: "Series") -> None:
             f'"{prediction.name}" holds scores, such as {fractions[0]}, not classes; '
             "threshold them, or use a metric of scores, such as auc"
         )
-    if len(unknown) == len(predicted) and 2 * len(true) <= len(reference):
+    if 2 * len(true) > len(reference):  # open answers, not a few classes
+        return
+    if len(unknown) == len(predicted):
         raise InputError(
             f'no value of "{prediction.name}" ({listed(predicted, most=3)}) is a class of '
             f'"{reference.name}" ({listed(true, most=3)}); spell the classes alike in both'
         )
+    _no_other_spellings(unknown, true)
+
+
+def _no_other_spellings(unknown: "Series", classes: "Series") -> None:
+    """Whether "Cat." is the class "cat" or a badly formed answer, only the user can say."""
+    meant = dict(zip(_plain(classes), classes, strict=True))
+    if len(meant) < len(classes):  # as when "a" and "A" are both classes
+        return
+    for written, plain in zip(unknown, _plain(unknown), strict=True):
+        if plain in meant:
+            raise InputError(
+                f'"{unknown.name}" has "{written}" where "{classes.name}" has the class "{meant[plain]}"; '
+                'spell them alike or, to count such an answer as wrong, write another word, like "invalid"'
+            )
+
+
+def _plain(labels: "Series") -> "Series":
+    return labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_chars_end(".")
 
 
 def _several_classes(prediction: "Series", reference: "Series") -> None:
