@@ -112,6 +112,16 @@ def test_a_formula_is_read_only_once_it_has_been_computed(tmp_path):
     assert read_sheet(tmp_path / "computed.xlsx")["score"].to_list() == [0, 0.5]
 
 
+@pytest.mark.parametrize(("error", "read"), [("#NUM!", ["#NUM!", "0.5"]), ("#N/A", [None, 0.5])])
+def test_a_formulas_error_is_no_empty_field(tmp_path, error, read):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["step", 1, 2])
+        sheet.write_column("B1", ["loss", None, 0.5])
+        sheet.write_formula("B2", "=LN(C2)", value=error)
+    assert read_sheet(tmp_path / "t.xlsx")["loss"].to_list() == read
+
+
 def test_a_panic_of_the_workbook_library_is_a_refusal(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
         book.add_worksheet().write("A1", -1e300, book.add_format({"num_format": "[h]:mm"}))

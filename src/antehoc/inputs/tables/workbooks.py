@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from pathlib import Path
 
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from antehoc.errors import InputError, counted, listed
 from antehoc.inputs.tables.header import OPENING_ROWS, build_table, find_header
@@ -89,8 +89,8 @@ def _column_number(letters: bytes) -> int:
 
 
 def _grid(sheet: CalamineSheet) -> pl.DataFrame:
-    """Every field as text. An empty one is null, and so is a formula's error."""
-    columns = enumerate(zip(*sheet.to_python(), strict=True))
+    """Every field as text, as a CSV export would have it. An empty one is null."""
+    columns = enumerate(zip(*sheet.to_python(preserve_errors=True), strict=True))
     return pl.DataFrame([pl.Series(str(at), list(map(_text, column)), pl.String) for at, column in columns])
 
 
@@ -104,6 +104,8 @@ def _text(field: object) -> str | None:
         return f"{field:.0f}" if field.is_integer() else repr(field)
     if isinstance(field, str):
         return field or None
+    if isinstance(field, CellError):
+        return field.value
     if type(field) is date:
         return str(datetime.combine(field, time()))
     return str(field).lower()
