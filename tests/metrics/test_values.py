@@ -1,6 +1,7 @@
 """Each metric equals the library that defines it."""
 
 import csv
+import unicodedata
 from functools import partial
 from itertools import combinations
 
@@ -169,3 +170,11 @@ def test_published_figures(shared_data):
         )
         assert value(name, *rows[columns]) == pytest.approx(float(row["value"]), abs=1e-6), row
     assert len(figures) == 26
+
+
+@pytest.mark.parametrize(("said", "meant"), [("NFD", "NFC"), ("NFC", "NFD")])
+@pytest.mark.parametrize(("name", "perfect"), [("bleu", 100), ("chrf", 100), ("wer", 0), ("cer", 0)])
+def test_an_accent_matches_in_either_unicode_form(name, perfect, said, meant):
+    texts = ["die Tür ist heute grün", "el niño está aquí hoy"]
+    columns = ([unicodedata.normalize(form, text) for text in texts] for form in (said, meant))
+    assert value(name, *columns) == pytest.approx(perfect)

@@ -85,9 +85,10 @@ def test_votes_in_both_forms_are_for_one_system(typed):
     assert (best.name, best.value / worst.value) == (typed, pytest.approx(3))
 
 
-def test_votes_for_a_name_in_another_case_are_refused():
-    with pytest.raises(InputError, match='"TEA", "tea" differ only in case'):
-        rank({"left": ["tea", "TEA"], "right": ["milk"] * 2, "winner": ["left", "right"]})
+@pytest.mark.parametrize("slip", ["TEA", "tea.", "\uff54ea"])
+def test_votes_for_a_mistyped_name_are_refused(slip):
+    with pytest.raises(InputError, match="differ only in case"):
+        rank({"left": ["tea", slip], "right": ["milk"] * 2, "winner": ["left", "right"]})
 
 
 def test_a_path_agrees_with_a_column_in_the_other_form(tmp_path):

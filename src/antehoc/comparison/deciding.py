@@ -72,7 +72,7 @@ def in_terms_of_options(place: str) -> Iterator[None]:
             f"Add --common to compare the {error.shared:,} units that all systems share, "
             "or, if each gap is a failure, the worst score: --missing 0 for an accuracy"
         )
-        nothing = "They share no scored unit; check that --unit names the column of ids"
+        nothing = "They share no scored unit; check their names, and that --unit names the column of ids"
         fixes = [*[f"{OWN_RUNS}, add --unpaired"] * error.of_runs, fix if error.shared else nothing]
         raise InputError(". ".join([error.problem, *fixes])) from None
     except RepeatedRowsError as error:

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from antehoc.errors import InputError, listed
-from antehoc.metrics.labels import as_labels, as_truths, leverage_of, minority_leverage, require_two_classes
+from antehoc.metrics.labels import (
+    as_labels,
+    as_truths,
+    leverage_of,
+    loosely,
+    minority_leverage,
+    require_two_classes,
+)
 from antehoc.metrics.metric import Metric
 from antehoc.stats.arrays import Floats
 from antehoc.stats.measures import Measure, Rows, of_sums
@@ -53,19 +60,15 @@ def _same_classes(prediction: "Series", reference: "Series") -> None:
 
 def _no_other_spellings(unknown: "Series", classes: "Series") -> None:
     """Whether "Cat." is the class "cat" or a badly formed answer, only the user can say."""
-    meant = dict(zip(_plain(classes), classes, strict=True))
+    meant = dict(zip(loosely(classes), classes, strict=True))
     if len(meant) < len(classes):  # as when "a" and "A" are both classes
         return
-    for written, plain in zip(unknown, _plain(unknown), strict=True):
+    for written, plain in zip(unknown, loosely(unknown), strict=True):
         if plain in meant:
             raise InputError(
                 f'"{unknown.name}" has "{written}" where "{classes.name}" has the class "{meant[plain]}"; '
                 'spell them alike or, to count such an answer as wrong, write another word, like "invalid"'
             )
-
-
-def _plain(labels: "Series") -> "Series":
-    return labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_chars_end(".")
 
 
 def _several_classes(prediction: "Series", reference: "Series") -> None:

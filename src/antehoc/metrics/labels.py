@@ -23,6 +23,11 @@ def as_labels(column: "Series") -> "Series":
     return truth.zip_with(truth.is_not_null(), text)
 
 
+def loosely(names: "Series") -> "Series":
+    """Names without what a slip in typing would change: case, width, outer spaces and a full stop."""
+    return names.str.normalize("NFKC").str.to_lowercase().str.strip_chars().str.strip_chars_end(".")
+
+
 def as_truths(column: "Series") -> Floats:
     """1 for the positive class and 0 for the other, which may be written 0, false or −1."""
     labels = as_labels(column)

@@ -1,8 +1,9 @@
 """Metrics of generated text. sacreBLEU and RapidFuzz count each segment; the counts are combined here."""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +38,8 @@ def _sacrebleu(
     scorer = getattr(sacrebleu, name)(**settings)
     answering: dict[tuple[str, ...], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, (text, *cells) in enumerate(zip(hypothesis, *references, strict=True)):
-        answering[_alternatives(cells)][text].append(row)
+        meant = _alternatives(cells)
+        answering[meant][_in_form_of(meant, text)].append(row)
     counts = np.empty((len(hypothesis), len(kept)))
     for texts, answers in answering.items():
         [split] = scorer._cache_references([[text] for text in texts])
@@ -52,6 +54,14 @@ def _alternatives(cells: list[Any]) -> tuple[str, ...]:
     """A row's references, from columns of texts or of lists. A blank one counts only if it is alone."""
     texts = (text for cell in cells for text in ([cell] if isinstance(cell, str) else cell))
     return tuple(filter(None, texts)) or ("",)
+
+
+def _in_form_of(references: Sequence[str], text: str) -> str:
+    """The text with its accents stored as the references store theirs: "é" as one character, or as two."""
+    for form in ("NFC", "NFD"):
+        if all(unicodedata.is_normalized(form, reference) for reference in references):
+            return unicodedata.normalize(form, text)
+    return text
 
 
 def _bleu(length: Floats, reference_length: Floats, *counts: Floats) -> Floats:
@@ -81,8 +91,8 @@ def _edits(split: Callable[[str], Any], hypothesis: "Series", *references: "Seri
     if len(references) > 1 or references[0].dtype.is_nested():
         raise InputError("an error rate has one reference for each segment")
     counts = np.empty((len(hypothesis), 2))
-    for row, texts in enumerate(zip(hypothesis, references[0], strict=True)):
-        said, meant = map(split, texts)
+    for row, (text, reference) in enumerate(zip(hypothesis, references[0], strict=True)):
+        said, meant = split(_in_form_of([reference], text)), split(reference)
         counts[row] = Levenshtein.distance(said, meant), len(meant)
     return {"edits": counts[:, 0], "length": counts[:, 1]}
 

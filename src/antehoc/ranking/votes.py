@@ -12,6 +12,7 @@ from antehoc.comparison.table import LongTable
 from antehoc.errors import InputError, counted, in_file, listed
 from antehoc.inputs.ids import as_text
 from antehoc.inputs.tables.names import plain
+from antehoc.metrics.labels import loosely
 from antehoc.pairing.ids import factor
 from antehoc.pairing.index import check_ids
 from antehoc.pairing.spelling import in_one_form
@@ -86,9 +87,9 @@ def _counting(
 def _refuse_misspelt(systems: pl.Series, place: str) -> None:
     """Votes are not paired, so nothing else would show that one system's are split between two names."""
     names = systems.drop_nulls().unique().sort()
-    if (alike := names.str.strip_chars().str.to_lowercase().is_duplicated()).any():
+    if (alike := loosely(names).is_duplicated()).any():
         raise InputError(
-            f"{place}: {listed(names.filter(alike))} differ only in case or spaces; "
+            f"{place}: {listed(names.filter(alike))} differ only in case, spaces or a full stop; "
             "spell one system one way, and tell two apart by more than that"
         )
 
