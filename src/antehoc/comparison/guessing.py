@@ -171,9 +171,8 @@ def guess_unit(
     """The column that tells items apart in each arm (and each group of `within`) and recurs across arms."""
     free = [column for column in rows if column.name not in taken and _could_be_id(column)]
     named = [column.name for column in free if names_an_id(column.name)]
-    alone = len(free) == 1 and named
-    unique = alone or [c.name for c in free if _identifies(rows, c.name, arm, within)]
-    best = [name for name in unique if name in named] or (named if len(named) == 1 else unique)
+    unique = [c.name for c in free if named == [c.name] or _identifies(rows, c.name, arm, within)]
+    best = [name for name in unique if name in named] or unique
     rivals = [name for name in unique if best and name != best[0] and _pairs_otherwise(rows, name, best[0])]
     rivals += _hidden_rivals(rows, best[0], arm, within, [*taken, *unique]) if best else []
     if best and not rivals:
@@ -245,7 +244,8 @@ def _could_be_id(column: pl.Series) -> bool:
 
 def _identifies(rows: pl.DataFrame, name: str, arm: str, within: Sequence[str]) -> bool:
     present = rows.select(arm, *within, name).drop_nulls(name)
-    if present.n_unique() < present.height:
+    # A column of groups gives itself away in its first rows.
+    if any(part.n_unique() < part.height for part in (present.head(10_000), present)):
         return False
     # A run's own ids (a uuid, a timestamp) are unique too, but never recur.
     in_each_arm = present.select(arm, name).n_unique()

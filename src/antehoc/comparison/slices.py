@@ -58,8 +58,10 @@ def _slices(loaded: Loaded, by: str) -> dict[str, pl.DataFrame]:
         ids = [str(design.arm), *ids, *([] if design.unit else [by])]
     ids = list(dict.fromkeys(ids))
     keys = pl.DataFrame([*(as_text(rows[name]) for name in ids), as_text(rows[by]).alias(_SLICE)])
-    label = pl.col(_SLICE).drop_nulls()
-    labels = keys.select(first=label.min().over(ids), last=label.max().over(ids))
+    names = keys[_SLICE].drop_nulls().unique().sort()
+    numbered = keys.with_columns(pl.col(_SLICE).cast(pl.Enum(names)).to_physical())  # faster than text
+    ends = numbered.select(first=pl.col(_SLICE).min().over(ids), last=pl.col(_SLICE).max().over(ids))
+    labels = pl.DataFrame({end.name: names.gather(end) for end in ends})
     if (split := labels["first"] != labels["last"]).any():
         row = int(split.arg_true()[0])
         unit = ", ".join(f'{name} "{keys[name][row]}"' for name in ids)
