@@ -72,6 +72,8 @@ def _table(name: str, given: Any, ids: Collection[str], by_index: bool) -> Typed
 
 def as_builtin(value: Any) -> Any:
     """Lists, dicts and Python's own numbers, in place of a library's."""
+    if type(value) in (float, int, bool, str):
+        return value
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):  # NumPy, pandas and PyTorch; a masked value becomes None

@@ -1,6 +1,7 @@
 """A baseline and a candidate on the same units, whose scores come in one at a time."""
 
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
 
@@ -53,10 +54,10 @@ class GrowingPair:
         return rows[np.argsort(self.order.place[rows], kind="stable")]
 
     def is_due(self, row: int, repeat: int = 0) -> bool:
-        return self._turn[repeat, row] < self._count
+        return self._turn.item(repeat, row) < self._count
 
     def has(self, row: int, repeat: int = 0) -> bool:
-        return not np.isnan(self._candidate[repeat, row])
+        return not isnan(self._candidate.item(repeat, row))
 
     def put(self, row: int, candidate: float, repeat: int = 0, baseline: float | None = None) -> None:
         """Take a finite score. The first for a row and repeat is the one that counts."""
