@@ -133,3 +133,12 @@ def test_a_ratio_needs_a_pilot(plan):
 
 def test_nothing_to_draw_from_gives_no_rehearsal(plan):
     assert rehearse(plan()) is None
+
+
+def test_threads_change_no_rate(plan, monkeypatch):
+    planned = plan(
+        primary={"margin": 0.4}, rehearsal={"units": 100, "effect": 0.25, "sd": 1, "simulations": 100}
+    )
+    alone = rehearse(planned)
+    monkeypatch.setattr("antehoc.rehearsal.simulation._THREADED_FROM", 0)
+    assert rehearse(planned) == alone

@@ -1,7 +1,10 @@
 """Running a plan's own intervals and rules on simulated units."""
 
+import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Protocol
 
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
 
 # Enough to place a 95% interval's ends; the plan's full number would only cost time.
 RESAMPLES = 1000
+_THREADED_FROM = 50_000  # rows; with fewer, a study spends too little of its time in NumPy
+_MOST_THREADS = 4  # each holds a study in memory
 
 
 class World(Protocol):
@@ -89,16 +94,21 @@ class Simulator:
 
     def costed(self, draw: Draw, units: Units, numbers: range) -> Iterator[tuple[Outcome, float]]:
         """The same, each with the share of its units that it took."""
-        batches = self.world.batches
-        for number in numbers:
-            samples = draw(units, (self.analysis.inference.seed << 32) + number)
-            if self.stopper:
-                yield self.stopper.study(batches, samples, self.facts, self._robust, self._resampling)
-                continue
-            contrasts: dict[str, Estimate] = {}
-            for formulas, sample in zip(batches, samples, strict=True):
-                contrasts |= estimate_all(self.analysis, formulas, sample, self._resampling, self._robust)
-            yield Outcome(contrasts, judge(self.analysis, contrasts, self.facts)), 1.0
+        study = partial(self._study, draw, units)
+        if self.stopper or prod(units) < _THREADED_FROM:
+            yield from map(study, numbers)
+            return
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            yield from pool.map(study, numbers)
+
+    def _study(self, draw: Draw, units: Units, number: int) -> tuple[Outcome, float]:
+        batches, samples = self.world.batches, draw(units, (self.analysis.inference.seed << 32) + number)
+        if self.stopper:
+            return self.stopper.study(batches, samples, self.facts, self._robust, self._resampling)
+        contrasts: dict[str, Estimate] = {}
+        for formulas, sample in zip(batches, samples, strict=True):
+            contrasts |= estimate_all(self.analysis, formulas, sample, self._resampling, self._robust)
+        return Outcome(contrasts, judge(self.analysis, contrasts, self.facts)), 1.0
 
     def nulls(self) -> dict[str, float]:
         """No effect, for each simulated contrast on which a claim rests."""
