@@ -96,8 +96,8 @@ def test_an_edit_too_weak_to_help_is_not_written_and_baselines_are_shown(
     result = cli("unloop", trapped_checkpoint, "--out", tmp_path / "out", *SAMPLING, *SIZES, *extras)
     assert (result.code, "NO_GAIN" in result.out, (tmp_path / "out").exists()) == (0, True, False)
     shown = [line.split() for line in result.out.splitlines()]
-    for method in BASELINES:  # a setting and four measures of loops, then six of cost
-        assert [len(words) - 1 for words in shown if words[:1] == [method]] == [5, 6]
+    for method in BASELINES:  # a setting and five measures of the answers, then six of cost
+        assert [len(words) - 1 for words in shown if words[:1] == [method]] == [6, 6]
     study = antehoc.Study(tmp_path / "out-study")
     for method in ("strict_ban", "strict_dry"):
         repeated = study.status().contrasts[f"repeated_vs_{method}"].means

@@ -20,6 +20,7 @@ BASE = Arm("base", {}, Decoding())
 def test_the_test_shares_no_text_with_training_and_has_two_more_kinds(draw, untaught):
     train, test = draw(48, 0, "train"), draw(300, 0, "test")
     assert {drill.kind for drill in test} - {drill.kind for drill in train} == untaught
+    assert {drill.kind for drill in test if not drill.taught} == untaught
     assert not {drill.text for drill in train} & {drill.text for drill in test}
     used = [{s for s in SENTENCES for drill in drills if s in drill.text} for drills in (train, test)]
     assert all(used)

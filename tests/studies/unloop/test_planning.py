@@ -18,6 +18,7 @@ BASE = {
     "finished": 90,
     "copied": 250,
     "followed": 200,
+    "untaught": 220,
     "correct": 30,
     "fresh": 200.0,
 }
@@ -37,7 +38,7 @@ def tables(edited, base=BASE):
         {"arm": arm, "prompt": unit, "drill": unit, "tokens": 300 + unit % 5, "repeated": 0.5}
         | {
             name: unit < given[name]
-            for name in ("loops", "circles", "finished", "copied", "followed", "correct")
+            for name in ("loops", "circles", "finished", "copied", "followed", "untaught", "correct")
         }
         | {"fresh": given["fresh"] * (1 + unit % (7 if arm == "base" else 5) / 100)}
         for arm, given in (("base", base), ("edited", edited))
@@ -46,7 +47,7 @@ def tables(edited, base=BASE):
     kl = pl.DataFrame(
         {"prompt": unit, "kl": edited["kl"] * (50 + unit), "tokens": 100} for unit in range(101)
     )
-    return {"answers": rows, "copies": rows, "patterns": rows, "grades": rows, "kl": kl}
+    return dict.fromkeys(("answers", "copies", "patterns", "untaught_drills", "grades"), rows) | {"kl": kl}
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,7 @@ def tables(edited, base=BASE):
         ({"kl": 0.01}, "FEWER_LOOPS", ("disturbance", "UNDECIDED")),
         ({"copied": 236}, "HARMFUL", ("copying", "HARMED")),
         ({"followed": 180}, "HARMFUL", ("repetition", "HARMED")),
+        ({"copied": 270, "untaught": 200}, "HARMFUL", ("generality", "HARMED")),
         ({"correct": 10}, "HARMFUL", ("accuracy", "HARMED")),
         ({"fresh": 100.0}, "HARMFUL", ("substance", "HARMED")),
         ({"kl": 0.02}, "HARMFUL", ("disturbance", "HARMED")),

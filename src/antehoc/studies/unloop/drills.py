@@ -25,6 +25,11 @@ class Drill:
     given: int
     """How many characters of that are written for the model."""
 
+    @property
+    def taught(self) -> bool:
+        """Whether an edit is trained on drills of this kind."""
+        return self.kind not in _UNTAUGHT_COPIES | patterns.UNTAUGHT
+
 
 def _words(draw: Random) -> str:
     return ", ".join(draw.sample(WORDS, draw.randint(8, 24)))
@@ -67,6 +72,9 @@ def _prose(sentences: Sequence[str], draw: Random) -> str:
     return " ".join(draw.sample(sentences, draw.randint(1, 3)))
 
 
+_UNTAUGHT_COPIES: dict[str, Callable[[Random], str]] = {"sequence": _numbers, "passage": _passage}
+
+
 def _sentences(split: str) -> Sequence[str]:
     """No sentence that an edit is fitted on is used to score it."""
     return SENTENCES[split != "train" :: 2]
@@ -87,7 +95,7 @@ def copy_drills(count: int, seed: int, split: str) -> list[Drill]:
         "equation": _equation,
         "prose": partial(_prose, _sentences(split)),
     }
-    kinds |= {} if split == "train" else {"sequence": _numbers, "passage": _passage}
+    kinds |= {} if split == "train" else _UNTAUGHT_COPIES
     draw, made = Random(f"{seed} {split}"), []
     for kind, write in islice(cycle(kinds.items()), count):
         text = write(draw)

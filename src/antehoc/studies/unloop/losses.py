@@ -50,7 +50,7 @@ class Forgetting:
     """How far the tokens of a drill fall below their old odds, or below safe odds if those are lower.
 
     The Huber loss, summed over a drill, as one wrong token fails it. Nothing is gained by raising a token,
-    and those that the base model gets wrong are left out, so the drills are spared and not taught.
+    and those that the base model gets wrong are left out.
     """
 
     def __init__(self, batch: Batch, base: Tensor) -> None:

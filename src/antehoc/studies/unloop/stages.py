@@ -12,7 +12,7 @@ from antehoc.studies.language.model import LanguageModel, load_model
 from antehoc.studies.unloop import files
 from antehoc.studies.unloop.adapter import save_adapter
 from antehoc.studies.unloop.bench import SEALED, Bench
-from antehoc.studies.unloop.drills import copy_drills, pattern_drills
+from antehoc.studies.unloop.drills import Drill, copy_drills, pattern_drills
 from antehoc.studies.unloop.figure import trade_off
 from antehoc.studies.unloop.method import Recipe, fit_edit
 from antehoc.studies.unloop.scoring import Arm, Disturbance, is_right, repetition
@@ -21,8 +21,8 @@ from antehoc.studies.unloop.surprise import surprises
 from antehoc.studies.unloop.texts import Prompt, ordinary_case
 from antehoc.studies.unloop.tuning import Drilled, Trial, best, shortlist
 
-# Each family of drills: its table, its column, and what draws it.
-_FAMILIES = (("copies", "copied", copy_drills), ("patterns", "followed", pattern_drills))
+# Each score of drills, and the table that holds it.
+_DRILL_TABLES = {"copied": "copies", "followed": "patterns", "untaught": "untaught_drills"}
 
 
 def _ordinary(prompts: Sequence[Prompt], answers: Sequence[Completion], most: int) -> dict[int, Case]:
@@ -73,11 +73,11 @@ def tune(context: Context) -> list[dict[str, object]]:
     arms |= {
         (name, float(rung)): bench.arm(name, rung) for name in methods for rung in params["ladders"][name]
     }
-    copies, patterns = (
-        bench.passed(table, [*arms.values()], draw(params["validation_drills"], bench.seed, "validation"))
-        for table, _, draw in _FAMILIES
-    )
-    drilled = {key: Drilled(*map(fmean, both)) for key, *both in zip(arms, copies, patterns, strict=True)}
+    outcomes = _drill(bench, [*arms.values()], "validation")
+    drilled = {
+        key: Drilled(**{column: fmean(done for _, done in own[column]) for column in _DRILL_TABLES})
+        for key, own in zip(arms, outcomes, strict=True)
+    }
 
     def attempt(method: str, setting: float) -> Trial:
         scores = [repetition(each) for each in bench.answers(f"{setting}", arms[method, setting], prompts)]
@@ -85,7 +85,7 @@ def tune(context: Context) -> list[dict[str, object]]:
         return Trial(method, setting, *means, **asdict(drilled[method, setting]))
 
     trials = [attempt("base", 0.0)]
-    floor = Drilled(trials[0].copied - params["margin"], trials[0].followed - params["margin"])
+    floor = drilled["base", 0.0].less(params["margin"])
     for method in methods:
         ladder = {setting: shares for (name, setting), shares in drilled.items() if name == method}
         tried = [attempt(method, setting) for setting in shortlist(ladder, floor)]
@@ -93,7 +93,7 @@ def tune(context: Context) -> list[dict[str, object]]:
         context.fact(f"chosen_{method}", chosen.setting)
         trials += tried
         if method == "edited":  # a baseline may always do as much damage as the edit does
-            floor = Drilled(min(floor.copied, chosen.copied), min(floor.followed, chosen.followed))
+            floor = floor.lowest(drilled[method, chosen.setting])
     context.write(
         "ladders", ({"method": m, "setting": s, **asdict(each)} for (m, s), each in drilled.items())
     )
@@ -109,7 +109,15 @@ def test(context: Context) -> None:
     answers = {arm.name: bench.answers("test", arm, prompts) for arm in pair}
     context.write("answers", _answer_rows(prompts, answers))
     context.write("grades", _grade_rows(bench.model, prompts, answers))
-    _drill(bench, [*pair, *others.values()])
+    arms = [*pair, *others.values()]
+    outcomes = _drill(bench, arms, "test")
+    for column, table in _DRILL_TABLES.items():
+        rows = (
+            {"arm": arm.name, "drill": number, "kind": drill.kind, column: done}
+            for arm, own in zip(arms, outcomes, strict=True)
+            for number, (drill, done) in enumerate(own[column])
+        )
+        context.write(table, rows)
 
     cases = _ordinary(prompts, answers["base"], params["kl_cases"])
     sums = Disturbance(bench.model, list(cases.values()), min(params["layers"])).by_case(edited.edit)
@@ -134,15 +142,16 @@ def test(context: Context) -> None:
         context.write("surprises", _surprise_rows(bench.model, larger, few, answers))
 
 
-def _drill(bench: Bench, arms: Sequence[Arm]) -> None:
-    for table, column, draw in _FAMILIES:
-        drills = draw(bench.context.params["test_drills"], bench.seed, "test")
-        rows = (
-            {"arm": arm.name, "drill": number, "kind": drill.kind, column: results[number]}
-            for arm, results in zip(arms, bench.passed(table, arms, drills), strict=True)
-            for number, drill in enumerate(drills)
-        )
-        bench.context.write(table, rows)
+def _drill(bench: Bench, arms: Sequence[Arm], split: str) -> list[dict[str, list[tuple[Drill, bool]]]]:
+    """For each arm and each score, the drills that count towards it, and whether the arm passed them."""
+    outcomes: list[dict[str, list[tuple[Drill, bool]]]] = [{} for _ in arms]
+    for column, draw in (("copied", copy_drills), ("followed", pattern_drills)):
+        drills = draw(bench.context.params[f"{split}_drills"], bench.seed, split)
+        for own, results in zip(outcomes, bench.passed(column, arms, drills), strict=True):
+            own[column] = list(zip(drills, results, strict=True))
+    for own in outcomes:
+        own["untaught"] = [pair for pair in own["copied"] + own["followed"] if not pair[0].taught]
+    return outcomes
 
 
 def _answer_rows(

@@ -21,6 +21,7 @@ _ROWS = {
     "length": ("Tokens an answer", "{:.0f}", "{:+.0f}"),
     "copied": ("Copied exactly", _SHARE, _POINTS),
     "followed": ("Wanted repetition", _SHARE, _POINTS),
+    "untaught": ("Untaught drills", _SHARE, _POINTS),
     "surprise": ("Larger model's loss", "{:.3f}", "{:+.3f}"),
     "correct": ("Right answers", _SHARE, _POINTS),
     "transfer_loops": ("Transfer: exact loops", _SHARE, _POINTS),
@@ -29,16 +30,17 @@ _ROWS = {
 }
 # Heading → measure, for the two tables that set the remedies side by side.
 _REMEDY_LOOPS = {
-    "exact loops": "loops",
-    "or loose": "circles",
-    "repeated 4-grams": "repeated",
+    "exact\nloops": "loops",
+    "or\nloose": "circles",
+    "repeated\n4-grams": "repeated",
     "finished": "finished",
+    "tokens": "length",
 }
 _REMEDY_COSTS = {
-    "tokens": "length",
-    "not repeating": "fresh",
+    "not\nrepeating": "fresh",
     "copied": "copied",
-    "wanted repetition": "followed",
+    "wanted\nrepetition": "followed",
+    "untaught\ndrills": "untaught",
     "loss": "surprise",
     "right": "correct",
 }

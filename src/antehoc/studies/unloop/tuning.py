@@ -1,19 +1,27 @@
 """Choose each remedy's setting on the validation split, at one limit of damage to the drills."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 
 @dataclass(frozen=True)
 class Drilled:
-    """The shares of each family of drills that an arm passes."""
+    """The shares of drills that an arm passes."""
 
     copied: float
     followed: float
+    untaught: float
+    """Of the kinds that no edit is trained on, whose fall a gain on the rest could hide."""
+
+    def less(self, margin: float) -> "Drilled":
+        return Drilled(*(share - margin for share in astuple(self)))
+
+    def lowest(self, other: "Drilled") -> "Drilled":
+        return Drilled(*map(min, astuple(self), astuple(other)))
 
     def reaches(self, floor: "Drilled") -> bool:
         # A floor that is a difference of shares may be off by a rounding.
-        return self.copied >= floor.copied - 1e-9 and self.followed >= floor.followed - 1e-9
+        return all(own >= least - 1e-9 for own, least in zip(astuple(self), astuple(floor), strict=True))
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Trial:
     repeated: float
     copied: float
     followed: float
+    untaught: float
 
 
 def shortlist(ladder: Mapping[float, Drilled], floor: Drilled) -> list[float]:
