@@ -132,5 +132,6 @@ def _require_same(folder: Path, plan: str, given: Mapping[str, Path]) -> None:
     if changes or old != new:
         raise InputError(
             f"{folder}: holds a study with other settings or prompts ({listed(changes, most=2)}); "
-            "repeat the first command to resume it, or name a new folder for the study"
+            "repeat the first command, with the same antehoc, to resume it, "
+            "or name a new folder for the study"
         )
