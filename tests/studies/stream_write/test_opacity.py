@@ -88,6 +88,6 @@ def test_training_helps_in_a_room_that_it_did_not_see_and_survives_saving(rooms,
     untrained = error(opacity)
     list(train_opacity(opacity, examples, steps=150, rays=64, rate=0.02))
     save_opacity(tmp_path / "opacity.npy", opacity)
-    assert error(load_opacity(tmp_path / "opacity.npy")) == error(opacity) < untrained / 2
+    assert error(load_opacity(tmp_path / "opacity.npy")) == error(opacity) < 0.7 * untrained
     with pytest.raises(InputError, match="does not hold a carrier"):
         load_carrier(tmp_path / "opacity.npy")

@@ -6,8 +6,8 @@ from scipy.ndimage import laplace
 
 from antehoc import InputError
 from antehoc.studies.stream_write import Fusion, Reprojection, Sensor, Tuning, score_depth
+from antehoc.studies.stream_write.filling import fill_harmonic
 from antehoc.studies.stream_write.rivals.baselines import reproject
-from antehoc.studies.stream_write.rivals.filling import fill_harmonic
 
 
 def error(state, query):

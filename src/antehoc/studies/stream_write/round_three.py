@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -67,9 +68,9 @@ class Policies:
         for name, delta in {"OFF": Delta.zero(), **deltas}.items():
             states[name] = stream = Stream(self.carrier, warm_up)
             stream.delta = delta
-        for name, given in settings.voxel_writes.items():
-            replay = settings.replay(given, self.seed)
-            states[name] = VoxelStream(self.carrier, warm_up, replay, given.grid, given.grow)
+        replay, grid = settings.replay(settings.voxel_writes, self.seed), settings.voxel_writes.grid
+        states["VOXELS"] = VoxelStream(self.carrier, warm_up, replay, grid)
+        states["VOXELS_FIXED"] = VoxelStream(self.carrier, warm_up, replay, grid, grow=False)
         states["SURFACES"] = SurfaceStream(self.opacity, warm_up)
         states["REPROJECT_HARMONIC"] = Reprojection(warm_up, replace(tuning, planes=False))
         states["REPROJECT_PLANES"] = Reprojection(warm_up, tuning)
@@ -90,11 +91,11 @@ def make_scenes(context: Context) -> Iterator[Row]:
 
 
 def fit_opacity(context: Context) -> None:
-    """Train on rooms of its own, and keep the last step."""
+    """Train on rooms that only this seed sees, and keep the last step."""
     settings, seed = RoundThreeSettings.read(context.params), seed_of(context)
     given, recent = settings.opacity, []
     rooms = (
-        generate_room((settings.scene_seed, _OPACITY_ROOMS, number), settings.frames, settings.image)
+        generate_room((settings.scene_seed, _OPACITY_ROOMS, seed, number), settings.frames, settings.image)
         for number in track(range(given.rooms), "rooms")
     )
     examples = Examples.of(rooms, Sensor(**settings.sensor.model_dump()), np.random.default_rng(seed))
@@ -111,47 +112,57 @@ def fit_opacity(context: Context) -> None:
 
 
 def score(context: Context) -> Iterator[Row]:
-    """Open the queries, score every policy on the development rooms, and picture the first rooms."""
+    """Open the queries, and score role A of this seed's share of the development rooms.
+
+    Rooms differ far more than roles or seeds do, so each room is scored once, and the seeds take turns.
+    """
     names, opened = RoundThreeSettings.read(context.params).pictured, context.opened("queries")
+    networks = [folder for _, folder in context.cells("opacity")]
+    turn = networks.index(folder_of(context, "opacity"))
     scenes = {
         scene: (frames, load_frames(opened / f"{scene}.npz"))
-        for scene, frames in scenes_of(context, "development")
+        for scene, frames in islice(scenes_of(context, "development"), turn, None, len(networks))
     }
     pictured: list[tuple[Frame, dict[str, Array]]] = []
-    for scene, episode, number, query, depths in _predictions(context, scenes):
+    for scene, episode, number, query, depths in _predictions(context, scenes, "A"):
         yield from score_rows(scene, episode, number, query, depths)
-        if (episode.role, number) == ("A", 1) and len(pictured) < PICTURED_SCENES:
+        if number == 1 and len(pictured) < PICTURED_SCENES:
             pictured.append((query, {name: depths[name] for name in names}))
-    if names:
+    if names and turn == 0:
         from antehoc.studies.stream_write.pictures import draw_depths
 
         draw_depths(context.keep("errors.png"), pictured, errors=True)
 
 
 def score_real(context: Context) -> Iterator[Row]:
-    """The same on the recorded sequences. A lone sequence has no other to borrow from."""
+    """Score both roles of every recorded sequence. A lone sequence has no other to borrow from."""
     scenes = {scene: split_queries(frames) for scene, frames in scenes_of(context, "real")}
-    for prediction in _predictions(context, scenes):
-        yield from score_rows(*prediction)
+    for role in "AB":
+        for prediction in _predictions(context, scenes, role):
+            yield from score_rows(*prediction)
 
 
 def _predictions(
-    context: Context, scenes: Mapping[str, tuple[Sequence[Frame], Sequence[Frame]]]
+    context: Context, scenes: Mapping[str, tuple[Sequence[Frame], Sequence[Frame]]], role: str
 ) -> Iterator[tuple[str, Episode, int, Frame, dict[str, Array]]]:
-    """`scenes` holds each one's frames and queries. Writes are borrowed from the next, in the same role."""
+    """`scenes` holds each one's frames and queries. Writes are borrowed from the next."""
     opacity = load_opacity(folder_of(context, "opacity") / "opacity.npy")
     policies = Policies(
         RoundThreeSettings.read(context.params), carrier_of(context), opacity, seed_of(context)
     )
-    kept = {scene: episodes for scene, (frames, _) in scenes.items() if (episodes := make_episodes(frames))}
-    for role in zip(*kept.values(), strict=True):
-        written = [policies.long_writes(episode) for episode in track(role, "long writes")]
-        for index, (scene, episode) in enumerate(zip(track(list(kept), "scoring"), role, strict=True)):
-            deltas, queries = {"LONG": written[index]}, scenes[scene][1]
-            if len(role) > 1:
-                deltas["LONG_WRONG_SCENE"] = written[(index + 1) % len(role)]
-            for number, depths in enumerate(policies.predict(episode, deltas, [q.camera for q in queries])):
-                yield scene, episode, number, queries[number], depths
+    episodes = [
+        (scene, episode)
+        for scene, (frames, _) in scenes.items()
+        for episode in make_episodes(frames)
+        if episode.role == role
+    ]
+    written = [policies.long_writes(episode) for _, episode in track(episodes, "long writes")]
+    for index, (scene, episode) in enumerate(track(episodes, "scoring")):
+        deltas, queries = {"LONG": written[index]}, scenes[scene][1]
+        if len(written) > 1:
+            deltas["LONG_WRONG_SCENE"] = written[(index + 1) % len(written)]
+        for number, depths in enumerate(policies.predict(episode, deltas, [q.camera for q in queries])):
+            yield scene, episode, number, queries[number], depths
 
 
 def _fed(state: AnyState, episode: Episode) -> AnyState:

@@ -17,7 +17,8 @@ from antehoc.studies.stream_write.training import Recipe
 from antehoc.studies.stream_write.writes import GradientRule
 
 ROUND_THREE = (
-    "OFF", "LONG", "LONG_WRONG_SCENE", "SURFACES", REPROJECT, "REPROJECT_HARMONIC", "REPROJECT_PLANES", "TSDF"
+    "OFF", "LONG", "LONG_WRONG_SCENE", "VOXELS", "VOXELS_FIXED", "SURFACES",
+    REPROJECT, "REPROJECT_HARMONIC", "REPROJECT_PLANES", "TSDF",
 )  # fmt: skip
 
 _Views = Annotated[int, Field(ge=1, le=WARM_UP + ARRIVALS)]
@@ -122,7 +123,6 @@ class ReplaySettings(Params):
 
 class VoxelSettings(ReplaySettings):
     grid: int = Field(ge=2, le=MOST_VOXELS_A_SIDE)
-    grow: bool
 
 
 class ReprojectionSettings(Params):
@@ -146,14 +146,14 @@ class RoundThreeSettings(SharedSettings):
     sensor: SensorSettings
     opacity: OpacitySettings
     long_writes: ReplaySettings
-    voxel_writes: dict[Annotated[str, Field(pattern="^VOXELS")], VoxelSettings]
+    voxel_writes: VoxelSettings
     reprojection: ReprojectionSettings
     tsdf: FusionSettings
     pictured: tuple[str, ...]
 
     @model_validator(mode="after")
     def _pictured_are_run(self) -> Self:
-        _refuse_unknown(self.pictured, [*ROUND_THREE, *self.voxel_writes])
+        _refuse_unknown(self.pictured, ROUND_THREE)
         return self
 
     def replay(self, given: ReplaySettings, seed: int) -> Replay:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import median_filter
 
-from antehoc.studies.stream_write.rivals.filling import fill_harmonic
+from antehoc.studies.stream_write.filling import despeckle, fill_harmonic
 from antehoc.studies.stream_write.rivals.volume import Volume
 from antehoc.studies.stream_write.scenes.frames import Array, Camera, Frame
 from antehoc.studies.stream_write.surfaces.geometry import Surfaces
@@ -24,17 +23,17 @@ class Tuning:
     """Half the side of a splat, in its own view's pixels."""
     tolerance: float = 0.03
     """Views whose depths differ by less than this share are averaged."""
-    clearance: float = 0.015
+    clearance: float = 0.004
     """A view objects to a point if it sees further than that, by this share."""
     planes: bool = True
     """Whether the scene's planes are used. Without them, every hole is filled harmonically."""
     reach: float = 0.25
     """Metres by which a plane extends past its points into a hole. A wall, floor or ceiling has no limit."""
-    overhang: float = 0.12
+    overhang: float = 0.09
     """The same in front of a surface that was seen."""
-    snap: float = 0.003
+    snap: float = 0.006
     """A depth within this share of a plane's becomes the plane's."""
-    stiffness: float = 10.0
+    stiffness: float = 1e4
     """How far the harmonic fill carries slopes on, as in `fill_harmonic`."""
 
 
@@ -53,8 +52,7 @@ class Reprojection:
         if self.tuning.planes:
             depth = self._with_planes(depth, camera)
         filled = fill_harmonic(depth.reshape(camera.shape), camera, self.tuning.stiffness)
-        median = median_filter(filled, 3)
-        return np.where(np.abs(median - filled) > self.tuning.tolerance * filled, median, filled)
+        return despeckle(filled)
 
     def _seen(self, camera: Camera) -> Array:
         """The nearest surface on each ray to which no more views object than agree; 0 if there is none."""
@@ -100,8 +98,8 @@ class Fusion(Reprojection):
         self,
         warm_up: Sequence[Frame],
         tuning: Tuning | None = None,
-        voxel: float = 0.03,
-        truncation: float = 2.0,
+        voxel: float = 0.02,
+        truncation: float = 1.4,
     ) -> None:
         super().__init__(warm_up, tuning)
         self.volume = Volume(self.surfaces.views[0].camera.pose, voxel, truncation)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from antehoc.studies.stream_write.filling import despeckle
 from antehoc.studies.stream_write.scenes.frames import Array, Camera, Frame
 from antehoc.studies.stream_write.surfaces.candidates import STATISTICS, Candidates, Query
 from antehoc.studies.stream_write.surfaces.geometry import Surfaces
@@ -61,4 +62,4 @@ class SurfaceStream:
         query, pixels = Query(self.surfaces, camera), np.arange(camera.shape[0] * camera.shape[1])
         batches = np.split(pixels, pixels[_RAYS_AT_ONCE::_RAYS_AT_ONCE])
         depths = [self.opacity.depth(query.candidates(batch)) for batch in batches]
-        return np.concatenate(depths).reshape(camera.shape)
+        return despeckle(np.concatenate(depths).reshape(camera.shape))

@@ -1,12 +1,21 @@
-"""Filling the holes of a depth image without a network."""
+"""Mending a depth image without a network: its holes, and its stray pixels."""
 
 from functools import cache
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import median_filter
 from scipy.sparse.linalg import spsolve
 
 from antehoc.studies.stream_write.scenes.frames import Array, Camera, lengths
+
+_STRAY = 0.03  # relative difference in depth
+
+
+def despeckle(depth: Array) -> Array:
+    """Give a pixel the median of the nine around it, if it is far from that."""
+    median = median_filter(depth, 3)
+    return np.where(np.abs(median - depth) > _STRAY * depth, median, depth)
 
 
 def fill_harmonic(depth: Array, camera: Camera, stiffness: float = 0.0) -> Array:
