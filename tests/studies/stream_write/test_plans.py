@@ -9,7 +9,8 @@ import pytest
 
 from antehoc import InputError
 from antehoc.plan.reading import read_plan
-from antehoc.studies.stream_write.settings import Settings
+from antehoc.studies.stream_write import Replay, Sensor, Tuning
+from antehoc.studies.stream_write.settings import ROUND_THREE, RoundThreeSettings, Settings
 from antehoc.verdict.decision import decide
 from antehoc.verdict.rules import holds
 
@@ -38,6 +39,11 @@ def two():
     return plan_of("stream-write-two")
 
 
+@pytest.fixture(scope="module")
+def three():
+    return plan_of("stream-write-three")
+
+
 def table(plan, excess):
     """Rows in which each policy's AbsRel is 0.3 plus its `excess` in that room."""
     seeds = plan.stages[1].matrix["seed"]
@@ -52,7 +58,7 @@ def table(plan, excess):
 
 def labels(plan, best, seals_intact=True, **excess):
     """The verdicts when every policy is clearly worse than `best`, unless `excess` says otherwise."""
-    excess = dict.fromkeys(plan.params["policies"], CLEAR) | {best: np.zeros(8)} | excess
+    excess = dict.fromkeys(plan.params.get("policies", ROUND_THREE), CLEAR) | {best: np.zeros(8)} | excess
     outcome = decide(plan, {"development": table(plan, excess)}, {"seals_intact": seals_intact})
     return {name: verdict.label for name, verdict in outcome.verdicts.items()}
 
@@ -112,8 +118,52 @@ def test_round_two_judges_the_learned_rule_apart(two):
     )
 
 
-def test_the_rounds_share_no_room(one, two):
-    assert Settings.read(one.params).scene_seed != Settings.read(two.params).scene_seed
+@pytest.mark.parametrize(
+    ("best", "excess", "branch"),
+    [
+        ("SURFACES", {}, "SURFACES_WIN"),
+        ("SURFACES", {"REPROJECT_PLANES": GAINS["PARTIAL"]}, "OPEN"),
+        *(
+            ("SURFACES", {rival: NONE}, "OPEN")
+            for rival in ("REPROJECT_PLANES", "TSDF", "REPROJECT_HARMONIC")
+        ),
+        ("REPROJECT_PLANES", {}, "REPROJECTION_WINS"),
+        *(("REPROJECT_PLANES", {learned: NONE}, "OPEN") for learned in ("SURFACES", "LONG", "VOXELS")),
+    ],
+)
+def test_round_three_reaches_every_branch(three, best, excess, branch):
+    assert labels(three, best, **excess)["branch"] == branch
+
+
+@pytest.mark.parametrize(
+    ("best", "verdicts"),
+    [
+        ("LONG", {"long_write", "long_specificity", "long_against_reprojection"}),
+        ("VOXELS", {"growing_bounds", "voxels_against_points", "voxels_against_reprojection"}),
+    ],
+)
+def test_round_three_credits_each_kind_of_write_with_its_own_verdicts(three, best, verdicts):
+    assert {
+        name for name, label in labels(three, best).items() if label in {"SUPPORTED", "SUPERIOR"}
+    } == verdicts
+
+
+def test_the_defaults_in_python_are_round_threes_settings(three):
+    params = RoundThreeSettings.read(three.params)
+    assert Tuning(**params.reprojection.model_dump()) == Tuning()
+    assert Sensor(**params.sensor.model_dump()) == Sensor()
+    assert params.replay(params.long_writes, seed=0) == Replay()
+
+
+def test_round_three_refuses_what_it_does_not_run(three):
+    with pytest.raises(InputError, match='no "GRADIENT"'):
+        RoundThreeSettings.read(three.params | {"pictured": ["GRADIENT"]})
+    with pytest.raises(InputError, match=r"params\.rule_steps: Extra"):
+        RoundThreeSettings.read(three.params | {"rule_steps": 10})
+
+
+def test_the_rounds_share_no_room(one, two, three):
+    assert len({plan.params["scene_seed"] for plan in (one, two, three)}) == 3
 
 
 @pytest.mark.parametrize(
