@@ -19,7 +19,7 @@ from antehoc.studies.unloop.scoring import Arm, Disturbance, is_right, repetitio
 from antehoc.studies.unloop.splits import Pool, draw_splits
 from antehoc.studies.unloop.surprise import surprises
 from antehoc.studies.unloop.texts import Prompt, ordinary_case
-from antehoc.studies.unloop.tuning import Drilled, Trial, best, shortlist
+from antehoc.studies.unloop.tuning import Drilled, Trial, best, shortlist, within
 
 # Each score of drills, and the table that holds it.
 _DRILL_TABLES = {"copied": "copies", "followed": "patterns", "untaught": "untaught_drills"}
@@ -65,14 +65,16 @@ def fit(context: Context) -> None:
 
 def tune(context: Context) -> list[dict[str, object]]:
     bench, params = Bench(context), context.params
-    prompts, methods = (
-        bench.prompts("validation"),
-        sorted(params["ladders"], key=lambda name: name != "edited"),
-    )
+    prompts = bench.prompts("validation")
+    plain = bench.answers("validation", bench.base, prompts)
+    cases = _ordinary(prompts, plain, params["kl_cases"])
+    disturbance = Disturbance(bench.model, list(cases.values()), min(params["layers"]))
+    kl = disturbance.per_token(bench.arm("edited", 1).edit)
+    context.fact("validation_kl", kl)
+    ladders = {"edited": within(params["ladders"]["edited"], kl, params["recipe"]["kl"])}
+    ladders |= {name: rungs for name, rungs in params["ladders"].items() if name != "edited"}
     arms = {("base", 0.0): bench.base}
-    arms |= {
-        (name, float(rung)): bench.arm(name, rung) for name in methods for rung in params["ladders"][name]
-    }
+    arms |= {(name, float(rung)): bench.arm(name, rung) for name, rungs in ladders.items() for rung in rungs}
     outcomes = _drill(bench, [*arms.values()], "validation")
     drilled = {
         key: Drilled(**{column: fmean(done for _, done in own[column]) for column in _DRILL_TABLES})
@@ -80,13 +82,14 @@ def tune(context: Context) -> list[dict[str, object]]:
     }
 
     def attempt(method: str, setting: float) -> Trial:
-        scores = [repetition(each) for each in bench.answers(f"{setting}", arms[method, setting], prompts)]
+        answers = plain if method == "base" else bench.answers(f"{setting}", arms[method, setting], prompts)
+        scores = [repetition(each) for each in answers]
         means = (fmean(getattr(each, name) for each in scores) for name in ("loops", "circles", "repeated"))
         return Trial(method, setting, *means, **asdict(drilled[method, setting]))
 
     trials = [attempt("base", 0.0)]
     floor = drilled["base", 0.0].less(params["margin"])
-    for method in methods:
+    for method in ladders:
         ladder = {setting: shares for (name, setting), shares in drilled.items() if name == method}
         tried = [attempt(method, setting) for setting in shortlist(ladder, floor)]
         chosen = best(tried)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
+from math import sqrt
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class Trial:
     copied: float
     followed: float
     untaught: float
+
+
+def within(strengths: Sequence[float], kl: float, aim: float) -> list[float]:
+    """An edit's strengths, lowered together if its `kl` at strength 1 is over `aim`. KL is near quadratic.
+
+    >>> within([0.5, 1.0], kl=0.04, aim=0.01), within([0.5, 1.0], kl=0.005, aim=0.01)
+    ([0.25, 0.5], [0.5, 1.0])
+    """
+    most = sqrt(aim / max(kl, aim))
+    return [float(f"{most * strength:.3g}") for strength in strengths]
 
 
 def shortlist(ladder: Mapping[float, Drilled], floor: Drilled) -> list[float]:
