@@ -1,7 +1,8 @@
 """Put a model in llama.cpp without its converter, and ask a server of our own for tokens.
 
 `write_model` covers the model types that get an adapter, with a byte-level BPE tokenizer and no RoPE scaling.
-Its files are meant to be given token ids.
+Its files are for measuring by token ids. They hide which token ends an answer, since a row that left a batch
+would split it into pieces too small for BLAS.
 """
 
 import json
@@ -17,6 +18,10 @@ import gguf
 from transformers.pytorch_utils import Conv1D
 
 from antehoc.studies.unloop.gguf_adapter import ARCHITECTURES
+
+ONE_THREAD = ["--threads", "1", "--gpu-layers", "0", "--no-warmup"]
+PLAIN_ATTENTION = ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"]
+_MOST_ROWS = 128
 
 
 def write_model(model, path):
@@ -74,15 +79,16 @@ def _add_vocabulary(writer, model):
     # The server fails on an answer that is not valid UTF-8, so parts of characters are to print nothing.
     texts = tokenizer.batch_decode([[number] for number in numbers])
     types = [gguf.TokenType.UNUSED if "\ufffd" in text else gguf.TokenType.NORMAL for text in texts]
-    for number in tokenizer.added_tokens_decoder:
-        types[number] = gguf.TokenType.CONTROL
+    tokens, special = tokenizer.convert_ids_to_tokens(list(numbers)), tokenizer.added_tokens_decoder
+    for number in special:
+        tokens[number], types[number] = f"<special {number}>", gguf.TokenType.CONTROL
     merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(tokenizer.convert_ids_to_tokens(list(numbers)))
+    writer.add_token_list(tokens)
     writer.add_token_types(types)
     writer.add_token_merges([" ".join(pair) for pair in merges])
-    writer.add_eos_token_id(tokenizer.eos_token_id)
+    writer.add_eos_token_id(max(special))
 
 
 def _as_stored(name, weight, network, architecture):
@@ -108,7 +114,7 @@ def served(model_file, *options):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = ["llama-server", "-m", model_file, "--host", "127.0.0.1", "--port", port, "--offline"]
-    command += ["--device", "none", "--threads", 1, "--cache-ram", 0, "--no-warmup", *options]
+    command += ["--cache-ram", 0, *ONE_THREAD, *PLAIN_ATTENTION, *options]
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen(map(str, command), stdout=log, stderr=log) as server,
@@ -122,6 +128,27 @@ def served(model_file, *options):
             yield partial(_ask, port, "/completion")
         finally:
             server.terminate()
+
+
+def greedy(model_file, prompts, limit, *options):
+    """The `limit` likeliest tokens after each prompt. In order of length, rows read their prompts together."""
+    order, answers = sorted(range(len(prompts)), key=lambda row: len(prompts[row])), {}
+    for start in range(0, len(order), _MOST_ROWS):
+        rows = order[start : start + _MOST_ROWS]
+        batch = [prompts[row] for row in rows]
+        context = len(batch) * (len(batch[-1]) + limit + 2)
+        sizes = ["--parallel", len(batch), "--ctx-size", context, "--batch-size", context, "--no-kv-unified"]
+        request = {
+            "prompt": batch,
+            "n_predict": limit,
+            "return_tokens": True,
+            "samplers": ["top_k"],
+            "top_k": 1,
+        }
+        with served(model_file, *sizes, *options) as complete:
+            replies = complete(request)
+        answers |= {rows[reply["index"]]: reply["tokens"] for reply in (replies if rows[1:] else [replies])}
+    return [answers[row] for row in range(len(prompts))]
 
 
 def log_probabilities(complete, tokens, count):
