@@ -131,7 +131,7 @@ def served(model_file, *options):
 
 
 def greedy(model_file, prompts, limit, *options):
-    """The `limit` likeliest tokens after each prompt. In order of length, rows read their prompts together."""
+    """The `limit` likeliest tokens after each prompt. Rows in order of length read their prompts together."""
     order, answers = sorted(range(len(prompts)), key=lambda row: len(prompts[row])), {}
     for start in range(0, len(order), _MOST_ROWS):
         rows = order[start : start + _MOST_ROWS]

@@ -83,7 +83,7 @@ def quantised(base, kind):
 
 
 def compare_kernels(path, adapter, text):
-    """A build with BLAS uses it from 32 rows up, on dequantised weights; one user gets the integer kernels."""
+    """From 32 rows up, BLAS multiplies dequantised weights. A single user gets the integer kernels."""
     sample, logits = path.with_suffix(".txt"), path.with_suffix(".logits")
     sample.write_text(text, encoding="utf-8")
     command = ["llama-perplexity", "-m", path, "--lora", adapter, *ONE_THREAD, *PLAIN_ATTENTION]

@@ -38,7 +38,7 @@ def random_edit(rank):
     return LowRank((1, 2), torch.randn(2, rank, 8) / 2, torch.randn(2, rank, 24) / 2)
 
 
-@pytest.mark.parametrize("rank", [1, 3])
+@pytest.mark.parametrize("rank", [1, 2])
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_the_adapter_holds_the_edit_under_the_names_that_the_converter_gives(model_of, tmp_path, kind, rank):
     model, edit = model_of(kind), random_edit(rank)
@@ -67,7 +67,7 @@ def test_a_model_type_with_no_known_name_gets_no_file(model_of, tmp_path):
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_llama_cpp_with_the_adapter_is_the_edited_model(model_of, tmp_path, kind):
     tools = SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "llama_cpp_tools.py"))
-    model, edit, tokens = model_of(kind), random_edit(3), [5, 90, 7, 200, 33]
+    model, edit, tokens = model_of(kind), random_edit(2), [5, 90, 7, 200, 33]
     tools.write_model(model, tmp_path / "base.gguf")
     save_gguf(model, edit, tmp_path / "adapter.gguf")
 
@@ -76,7 +76,7 @@ def test_llama_cpp_with_the_adapter_is_the_edited_model(model_of, tmp_path, kind
             return model.network(torch.tensor([tokens])).logits[0, -1].log_softmax(0)
 
     def in_llama_cpp(*options):
-        with tools.served(tmp_path / "base.gguf", "--flash-attn", "off", *options) as complete:
+        with tools.served(tmp_path / "base.gguf", *options) as complete:
             found = tools.log_probabilities(complete, tokens, len(model.tokenizer))
         return torch.tensor([found[token] for token in range(len(model.tokenizer))])
 
