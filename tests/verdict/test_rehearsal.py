@@ -76,6 +76,21 @@ def test_a_pilot_is_moved_to_each_true_value(plan, long, value, binary, truths):
         assert all(set(x) == {0, 1} for x in sample.scores.values()) == binary
 
 
+def test_a_contrast_that_links_two_earlier_ones_is_moved_too(plan, long):
+    values = {"other": "mean(d.x) - mean(c.x)", "link": "mean(new.x) - mean(d.x)"}
+    analysis = plan(
+        contrast={name: {"value": value} for name, value in values.items()},
+        verdict={name: {"preset": "equivalence", "on": name, "better": "higher"} for name in values},
+        family="separate",
+        rehearsal={"pilot": "pilot.csv"},
+    )
+    scores = np.random.default_rng(4).normal([[1], [2], [5], [9]], 0.1, size=(4, 50))
+    pilot = long(**dict(zip(["old", "new", "c", "d"], scores, strict=True)))
+    world = Simulator(analysis, analysis.rehearsal, pilot).world
+    [sample] = world.at(dict.fromkeys(["gain", *values], 0))((2000,), 0)
+    assert [sample.value(each) for each in world.batches[0].values()] == pytest.approx([0, 0, 0], abs=0.02)
+
+
 @pytest.mark.parametrize("design", [{"cluster": "group"}, {"strata": "group", "strata_weight": "equal"}])
 def test_a_pilot_is_drawn_in_its_own_design(plan, long, design):
     rng = np.random.default_rng(3)

@@ -24,7 +24,11 @@ def moved(sample: Sample, truths: dict[Node, float]) -> Sample:
     """
     readers = Counter(score for formula in truths for score in scores_in(formula))
     pinned: set[Node] = set()
-    for formula, truth in truths.items():
+    waiting = dict(truths)
+    while waiting:
+        # What touches a pinned score goes first, while it still has another to move.
+        formula = min(waiting, key=lambda each: pinned.isdisjoint(scores_in(each)))
+        truth = waiting.pop(formula)
         if free := [score for score in scores_in(formula) if score not in pinned]:
             sample = _solved(_shift(sample, formula, min(free, key=readers.__getitem__)), formula, truth)
         pinned.update(free)
