@@ -9,6 +9,12 @@ from antehoc.record.snapshot import Snapshot, plan_document
 
 ROOT = Path(__file__).parents[2]
 RELEASED = ROOT / "tests/audit/records/format-1/record"
+FORMAT_1 = [
+    ledger.parent
+    for folder in ("examples", "tests/audit/records")
+    for ledger in sorted((ROOT / folder).glob("*/record/ledger.jsonl"))
+    if b'"format":1' in ledger.read_bytes()
+]
 
 
 def _differences(recorded, recomputed):
@@ -20,9 +26,7 @@ def outcomes():
     return [json.loads((RELEASED / "v2/outcome.json").read_text()) for _ in range(2)]
 
 
-@pytest.mark.parametrize(
-    "path", [RELEASED / "v2/frozen.json", *ROOT.glob("examples/*/record/v1/frozen.json")]
-)
+@pytest.mark.parametrize("path", [path for record in FORMAT_1 for path in record.glob("v*/frozen.json")])
 def test_released_plan_is_spelled_with_the_same_members(path):
     stored = Snapshot.load(lambda _: path.read_bytes(), format=1)
     assert plan_document(stored.plan) == json.loads(path.read_bytes())["plan"]
