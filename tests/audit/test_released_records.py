@@ -11,6 +11,7 @@ import pytest
 from antehoc import InputError, RefusedError, Study
 
 EXAMPLES = sorted(Path(__file__).parents[2].glob("examples/*/record"))
+EXAMPLES.append(Path(__file__).parent / "records/format-1-unloop/record")
 WITHOUT_TORCH = """
 import sys
 sys.modules["torch"] = sys.modules["antehoc.studies"] = None

@@ -1,0 +1,18 @@
+"""The manual's tables, against the committed records."""
+
+from pathlib import Path
+
+import pytest
+
+import antehoc
+
+ROOT = Path(__file__).parents[3]
+PAGE = (ROOT / "docs/studies/unloop.md").read_text(encoding="utf-8").replace("−", "-")
+
+
+@pytest.mark.parametrize("name", ["unloop"])
+@pytest.mark.parametrize("measure", ["loops", "circles", "copied", "followed", "untaught"])
+def test_the_manual_gives_each_recorded_change(name, measure):
+    found = antehoc.Study(ROOT / "examples" / name).status().contrasts[measure]
+    shares = f"{found.means['base']:.1%} | {found.means['edited']:.1%}"
+    assert f"| {found.n} | {shares} | {100 * found.low:+.1f} to {100 * found.high:+.1f} |" in PAGE
