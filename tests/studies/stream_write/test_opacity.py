@@ -1,5 +1,7 @@
 """The opacity network against ray-by-ray compositing, and its training."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -91,3 +93,12 @@ def test_training_helps_in_a_room_that_it_did_not_see_and_survives_saving(rooms,
     assert error(load_opacity(tmp_path / "opacity.npy")) == error(opacity) < 0.7 * untrained
     with pytest.raises(InputError, match="does not hold a carrier"):
         load_carrier(tmp_path / "opacity.npy")
+
+
+def test_a_camera_that_has_nothing_in_view_gets_no_depth(episode):
+    camera = episode.frames[0].camera
+    pose = camera.pose.copy()
+    pose[:3, 3] += 100 * pose[:3, 2]
+    state = SurfaceStream(Opacity(), episode.frames)
+    assert state.render(camera).any()
+    assert not state.render(replace(camera, pose=pose)).any()

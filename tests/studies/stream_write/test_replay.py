@@ -1,5 +1,7 @@
 """Long writes against finite differences, and what the two kinds of state keep."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -72,3 +74,15 @@ def test_only_bounds_that_grow_can_hold_a_wall_behind_the_warm_up(carrier, film_
 def test_an_impossible_grid_is_refused(carrier, episode, grid):
     with pytest.raises(InputError, match="voxels a side"):
         VoxelStream(carrier, episode.warm_up, grid=grid)
+
+
+def test_a_stray_depth_counts_as_a_hole(carrier, episode):
+    *others, last = episode.frames
+
+    def rendered(value):
+        depth = last.depth.copy()
+        depth[3, 3] = value
+        frames = [*others, replace(last, depth=depth)]
+        return VoxelStream(carrier, frames, Replay(3, 0.2, 32), grid=12).render(last.camera)
+
+    assert np.array_equal(rendered(65.535), rendered(0))

@@ -1,7 +1,7 @@
 """Long gradient writes: many Adam steps on the depth of every frame so far."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from antehoc.studies.stream_write.stream import Stream
 MOST_VOXELS_A_SIDE = 256
 
 _LEAST_DENSITY = 1e-3  # per metre
+_STRAY_SHARE, _STRAY_FACTOR = 0.001, 1.5
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,9 @@ class VoxelStream:
 
     def _write(self) -> Tensor:
         bounded = len(self.frames) if self.grow else self._warm_up
-        cache = Stream(self.carrier, self.frames[:bounded])
-        for frame in self.frames[bounded:]:
+        frames = _without_strays(self.frames)
+        cache = Stream(self.carrier, frames[:bounded])
+        for frame in frames[bounded:]:
             cache.add(frame)
         self.bounds, coarse = cache.bounds, cache.field()[None, None, ..., 3]
         logs = interpolate(coarse, (self.grid,) * 3, mode="trilinear")[0, 0].clamp(min=_LEAST_DENSITY).log()
@@ -130,5 +132,12 @@ class VoxelStream:
         def field() -> Tensor:
             return pad(logs.exp()[..., None], (3, 0))  # no colour
 
-        self.replay.fit([logs], field, self._renderer, self.bounds, self.frames)
+        self.replay.fit([logs], field, self._renderer, self.bounds, frames)
         return field()
+
+
+def _without_strays(frames: Sequence[Frame]) -> list[Frame]:
+    """A few depths far beyond all the others would stretch the bounds, and so coarsen every voxel."""
+    depths = np.concatenate([frame.depth[frame.depth > 0] for frame in frames])
+    limit = _STRAY_FACTOR * np.quantile(depths, 1 - _STRAY_SHARE)
+    return [replace(frame, depth=frame.depth * (frame.depth <= limit)) for frame in frames]

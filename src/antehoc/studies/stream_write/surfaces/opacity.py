@@ -58,8 +58,13 @@ class SurfaceStream:
         self.surfaces = self.surfaces.plus(frame)
 
     def render(self, camera: Camera) -> Array:
-        """(height, width) distances along each pixel's ray, in metres. Where no view saw, it is a guess."""
+        """(height, width) distances along each pixel's ray, in metres; all 0 if nothing is in view.
+
+        Otherwise every pixel has a depth, which is a guess where no view saw.
+        """
         query, pixels = Query(self.surfaces, camera), np.arange(camera.shape[0] * camera.shape[1])
+        if not query.agreeing.any():
+            return np.zeros(camera.shape, np.float32)
         batches = np.split(pixels, pixels[_RAYS_AT_ONCE::_RAYS_AT_ONCE])
         depths = [self.opacity.depth(query.candidates(batch)) for batch in batches]
         return despeckle(np.concatenate(depths).reshape(camera.shape))
