@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from antehoc.cli.output import JsonFlag, answer
+from antehoc.cli.output import JsonFlag, answer, remark
 from antehoc.errors import require_extra
 
 
@@ -104,6 +104,10 @@ def unloop(
         found = running.measure(settings)
         answer(as_json, found.to_json(), lambda: summary.render_measurement(found))
         return
-    result = running.unloop(settings, out, study)
+    try:
+        result = running.unloop(settings, out, study)
+    except KeyboardInterrupt:
+        remark("Interrupted. Finished work is kept, and the same command resumes.")
+        raise
     answer(as_json, result.to_json(), lambda: summary.render_result(result))
     raise typer.Exit(0 if result.status.state == "decided" else 1)

@@ -54,6 +54,7 @@ def test_a_looping_model_is_cured_and_the_record_audits(
     dtype, loops = loops_in_transformers(out)
     assert (dtype, loops < 3) == (torch.bfloat16, True)
     assert (out / "adapter" / "adapter_config.json").is_file()
+    assert len({path.stat().st_mode for path in out.rglob("*.*")}) == 1  # a server can read the weights too
     assert Path(result.json["gguf"]).read_bytes().startswith(b"GGUF")
 
     record = tmp_path / "cured-study" / "record"
@@ -144,6 +145,7 @@ def test_measuring_reports_the_rate_and_writes_nothing(
         (("--max-kl", "0"), "must be above 0"),
         (("--margin", "3"), "3 points is 0.03"),
         (("--max-new-tokens", "512"), "leaves no room"),
+        (("--max-new-tokens", "40"), "at least 80"),
         (("--device", "abacus"), "abacus"),
     ],
     ids=str,

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -11,7 +12,7 @@ from antehoc.studies.unloop import find_loop
 from antehoc.studies.unloop.prompts import built_in
 from antehoc.studies.unloop.scoring import repetition
 from antehoc.studies.unloop.splits import Pool, draw_splits, read_prompts
-from antehoc.studies.unloop.texts import Prompt, loop_case, ordinary_case, planted_case
+from antehoc.studies.unloop.texts import Prompt, encode, loop_case, ordinary_case, planted_case
 
 SIZES = {"train": 160, "validation": 64, "test": 300}
 # Twenty fresh tokens, then a block of five, thirty times.
@@ -24,6 +25,13 @@ def test_the_edit_learns_from_the_third_period_and_spares_what_came_before():
     assert loop_case(prompt, LOOPING, whole=True).targets == tuple(range(2 + 25 + 12, 2 + 170))
     assert ordinary_case(prompt, LOOPING).tokens == (50, 51, *LOOPING.tokens[:25])
     assert ordinary_case(Prompt(0, (50,), solution=(7, 8)), LOOPING) == Case((50, 7, 8), (1, 2))
+
+
+def test_a_base_model_gets_the_prompt_as_it_was_typed(tiny_model, monkeypatch):
+    model, problem = tiny_model("gpt2"), replace(built_in()[0], text="What is 1 plus")
+    monkeypatch.setattr(model.tokenizer, "chat_template", None)
+    for instruction, whole in (("", "What is 1 plus"), ("\nAdd.", "What is 1 plus\nAdd.\n")):
+        assert encode(model, 0, problem, instruction).tokens == tuple(model.tokenizer.encode(whole))
 
 
 def test_in_a_loop_that_counts_up_the_counter_is_no_target():

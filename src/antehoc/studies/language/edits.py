@@ -1,5 +1,6 @@
 """Low-rank edits of MLP output projections: apply one for a while, or save it as a plain checkpoint."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -64,6 +65,8 @@ def save_edited(model: LanguageModel, edit: Edit, folder: Path, dtype: torch.dty
     _add(fresh, edit)
     fresh.network.save_pretrained(folder)
     fresh.tokenizer.save_pretrained(folder)
+    for weights in folder.glob("*.safetensors"):  # written for their owner alone, whatever the umask
+        shutil.copymode(folder / "config.json", weights)
 
 
 def _add(model: LanguageModel, edit: Edit) -> None:

@@ -8,6 +8,8 @@ import numpy as np
 Tokens = Sequence[Hashable]
 
 _WINDOW = 128
+SHORTEST = 80
+"""The fewest tokens in which both detectors can find a loop."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def _ids(tokens: Tokens) -> np.ndarray:
 def _agreement(ids: np.ndarray, window: int) -> np.ndarray:
     """For each period from 1 up, the share of the last `window` tokens that it makes repeats."""
     window = min(window, len(ids) // 2)
-    if window < 40:
+    if window < SHORTEST // 2:
         return np.zeros(0)
     earlier = np.lib.stride_tricks.sliding_window_view(ids[:-1], window)
     return (earlier == ids[-window:]).mean(1)[::-1]

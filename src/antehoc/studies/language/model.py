@@ -62,10 +62,10 @@ class LanguageModel:
     def encode(self, text: str) -> tuple[int, ...]:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
-    def prompt(self, message: str, thinking: bool = True) -> tuple[int, ...]:
-        """The tokens up to where the answer starts: the chat template, or for a base model the bare text."""
+    def prompt(self, message: str, thinking: bool = True, ending: str = "\n") -> tuple[int, ...]:
+        """The tokens before the answer: the chat template, or for a base model the text and `ending`."""
         if not self.tokenizer.chat_template:
-            return tuple(self.tokenizer.encode(message + "\n", verbose=False))
+            return tuple(self.tokenizer.encode(message + ending, verbose=False))
         chat = [{"role": "user", "content": message}]
         options = {"add_generation_prompt": True, "enable_thinking": thinking, "tokenize": False}
         return self.encode(self.tokenizer.apply_chat_template(chat, **options))

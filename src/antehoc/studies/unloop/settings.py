@@ -8,6 +8,7 @@ import torch
 
 from antehoc import InputError
 from antehoc.studies.language.decoding import Decoding
+from antehoc.studies.language.loops import SHORTEST
 
 SMALLEST_SET = 8
 
@@ -52,6 +53,8 @@ class Settings:
         for name in ("train_size", "validation_size", "test_size", "extra_size", "max_prompt_tokens"):
             if (size := getattr(self, name)) is not None and size < SMALLEST_SET:
                 raise InputError(f"{name} is {size}; it must be at least {SMALLEST_SET}")
+        if (most := self.decoding.max_new_tokens) < SHORTEST:
+            raise InputError(f"max_new_tokens is {most}; it must be at least {SHORTEST}, or loops go unseen")
         if self.device != "auto":
             try:
                 torch.empty(0, device=self.device)

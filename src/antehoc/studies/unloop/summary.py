@@ -11,27 +11,27 @@ from antehoc.studies.unloop.planning import BASELINES
 from antehoc.studies.unloop.running import EARNED, Measurement, Result
 
 _NO_GGUF = f"none, as the model's type is not one of {', '.join(ARCHITECTURES)}. Convert the edited model."
-_SHARE, _POINTS = "{:.1%}", "{:+.1%}"
+_SHARE, _POINTS = "{:.1%}", "{:+z.1%}"
 # Contrast → its name for a reader, and the formats of a mean and of a difference.
 _ROWS = {
     "loops": ("Exact loops", _SHARE, _POINTS),
     "circles": ("Exact or loose loops", _SHARE, _POINTS),
     "repeated": ("Repeated 4-grams", _SHARE, _POINTS),
     "finished": ("Finished answers", _SHARE, _POINTS),
-    "length": ("Tokens an answer", "{:.0f}", "{:+.0f}"),
+    "length": ("Tokens an answer", "{:.0f}", "{:+z.0f}"),
     "copied": ("Copied exactly", _SHARE, _POINTS),
     "followed": ("Wanted repetition", _SHARE, _POINTS),
     "untaught": ("Untaught drills", _SHARE, _POINTS),
-    "surprise": ("Larger model's loss", "{:.3f}", "{:+.3f}"),
+    "surprise": ("Larger model's loss", "{:.3f}", "{:+z.3f}"),
     "correct": ("Right answers", _SHARE, _POINTS),
     "transfer_loops": ("Transfer: exact loops", _SHARE, _POINTS),
-    "transfer_circles": ("Transfer: or loose", _SHARE, _POINTS),
+    "transfer_circles": ("Transfer: exact or loose", _SHARE, _POINTS),
     "transfer_correct": ("Transfer: right answers", _SHARE, _POINTS),
 }
 # Heading → measure, for the two tables that set the remedies side by side.
 _REMEDY_LOOPS = {
     "exact\nloops": "loops",
-    "or\nloose": "circles",
+    "exact or\nloose": "circles",
     "repeated\n4-grams": "repeated",
     "finished": "finished",
     "tokens": "length",
@@ -112,7 +112,8 @@ def _baselines(result: Result) -> list[RenderableType]:
         return []
     loops = _table(f"On its first {first.n} prompts", "setting", *_REMEDY_LOOPS)
     costs = _table(
-        "", *(heading for heading, name in _REMEDY_COSTS.items() if f"{name}_vs_base" in contrasts)
+        "What each one costs",
+        *(heading for heading, name in _REMEDY_COSTS.items() if f"{name}_vs_base" in contrasts),
     )
     for arm in ("base", "edited", *BASELINES):
         setting = "" if arm == "base" else f"{facts[f'chosen_{arm}']:g}"

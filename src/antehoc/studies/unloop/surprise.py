@@ -12,7 +12,7 @@ _GRAM = 4
 
 
 def _case(model: LanguageModel, message: str, answer: str) -> Case:
-    prompt = model.prompt(message, thinking=False)
+    prompt = model.prompt(message, thinking=False, ending="")
     tokens = model.encode(answer)[: max(0, context_of(model.network) - len(prompt))]
     new = sorted(set(range(len(tokens))) - set(repeats(tokens, _GRAM)))
     return Case(prompt + tokens, tuple(len(prompt) + place for place in new))

@@ -36,9 +36,10 @@ def instruction_for(problems: Sequence[Problem], given: str | None) -> str:
 
 
 def encode(model: LanguageModel, row: int, problem: Problem, instruction: str) -> Prompt:
+    """A base model continues the prompt as it was typed, or starts a new line after an instruction."""
     solution = model.encode(problem.solution)[:_ORDINARY]
-    message = problem.text + instruction
-    return Prompt(row, model.prompt(message), solution, problem.gold, message)
+    message = problem.text + instruction + ("\n" if instruction and not model.tokenizer.chat_template else "")
+    return Prompt(row, model.prompt(message, ending=""), solution, problem.gold, message)
 
 
 def loop_case(prompt: Prompt, answer: Completion, whole: bool = False) -> Case:
