@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[3]
 PAGE = (ROOT / "docs/studies/unloop.md").read_text(encoding="utf-8").replace("−", "-")
 
 
-@pytest.mark.parametrize("name", ["unloop"])
+@pytest.mark.parametrize("name", ["unloop", "unloop-gpt2"])
 @pytest.mark.parametrize("measure", ["loops", "circles", "copied", "followed", "untaught"])
 def test_the_manual_gives_each_recorded_change(name, measure):
     found = antehoc.Study(ROOT / "examples" / name).status().contrasts[measure]
