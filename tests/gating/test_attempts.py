@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import antehoc
@@ -18,6 +18,8 @@ def kept(steps, values=None, restart=None, metric="val_loss"):
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.integers(2, 6)), max_size=5))
+@example([(1.0, 2)] * 2)
+@example([(1.0, 2)] * 3)
 def test_a_run_keeps_the_history_of_the_checkpoint_that_it_resumed_from(resumptions):
     history, logged = [], []
     for share, length in [(0, 4), *resumptions]:
@@ -25,7 +27,12 @@ def test_a_run_keeps_the_history_of_the_checkpoint_that_it_resumed_from(resumpti
         for _ in range(length):
             history.append(len(logged) + 1)
             logged.append(10 * len(history))
-    assert kept(logged) == [history]
+    if np.count_nonzero(np.diff(logged) == 0) <= 2:
+        assert kept(logged) == [history]
+    else:  # two processes that log under one name look the same
+        with pytest.raises(antehoc.InputError, match="several values"):
+            kept(logged)
+        assert kept(logged, restart="retry") == [history]
 
 
 @pytest.mark.parametrize(

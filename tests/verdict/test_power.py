@@ -57,7 +57,7 @@ def test_options_replace_only_what_they_name_in_a_plan(plan):
         ("--effect nan --sd 1", "effect: must be a finite number"),
         ("--effect 0 --sd 1", "give a margin"),
         ("--effect 1 --sd 1 --level 95", "write 0.95"),
-        ("--accuracies 70 80 --disagreement 0.2", "accuracies: must be less than or equal to 1"),
+        ("--accuracies 70 80 --disagreement 0.2", "between 0 and 1, so write 70% as 0.7"),
         ("--accuracies 0.7 0.8 --disagreement 0.2 --margin 2", "two points of accuracy are 0.02"),
         (". --margin 1", "the plan sets it"),
     ],

@@ -98,7 +98,8 @@ def typeset(folder, body, inputs=("report",)):
     (folder / "paper.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    assert not done.stderr  # where it complains of a figure's PDF
+    # On stderr it complains of a figure's PDF, and a new install also tells of the fonts that it makes.
+    assert not re.search(r"(Error|Warning)( \(\d+\))?:", done.stderr)
     return (
         re.search("^!.*", done.stdout, re.MULTILINE)[0] if done.returncode else text_in(folder / "paper.pdf")
     )
