@@ -97,9 +97,11 @@ def typeset(folder, body, inputs=("report",)):
     source = rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}"
     (folder / "paper.tex").write_text(source, encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    # On stderr it complains of a figure's PDF, and a new install also tells of the fonts that it makes.
-    assert not re.search(r"(Error|Warning)( \(\d+\))?:", done.stderr)
+    for _ in range(2):  # a new install makes its fonts on first use, and says so on stderr
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        if "mktexpk" not in done.stderr:
+            break
+    assert not done.stderr  # where it complains of a figure's PDF
     return (
         re.search("^!.*", done.stdout, re.MULTILINE)[0] if done.returncode else text_in(folder / "paper.pdf")
     )
